@@ -1,0 +1,59 @@
+//! Results go to stdout; messages and progress go to stderr.
+
+use std::io::{self, Write as _};
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+
+use crate::problem::{Error, Problem, Result};
+use crate::text::inert;
+
+const ERROR: Style = AnsiColor::Red.on_default().bold();
+
+/// The `--format` of a command that reports as text or JSON.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum TextOrJson {
+    #[default]
+    Text,
+    Json,
+}
+
+/// The process's output. Colour is dropped unless the stream is a terminal that wants it.
+pub struct Console(());
+
+impl Console {
+    pub fn new() -> Self {
+        Self(())
+    }
+
+    /// Prints a result. The caller has made the user's text in it [`inert`].
+    pub fn print(&mut self, text: &str) -> Result<()> {
+        let mut stdout = anstream::stdout().lock();
+        match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+            // A reader such as `head` has seen enough; the exit status still gives the answer.
+            Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Problem::new(format!("cannot write the output: {cause}")).into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Prints a result as indented JSON, with hidden characters escaped.
+    pub fn json(&mut self, result: &impl Serialize) -> Result<()> {
+        let text = serde_json::to_string_pretty(result)
+            .map_err(|cause| Problem::new(format!("cannot write JSON: {cause}")))?;
+        self.print(&text.lines().flat_map(|line| [inert(line), "\n".into()]).collect::<String>())
+    }
+
+    /// Prints one line of a message. The caller has made the user's text in it [`inert`].
+    pub fn say(&mut self, line: &str) {
+        // With stderr gone there is nobody left to tell.
+        let _ = writeln!(anstream::stderr(), "{line}");
+    }
+
+    pub fn error(&mut self, error: &Error) {
+        for problem in error.problems() {
+            self.say(&format!("{ERROR}error:{ERROR:#} {problem}"));
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! One reader per file format, into the rule model.
+
+pub mod reader;
+pub mod tree;

@@ -1,0 +1,162 @@
+//! Text on its way in from a file and on its way out to a person.
+
+use std::borrow::Cow;
+use std::fmt::Write as _;
+use std::fs::File;
+use std::io::Read as _;
+use std::path::Path;
+
+use crate::problem::{Problem, Result};
+
+/// The largest file that is read whole: a policy, a fixture file, a trust file.
+pub const MAX_FILE_BYTES: usize = 16 << 20;
+
+/// Reads a file that the user named, stopping one byte past [`MAX_FILE_BYTES`].
+pub fn read_file(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| {
+            bytes.reserve(usize::try_from(file.metadata()?.len()).unwrap_or(0).min(MAX_FILE_BYTES) + 1);
+            file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)
+        })
+        .map_err(|cause| Problem::io("read", path, &cause).remedy("check the path and its permissions"))?;
+    Ok(bytes)
+}
+
+/// A file's text, without a byte-order mark and with LF line ends.
+pub fn decode<'a>(path: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>> {
+    if bytes.len() > MAX_FILE_BYTES {
+        let message = format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20);
+        return Err(Problem::new(message).in_file(path).remedy("split it into smaller files").into());
+    }
+    let text = std::str::from_utf8(bytes).map_err(|cause| {
+        Problem::new("the file is not UTF-8 text")
+            .in_file(path)
+            .at_line(Lines::new(bytes).at(cause.valid_up_to()))
+            .remedy("save it as UTF-8")
+    })?;
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    Ok(if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text.into() })
+}
+
+/// Turns byte offsets into line numbers.
+pub struct Lines(Vec<usize>);
+
+impl Lines {
+    /// Indexes the line ends of `text`.
+    pub fn new(text: &[u8]) -> Self {
+        Self(text.iter().enumerate().filter(|(_, byte)| **byte == b'\n').map(|(offset, _)| offset).collect())
+    }
+
+    /// The line, counted from 1, that holds `offset`.
+    pub fn at(&self, offset: usize) -> u32 {
+        u32::try_from(self.0.partition_point(|end| *end < offset) + 1).unwrap_or(u32::MAX)
+    }
+}
+
+/// Whether a reader could miss this character, or a terminal obey it.
+pub fn is_hidden(c: char) -> bool {
+    c.is_control()
+        || matches!(c,
+            '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}'
+            | '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}'
+            | '\u{2060}'..='\u{206f}' | '\u{2800}' | '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}'
+            | '\u{ffa0}' | '\u{fff0}'..='\u{fffb}' | '\u{1bca0}'..='\u{1bca3}'
+            | '\u{1d173}'..='\u{1d17a}' | '\u{e0000}'..='\u{e0fff}')
+}
+
+/// One line that shows every character of `text`, and that no terminal or CI runner will obey.
+///
+/// The escapes are JSON's, so compact JSON stays valid and keeps its meaning.
+pub fn inert(text: &str) -> Cow<'_, str> {
+    // GitHub's runner obeys `##[` anywhere in a line, and `::` at its start.
+    let command_at = |at: usize| {
+        text[at..].starts_with("##[") || (text[at..].starts_with("::") && text[..at].trim_start().is_empty())
+    };
+    let escaped = |(at, c): (usize, char)| is_hidden(c) || (matches!(c, '#' | ':') && command_at(at));
+    if !text.char_indices().any(escaped) {
+        return text.into();
+    }
+    let mut shown = String::with_capacity(text.len() + 8);
+    for (at, c) in text.char_indices() {
+        match c {
+            '\n' => shown.push_str("\\n"),
+            '\t' => shown.push_str("\\t"),
+            _ if escaped((at, c)) => {
+                for unit in c.encode_utf16(&mut [0; 2]) {
+                    let _ = write!(shown, "\\u{unit:04x}");
+                }
+            }
+            _ => shown.push(c),
+        }
+    }
+    shown.into()
+}
+
+/// `1 call`, `1,204 calls`.
+pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    let count = count.try_into().unwrap_or(u64::MAX);
+    match (count, noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o']))) {
+        (1, _) => format!("1 {noun}"),
+        (_, Some(stem)) => format!("{} {stem}ies", grouped(count)),
+        (_, None) => format!("{} {noun}s", grouped(count)),
+    }
+}
+
+/// A number with commas between its thousands.
+pub fn grouped(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
+/// The one of `known` that `word` is most likely a misspelling of.
+pub fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    known
+        .into_iter()
+        .filter(|candidate| candidate.len().abs_diff(word.len()) <= 3)
+        .map(|candidate| (strsim::damerau_levenshtein(&word, &candidate.to_lowercase()), candidate))
+        .filter(|(distance, candidate)| *distance <= (candidate.len() / 3).clamp(1, 3))
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, candidate)| candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_saved_on_windows_reads_like_a_clean_one() {
+        assert_eq!(decode("p", b"\xef\xbb\xbfa\r\nb\r\n").unwrap(), "a\nb\n");
+    }
+
+    #[test]
+    fn other_encodings_are_refused_at_their_line() {
+        let error = decode("p", b"a\ncaf\xe9").unwrap_err();
+        assert_eq!(error.to_string(), "p:2: the file is not UTF-8 text\n  help: save it as UTF-8");
+    }
+
+    #[test]
+    fn inert_text_cannot_steer_a_terminal_or_a_runner() {
+        assert_eq!(inert("a\x1b[2J\n\u{202e}b"), "a\\u001b[2J\\n\\u202eb");
+        assert_eq!(inert("x ##[error]"), "x \\u0023#[error]");
+        assert_eq!(inert(" ::error::x"), " \\u003a:error::x");
+        assert_eq!(inert("http://[::1]/#é"), "http://[::1]/#é");
+    }
+
+    #[test]
+    fn inert_json_keeps_its_meaning() {
+        let value = serde_json::json!({"a": "##[x] \u{e0001}\u{7f}\u{202e}"});
+        assert_eq!(serde_json::from_str::<serde_json::Value>(&inert(&value.to_string())).unwrap(), value);
+    }
+
+    #[test]
+    fn counts_read_naturally() {
+        assert_eq!(
+            [counted(1, "call"), counted(1204, "policy"), counted(0, "key")],
+            ["1 call", "1,204 policies", "0 keys"]
+        );
+    }
+}
