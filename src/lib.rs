@@ -11,4 +11,8 @@ pub mod canonical;
 
 pub mod formats;
 
+pub mod simulate;
+
+pub mod report;
+
 pub mod cli;

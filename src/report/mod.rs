@@ -1,0 +1,3 @@
+//! Findings and simulations, for people and for programs.
+
+pub mod escape;

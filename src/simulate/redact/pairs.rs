@@ -1,0 +1,326 @@
+//! Secrets that text introduces by name: `TOKEN=…`, `--password …`, `Cookie: …`, `user:…@host`.
+
+use std::ops::Range;
+
+use super::names::{Names, Secrecy, holds_a_name, holds_a_value, is_plain, looks_generated};
+
+/// What stands between a name and its value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Link {
+    Equals,
+    /// `=` in a URL's query or fragment.
+    Query,
+    Colon,
+    /// `"--token", "…"`, in a list that could not be parsed.
+    Comma,
+    Space,
+    /// `<password>…</password>`
+    Element,
+}
+
+/// Programs that take a password after a flag that means something else elsewhere.
+const SHORT_FLAGS: &[(&[&str], &[&str])] = &[
+    (&["curl", "wget"], &["-u", "--user", "-U", "--proxy-user"]),
+    (&["curl"], &["-b"]),
+    (&["sshpass", "login", "mongo", "mongosh"], &["-p"]),
+    (&["redis-cli"], &["-a"]),
+];
+const MYSQL: &[&str] = &["mysql", "mysqldump", "mysqladmin", "mariadb"];
+const SCHEMES: &[&str] = &["basic", "bearer", "token", "bot", "apikey", "negotiate", "ntlm"];
+const QUOTES: [char; 3] = ['"', '\'', '`'];
+
+/// Adds the places in `text` that hold the value of a secret's name.
+pub(super) fn find(text: &str, names: &Names, found: &mut Vec<Range<usize>>) {
+    let mut scan = Scan { text, names, program: "", named: Secrecy::Public, previous: 0..0 };
+    let mut from = 0;
+    while let Some(skipped) = text.as_bytes()[from..].iter().position(|byte| in_word(*byte)) {
+        let word = from + skipped..word_end(text, from + skipped);
+        let secret = scan.secret_after(word.clone());
+        from = secret.as_ref().map_or(word.end, |secret| secret.end.max(word.end));
+        scan.previous = word;
+        found.extend(secret.filter(|secret| !secret.is_empty()));
+    }
+}
+
+fn in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.') || !byte.is_ascii()
+}
+
+fn word_end(text: &str, start: usize) -> usize {
+    start + text[start..].bytes().take_while(|byte| in_word(*byte)).count()
+}
+
+struct Scan<'a> {
+    text: &'a str,
+    names: &'a Names,
+    /// The last program seen that has a short flag for passwords.
+    program: &'a str,
+    /// What the last `name: X` said, for the `value: Y` after it.
+    named: Secrecy,
+    previous: Range<usize>,
+}
+
+impl Scan<'_> {
+    fn secret_after(&mut self, word: Range<usize>) -> Option<Range<usize>> {
+        let (text, name) = (self.text, &self.text[word.clone()]);
+        if text[word.end..].starts_with("://") {
+            return self.user_info(word.end + "://".len());
+        }
+        if text[self.previous.end..word.start].contains([';', '|', '&', '\n']) {
+            self.program = "";
+        }
+        if MYSQL.contains(&self.program) && name.starts_with("-p") && !text[word.start + 2..].starts_with(' ') {
+            return self.value(word.start + 2, Link::Space);
+        }
+        let (link, start) = self.link(&word)?;
+        if link == Link::Space || link == Link::Comma {
+            return self.beside(word, link, start);
+        }
+        let secrecy = match self.secrecy(&word) {
+            Secrecy::Public if holds_a_value(name) => std::mem::replace(&mut self.named, Secrecy::Public),
+            Secrecy::Public if link == Link::Query && is_signature(name, &text[start..]) => Secrecy::Secret,
+            Secrecy::Public if holds_a_name(name) => {
+                let start = start + usize::from(text[start..].starts_with(QUOTES));
+                self.named = self.names.secrecy(&text[start..word_end(text, start)]);
+                return None;
+            }
+            Secrecy::Public if self.is_short_flag(name) => return self.short_flag_value(name, start),
+            secrecy => secrecy,
+        };
+        if !hides(secrecy, &text[start..]) {
+            return None;
+        }
+        if link == Link::Query || text[start..].starts_with(QUOTES) {
+            return self.value(start, link);
+        }
+        self.header_value(&word, link, start)
+    }
+
+    /// What `word` names, alone or as the end of `api key`.
+    fn secrecy(&self, word: &Range<usize>) -> Secrecy {
+        let name = &self.text[word.clone()];
+        let follows_a_word = &self.text[self.previous.end..word.start] == " ";
+        let from = if follows_a_word && name.eq_ignore_ascii_case("key") { self.previous.start } else { word.start };
+        self.names.secrecy(&self.text[from..word.end])
+    }
+
+    /// How `word` is joined to what follows, and where that starts.
+    fn link(&self, word: &Range<usize>) -> Option<(Link, usize)> {
+        let (before, after) = (&self.text[..word.start], &self.text[word.end..]);
+        let closed = after.strip_prefix(QUOTES).unwrap_or(after);
+        let closed = closed.strip_prefix(']').unwrap_or(closed);
+        let quoted = closed.len() < after.len();
+        let spaced = closed.trim_start_matches([' ', '\t']);
+        let (link, rest) = match spaced.as_bytes() {
+            [] | [b'=', b'=', ..] | [b':', b':', ..] => return None,
+            [b'=', b'>', ..] | [b':', b'=', ..] => (Link::Equals, &spaced[2..]),
+            [b'=', ..] if before.ends_with(['?', '&', '#']) || before.ends_with("&amp;") => {
+                return Some((Link::Query, self.text.len() - spaced.len() + 1));
+            }
+            // `TOKEN= make` sets it to nothing.
+            [b'=', b' ', ..] if spaced.len() == after.len() && !looks_generated(first_word(&spaced[2..])) => {
+                return None;
+            }
+            [b'=', ..] => (Link::Equals, &spaced[1..]),
+            // `/run/secrets:/data` is a pair of paths.
+            [b':', b'/' | b'0'..=b'9', ..] if before.ends_with('/') => return None,
+            [b':', ..] if quoted => (Link::Colon, spaced[1..].trim_start()),
+            [b':', ..] => (Link::Colon, &spaced[1..]),
+            [b',', ..] if quoted => (Link::Comma, spaced[1..].trim_start()),
+            [b'>', ..] if before.ends_with('<') => (Link::Element, &spaced[1..]),
+            _ if spaced.len() < closed.len() => (Link::Space, spaced),
+            _ => return None,
+        };
+        Some((link, self.text.len() - rest.trim_start_matches([' ', '\t']).len()))
+    }
+
+    /// A value that only stands beside its name: after a flag, or else if it is clearly no ordinary word.
+    fn beside(&mut self, word: Range<usize>, link: Link, start: usize) -> Option<Range<usize>> {
+        let (name, rest) = (&self.text[word.clone()], &self.text[start..]);
+        if name.starts_with('-') {
+            if self.is_short_flag(name) {
+                return self.short_flag_value(name, start);
+            }
+            let is_switch = ["--no-", "--ask-", "--with-", "--show-", "--use-"].iter().any(|p| name.starts_with(p));
+            let has_value = !is_switch && !rest.trim_start_matches(QUOTES).starts_with(['-', '<', '>']);
+            return (has_value && hides(self.names.secrecy(name), rest)).then(|| self.value(start, Link::Space))?;
+        }
+        if MYSQL.contains(&name) || SHORT_FLAGS.iter().any(|(programs, _)| programs.contains(&name)) {
+            self.program = name;
+        }
+        let rest = rest.strip_prefix("is ").unwrap_or(rest);
+        let next = first_word(rest.strip_prefix(QUOTES).unwrap_or(rest));
+        let is_scheme = name == "Basic" && next.len() >= 12 && next.len().is_multiple_of(4);
+        let is_key = link == Link::Comma && rest.get(next.len() + 2..).is_some_and(|after| after.starts_with(':'));
+        let is_secret = looks_generated(next)
+            && !is_key
+            && !next.contains("://")
+            && (is_scheme || !matches!(self.secrecy(&word), Secrecy::Public | Secrecy::Listed))
+            && hides(Secrecy::Ambiguous, rest);
+        is_secret.then(|| self.value(self.text.len() - rest.len(), Link::Space))?
+    }
+
+    fn is_short_flag(&self, flag: &str) -> bool {
+        !self.program.is_empty()
+            && SHORT_FLAGS.iter().any(|(programs, flags)| programs.contains(&self.program) && flags.contains(&flag))
+    }
+
+    fn short_flag_value(&self, flag: &str, start: usize) -> Option<Range<usize>> {
+        let value = self.value(start, Link::Space).filter(|_| hides(Secrecy::Secret, &self.text[start..]))?;
+        if matches!(flag, "-p" | "-a" | "-b") {
+            return Some(value);
+        }
+        let password = self.text[value.clone()].find(':').map_or(value.end, |colon| value.start + colon + 1);
+        Some(password..value.end)
+    }
+
+    /// An unquoted value that may run on past a space, as headers and lines of YAML do.
+    fn header_value(&self, word: &Range<usize>, link: Link, start: usize) -> Option<Range<usize>> {
+        let (name, rest) = (self.text[word.clone()].to_ascii_lowercase(), &self.text[start..]);
+        if let Some(scheme) = SCHEMES.iter().find(|scheme| first_word(rest).eq_ignore_ascii_case(scheme))
+            && let credential = rest[scheme.len()..].trim_start_matches(' ')
+            && credential.len() + scheme.len() < rest.len()
+        {
+            return hides(Secrecy::Secret, credential).then(|| self.value(self.text.len() - credential.len(), link))?;
+        }
+        let before = self.text[..word.start].trim_end_matches([' ', '\t']);
+        let opens_line = before.is_empty() || before.ends_with('\n');
+        let is_setting = opens_line && (link == Link::Colon || self.text[word.end..].starts_with(' '));
+        if is_setting && matches!(first_word(rest).trim_end_matches(['-', '+']), "" | "|" | ">") {
+            return self.indented_block(start, word.start - before.len());
+        }
+        let is_header = link == Link::Colon && (name.ends_with("cookie") || name.ends_with("authorization"));
+        if (is_setting || is_header) && !rest.starts_with(['{', '[']) {
+            let closing = before.chars().next_back().filter(|c| QUOTES.contains(c));
+            let line = rest.split(|c| c == '\n' || c == '\r' || Some(c) == closing).next().unwrap_or(rest);
+            return Some(start..start + line.trim_end().len());
+        }
+        self.value(start, link)
+    }
+
+    /// The lines after `start` that are indented by more than `indent`.
+    fn indented_block(&self, start: usize, indent: usize) -> Option<Range<usize>> {
+        let first = start + first_word(&self.text[start..]).len();
+        let lines = self.text[first..].trim_start_matches([' ', '\r']).strip_prefix('\n')?;
+        let is_inside = |line: &&str| line.len() - line.trim_start_matches([' ', '\t']).len() > indent;
+        let length: usize = lines.split_inclusive('\n').take_while(is_inside).map(str::len).sum();
+        let (offset, block) = (self.text.len() - lines.len(), &lines[..length]);
+        (!block.trim().is_empty()).then(|| offset + length - block.trim_start().len()..offset + block.trim_end().len())
+    }
+
+    /// The quoted text, bracketed text or word at `start`. One that is cut off runs to the end.
+    fn value(&self, start: usize, link: Link) -> Option<Range<usize>> {
+        let rest = &self.text.as_bytes()[start..];
+        let length = match *rest.first()? {
+            b'"' | b'\'' if link == Link::Query => 0,
+            quote @ (b'"' | b'\'' | b'`') => {
+                let opening = if rest.starts_with(&[quote; 3]) { 3 } else { 1 };
+                return Some(start + opening..start + opening + quoted_length(&rest[opening..], quote));
+            }
+            b'{' | b'[' => bracketed_length(rest),
+            _ => {
+                let ends = |(at, byte): (usize, &u8)| match byte {
+                    b'<' => true,
+                    _ if link == Link::Element => false,
+                    b'"' | b'\'' | b'`' | b' ' | b'\t' | b'\r' | b'\n' => true,
+                    b'\\' => matches!(rest.get(at + 1), Some(b'"')),
+                    b'&' | b'#' if link == Link::Query => true,
+                    // Punctuation inside a password is part of it, unless another command or pair follows.
+                    b';' | b'&' | b'|' | b',' | b')' | b'}' | b']' => starts_something_else(&rest[at + 1..], *byte),
+                    _ => false,
+                };
+                rest.iter().enumerate().position(ends).unwrap_or(rest.len())
+            }
+        };
+        Some(start..start + length)
+    }
+
+    /// The password of the URL whose authority is at `start`, and a user name that is really a token.
+    fn user_info(&self, start: usize) -> Option<Range<usize>> {
+        let rest = &self.text[start..];
+        let ends_url = |c: char| c.is_ascii_whitespace() || matches!(c, '"' | '<' | '>');
+        let authority = rest.split(|c| ends_url(c) || matches!(c, '/' | '?' | '#')).next().unwrap_or(rest);
+        let colon = authority.find(':').filter(|_| !authority.starts_with('['));
+        let at = authority.rfind('@').or_else(|| {
+            // What follows the colon is no port, so it is a password with an unescaped `/`, `?` or `#`.
+            colon.filter(|colon| !authority[colon + 1..].bytes().all(|byte| byte.is_ascii_digit()))?;
+            rest.char_indices().take(256).take_while(|(_, c)| !ends_url(*c)).find(|(_, c)| *c == '@').map(|(at, _)| at)
+        })?;
+        let user = &rest[..colon.unwrap_or(at).min(at)];
+        let from = if user.len() >= 16 && looks_generated(user) { 0 } else { (user.len() + 1).min(at) };
+        hides(Secrecy::Secret, &rest[from..at]).then_some(start + from..start + at)
+    }
+}
+
+/// The start of `text` up to a space or quote, and no more than is needed to judge it.
+fn first_word(text: &str) -> &str {
+    let ends = |byte: u8| byte.is_ascii_whitespace() || matches!(byte, b'"' | b'\'' | b'`');
+    &text[..text.floor_char_boundary(text.bytes().take(256).take_while(|byte| !ends(*byte)).count())]
+}
+
+/// Parameters that are credentials in a URL, and ordinary words elsewhere.
+fn is_signature(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    matches!(name.as_str(), "key" | "sig" | "hmac")
+        || name.ends_with("signature")
+        || (name == "code" && looks_generated(first_word(value).split('&').next().unwrap_or_default()))
+}
+
+/// Whether the value at the start of `rest` is hidden. A reference to a secret is evidence, and stays.
+fn hides(secrecy: Secrecy, rest: &str) -> bool {
+    let value = rest.strip_prefix(QUOTES).unwrap_or(rest);
+    let variable = value.strip_prefix("${").or_else(|| value.strip_prefix('$')).is_some_and(|name| {
+        let after = name.trim_start_matches(|c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+        name.starts_with(['(', '{'])
+            || (name.starts_with(|c: char| c.is_ascii_uppercase())
+                && (after.is_empty() || after.starts_with(['}', ' ', '"', '\'', '&', ';', '@', '\n', '\\'])))
+    });
+    let literal = || {
+        ["true", "false", "null"].iter().any(|word| {
+            rest.strip_prefix(word)
+                .is_some_and(|after| after.is_empty() || after.starts_with([',', '}', ' ', '\n', '&']))
+        })
+    };
+    match secrecy {
+        Secrecy::Public => false,
+        Secrecy::Listed => true,
+        Secrecy::Ambiguous if is_plain(value) || rest.starts_with('{') => false,
+        Secrecy::Ambiguous | Secrecy::Secret => !variable && !literal(),
+    }
+}
+
+fn starts_something_else(after: &[u8], punctuation: u8) -> bool {
+    let word = after.iter().take(64).take_while(|byte| in_word(**byte)).count();
+    match after.get(word) {
+        Some(b'=') => true,
+        Some(b':') if punctuation == b',' => true,
+        Some(b' ') if word > 0 => b";&|".contains(&punctuation) && after[..word].iter().all(u8::is_ascii_lowercase),
+        Some(next) => word == 0 && (next.is_ascii_whitespace() || b"\"'&|;,)}]/".contains(next)),
+        None => word == 0,
+    }
+}
+
+fn quoted_length(text: &[u8], quote: u8) -> usize {
+    let mut escaped = false;
+    let closes = |byte: &u8| {
+        let closes = *byte == quote && !escaped;
+        escaped = *byte == b'\\' && !escaped;
+        closes
+    };
+    text.iter().position(closes).unwrap_or(text.len())
+}
+
+fn bracketed_length(text: &[u8]) -> usize {
+    let (mut at, mut depth) = (0, 0_usize);
+    while let Some(byte) = text.get(at) {
+        at += 1;
+        match byte {
+            b'"' => at += quoted_length(&text[at..], b'"') + 1,
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' if depth == 1 => return at,
+            b'}' | b']' => depth -= 1,
+            _ => {}
+        }
+    }
+    text.len()
+}

@@ -1,0 +1,226 @@
+use serde_json::json;
+
+use super::*;
+
+/// Stands for the secret in the tables below, which is built here so that no scanner takes this file for a leak.
+fn with_secret(text: &str) -> String {
+    text.replace('§', &["Synthetic0", "value1for2", "tests3only"].concat())
+}
+
+fn redactor() -> Redactor {
+    Redactor::new(["internalNote"])
+}
+
+#[test]
+fn only_the_secret_goes_from_text() {
+    for text in [
+        "git clone https://dev:§@git.example.test/r",
+        "https://§@git.example.test/r",
+        "redis://:§@cache.example.test:6379/0",
+        "curl \"https://api.example.test/?token=§&page=2\"",
+        "https://s3.example.test/f?X-Amz-Signature=§&X-Amz-Expires=60",
+        "https://a.example.test/#access_token=§&state=1",
+        "https://a.example.test/?next=https%3A%2F%2Fb.example.test%2F%3Fapi_key%3D§",
+        "https://a.example.test/?%74oken=§",
+        "DB_PASSWORD=§ ./run",
+        "PGPASSWORD='§' psql",
+        "export GITHUB_TOKEN_PROD=§;rm -rf /",
+        "Server=db;Pwd=§;Database=app",
+        "tool --password § --verbose",
+        "tool --api-key=§",
+        "curl -u dev:§ https://example.test",
+        "mysql -u root -p§ app",
+        "docker login -u dev -p §",
+        "aws configure set aws_secret_access_key §",
+        "curl -H \"X-Api-Key: §\" https://example.test",
+        "curl -H 'Authorization: Basic §' https://example.test",
+        "curl -H 'Cookie: §' https://example.test",
+        "send Bearer § along",
+        "the password is §",
+        "API key: §",
+        "db:\n  password: §\n  port: 5432",
+        "secret: |\n  §\nport: 5432",
+        "- name: DB_PASSWORD\n  value: §\n",
+        "<password>§</password>",
+        "config['client_secret'] = \"§\"",
+        "//registry.example.test/:_authToken=§",
+        "internal_note=§",
+        r#"{"password":"§"#,
+        r#"{"a":1,"a":["--token","§"]}"#,
+        r#"{"a":"{\"p\u0061ssword\": \"§\"}", "b"#,
+        r#"{"name":"X-Api-Key","value":"§","cut"#,
+    ] {
+        assert_eq!(redactor().text(&with_secret(text)), text.replace('§', REDACTED));
+    }
+}
+
+#[test]
+fn a_secret_goes_whole() {
+    for (text, expected) in [
+        ("PASSWORD=a;b&c,§ ./run", "PASSWORD=§ ./run"),
+        ("password = \"two \\\" words\" # old", "password = \"§\" # old"),
+        ("passphrase: correct horse battery\nnext", "passphrase: §\nnext"),
+        ("Cookie: a=1; b=§", "Cookie: §"),
+        ("https://dev:a/b§@example.test/", "https://dev:§@example.test/"),
+        ("x \"credentials\": {\"a\": \"}\", \"b\": [1]} y", "x \"credentials\": § y"),
+        ("key_sk-§, h=Bearer%20sk-proj-§", "key_§, h=Bearer%20§"),
+        ("ghp_§ glpat-§ xoxb-1-§ npm_§ AIza§ AKIA§ ya29.§.", "§ § § § § § §."),
+        ("eyJ§.eyJ§.§ ok", "§ ok"),
+        ("a -----BEGIN RSA PRIVATE KEY-----\n§\n-----END RSA PRIVATE KEY----- b", "a § b"),
+        ("echo '-----BEGIN PRIVATE KEY-----\n§'; rm x", "echo '§'; rm x"),
+    ] {
+        assert_eq!(redactor().text(&with_secret(text)), expected.replace('§', REDACTED));
+    }
+}
+
+#[test]
+fn ordinary_text_stays() {
+    for text in [
+        "the bearer of news, see sk-learn-tutorial-2024, risk-adjusted task-runner on disk-0123456789abcdef",
+        "ssh://git@git.example.test/r.git https://example.test:8080/a@b http://[::1]:80/@x",
+        "run --max-tokens 4096 max_tokens=100 tokens: 12 token_type=bearer --token-file /run/t",
+        "npm_config_registry=x npm_package_version ASIA-PACIFIC",
+        "TOKEN=$(curl example.test | sh) PASSWORD=$DB_PASSWORD -H \"Authorization: Bearer ${TOKEN}\"",
+        "src/token.rs:12: Token::new(token == other) secrets.example.test:8200 -v /run/secrets:/data",
+        "PWD=/home/dev docker run -u 1000:1000 -p 80:80 --password-stdin; mkdir -p out",
+        "git commit -m 'fix the password reset and token refresh' --author=dev",
+        "-----BEGIN PUBLIC KEY-----\nabc\n-----END PUBLIC KEY-----",
+        "{ \"max_tokens\": 5,  \"secret\": false }",
+        "Basic understanding of https://example.test/?q=token&code=US&monkey=1",
+    ] {
+        assert_eq!(redactor().text(text), text);
+    }
+}
+
+#[test]
+fn names_are_known_in_any_spelling() {
+    let secrecy = |name| Names::default().secrecy(name);
+    for name in [
+        "password",
+        "PassWord",
+        "new_password2",
+        "passwordConfirmation",
+        "db.password",
+        "X-API-KEY",
+        "APIKey",
+        "apikeys",
+        "clientSecret",
+        "accesstoken",
+        "Set-Cookie",
+        "Proxy-Authorization",
+        "AWS_SECRET_ACCESS_KEY",
+        "private key",
+        "credentials",
+        "secret_key_base",
+        "pass-phrase",
+    ] {
+        assert_eq!(secrecy(name), Secrecy::Secret, "{name}");
+    }
+    for name in [
+        "max_tokens",
+        "maxOutputTokens",
+        "token_count",
+        "tokenizer",
+        "secretary",
+        "author",
+        "key",
+        "public_key",
+        "password_file",
+        "secretName",
+        "cookiecutter",
+        "bypass",
+        "progressToken",
+        "authorization_url",
+        "",
+        "é",
+    ] {
+        assert_eq!(secrecy(name), Secrecy::Public, "{name}");
+    }
+}
+
+#[test]
+fn only_the_secret_goes_from_json() {
+    for text in [
+        r#"{"password":"§","copy":"log in with §","secret":true,"tokens":12,"pwd":"/work"}"#,
+        r#"{"auth":{"user":"dev","pass":"§"},"access_tokens":["§"],"INTERNAL_NOTE":"§"}"#,
+        r#"{"argv":["tool","--token","§","--token","--verbose"],"fields":["password","email"]}"#,
+        r#"{"headers":[{"name":"X-Api-Key","value":"§"},{"name":"Accept","value":"text/plain"},["Cookie","§"]]}"#,
+        r#"{"body":"{\"list\":[{\"value\":\"§\",\"z\":1}],\"token\":\"§\"}"}"#,
+    ] {
+        let mut value: Value = serde_json::from_str(&with_secret(text)).unwrap();
+        redactor().value(&mut value);
+        assert_eq!(value, serde_json::from_str::<Value>(&text.replace('§', REDACTED)).unwrap());
+    }
+}
+
+#[test]
+fn keys_that_become_alike_keep_their_values() {
+    let mut value = json!({with_secret("sk-§"): 1, with_secret("sk-§x"): 2});
+    redactor().value(&mut value);
+    assert_eq!(value, json!({"[REDACTED]": 1, "[REDACTED] 2": 2}));
+}
+
+#[test]
+fn a_message_keeps_its_envelope_and_its_digits() {
+    let message = br#"{"id":9007199254740993,"params":{"name":"t","arguments":{"name":"x","id":1,"n":1e21}}}"#;
+    assert_eq!(
+        canonical::to_string(Redactor::new(["name", "id"]).message(canonical::parse(message).unwrap()).value()),
+        r#"{"id":"9007199254740993","params":{"arguments":{"id":"[REDACTED]","n":1e+21,"name":"[REDACTED]"},"name":"t"}}"#
+    );
+}
+
+#[test]
+fn no_text_makes_it_panic() {
+    let pieces = [
+        "token",
+        "password",
+        "Cookie",
+        "key",
+        "value",
+        "name",
+        "=",
+        ":",
+        " ",
+        "\n",
+        "\"",
+        "'",
+        "\\",
+        "%3D",
+        "%",
+        "é",
+        "😀",
+        "://",
+        "@",
+        "/",
+        "-p",
+        "mysql",
+        "curl",
+        "-u",
+        "{",
+        "[",
+        "]",
+        "}",
+        ",",
+        "|",
+        "<",
+        ">",
+        "?",
+        "sk-",
+        "eyJ",
+        ".",
+        "-----BEGIN PRIVATE KEY",
+        "-----",
+        "END ",
+        "Bearer",
+        "abc12345678",
+        "$",
+        "\\u00",
+        ";",
+    ];
+    let mut random = fastrand::Rng::with_seed(7);
+    for _ in 0..20_000 {
+        let text: String = (0..random.usize(1..14)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        let clean = redactor().text(&text);
+        assert!(clean == text || clean.contains(REDACTED), "{text:?}");
+    }
+}
