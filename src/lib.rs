@@ -15,4 +15,8 @@ pub mod simulate;
 
 pub mod report;
 
+pub mod trust;
+
+pub mod git;
+
 pub mod cli;

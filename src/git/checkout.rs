@@ -1,0 +1,146 @@
+//! The index and the working tree, as the files that a commit of them would have.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use git2::ObjectType;
+
+use crate::problem::{Problem, Result};
+
+use super::objects::damaged;
+use super::tree::push_path;
+use super::{File, FileKind, Id, Repo};
+
+/// The files of the index, or those that `git add -A` would put there.
+pub struct Checkout<'r> {
+    repo: &'r Repo,
+    /// Where to read files from; none to take them from the index.
+    top: Option<&'r Path>,
+    listed: BTreeMap<String, Listed>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Listed {
+    staged: Option<File>,
+    /// Left out of a sparse checkout, which is no deletion.
+    sparse: bool,
+    unmerged: bool,
+}
+
+impl Repo {
+    /// What is staged.
+    pub fn index(&self) -> Result<Checkout<'_>> {
+        self.require_work_tree()?;
+        Ok(Checkout { repo: self, top: None, listed: self.list(&[])? })
+    }
+
+    /// Tracked files as they are on disk, and untracked ones that are not ignored.
+    pub fn working_tree(&self) -> Result<Checkout<'_>> {
+        let top = Some(self.require_work_tree()?);
+        Ok(Checkout { repo: self, top, listed: self.list(&["--others", "--exclude-standard"])? })
+    }
+
+    /// Whether `git add -A` would pass over a new file at `path`.
+    pub fn ignores(&self, path: &str) -> bool {
+        self.run(&["check-ignore", "--quiet", "--", path]).is_ok()
+    }
+
+    fn list(&self, more: &[&str]) -> Result<BTreeMap<String, Listed>> {
+        let output = self.run(&[&["ls-files", "-z", "-t", "--stage"], more].concat())?;
+        let records = output.split(|byte| *byte == 0).filter(|record| !record.is_empty());
+        let listed = records.map(|record| {
+            let (name, listed) = self.parse_record(record)?;
+            let mut path = String::new();
+            // An untracked repository is listed as `NAME/`.
+            push_path(&mut path, name.strip_suffix(b"/").unwrap_or(name));
+            Some((path, listed))
+        });
+        let unreadable = || Problem::new("cannot understand the output of `git ls-files`").remedy("upgrade Git");
+        Ok(listed.collect::<Option<_>>().ok_or_else(unreadable)?)
+    }
+
+    /// `? PATH`, or `TAG MODE ID STAGE<tab>PATH`.
+    fn parse_record<'a>(&self, record: &'a [u8]) -> Option<(&'a [u8], Listed)> {
+        if let Some(path) = record.strip_prefix(b"? ") {
+            return Some((path, Listed::default()));
+        }
+        let mut fields = record.splitn(5, |byte| matches!(byte, b' ' | b'\t'));
+        let (tag, mode, id, stage) = (fields.next()?, fields.next()?, fields.next()?, fields.next()?);
+        let staged = Some(File { kind: FileKind::of_mode(mode)?, id: self.parse_id(id)? });
+        Some((fields.next()?, Listed { staged, sparse: tag == b"S", unmerged: stage != b"0" }))
+    }
+}
+
+impl Checkout<'_> {
+    /// Every path that may hold a file, in order.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.listed.keys().map(String::as_str)
+    }
+
+    /// The file at `path`; [`Repo::with_blob`] can read it.
+    pub fn file(&self, path: &str) -> Result<Option<File>> {
+        let Some(listed) = self.listed.get(path) else { return Ok(None) };
+        let Some(top) = self.top else {
+            if listed.unmerged {
+                let problem = Problem::new("the file has an unresolved merge conflict").in_file(path);
+                return Err(problem.remedy("resolve it and run `git add`").into());
+            }
+            return Ok(listed.staged);
+        };
+        let on_disk = top.join(path);
+        let unreadable = |cause| Problem::io("read", &on_disk, &cause).remedy("check its name and permissions");
+        let metadata = match on_disk.symlink_metadata() {
+            Ok(metadata) => metadata,
+            Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                return Ok(listed.staged.filter(|_| listed.sparse));
+            }
+            Err(cause) => return Err(unreadable(cause).into()),
+        };
+        let link = |kind| Some(File { kind, id: Id::ZERO_SHA1 });
+        if metadata.is_symlink() {
+            return Ok(link(FileKind::Symlink));
+        }
+        if !metadata.is_file() {
+            let submodule = listed.staged.is_none_or(|file| file.kind == FileKind::Submodule);
+            return Ok(link(FileKind::Submodule).filter(|_| submodule));
+        }
+        let id = self.id_once_added(path, std::fs::read(&on_disk).map_err(unreadable)?, listed.staged)?;
+        Ok(Some(File { kind: self.kind_once_added(&metadata, listed.staged), id }))
+    }
+
+    /// Line-end conversion and filters can make the blob differ from the bytes on disk.
+    fn id_once_added(&self, path: &str, bytes: Vec<u8>, staged: Option<File>) -> Result<Id> {
+        let verbatim = self.repo.id_of(ObjectType::Blob, &bytes)?;
+        let hash = |options: &[&str]| -> Result<Id> {
+            let hex = self
+                .repo
+                .run_for_line(&[&["-c", "core.safecrlf=false", "hash-object"], options, &["--", path]].concat())?;
+            Ok(self.repo.parse_id(hex.as_bytes()).ok_or_else(|| damaged(verbatim, "Git gave it no id"))?)
+        };
+        if staged.is_some_and(|file| file.id == verbatim) || hash(&[])? == verbatim {
+            self.repo.unsaved.borrow_mut().insert(verbatim, bytes);
+            return Ok(verbatim);
+        }
+        hash(&["-w"])
+    }
+
+    fn kind_once_added(&self, metadata: &std::fs::Metadata, staged: Option<File>) -> FileKind {
+        let enabled = |name| self.repo.git.config().and_then(|config| config.get_bool(name)).unwrap_or(true);
+        match (staged.map(|file| file.kind), is_executable(metadata).filter(|_| enabled("core.fileMode"))) {
+            (Some(FileKind::Symlink), _) if !enabled("core.symlinks") => FileKind::Symlink,
+            (_, Some(true)) | (Some(FileKind::Executable), None) => FileKind::Executable,
+            _ => FileKind::Plain,
+        }
+    }
+}
+
+#[cfg(unix)]
+fn is_executable(metadata: &std::fs::Metadata) -> Option<bool> {
+    Some(std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0)
+}
+
+#[cfg(not(unix))]
+fn is_executable(_: &std::fs::Metadata) -> Option<bool> {
+    None
+}

@@ -1,0 +1,102 @@
+//! Putting the gate into Git's hooks, beside whatever is there.
+
+use std::io::Write as _;
+use std::path::{Path, PathBuf};
+
+use crate::problem::{Problem, Result};
+
+use super::Repo;
+
+/// The second line of our scripts, in every version.
+const MARK: &str = "# Installed by `git trustline hook install`.";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hook {
+    PrePush,
+    PreReceive,
+}
+
+/// Where a hook is.
+pub struct Installed {
+    pub path: PathBuf,
+    /// The hook that was there before, which now runs after ours.
+    pub kept: Option<PathBuf>,
+}
+
+impl Hook {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::PrePush => "pre-push",
+            Self::PreReceive => "pre-receive",
+        }
+    }
+
+    fn script(self) -> &'static str {
+        match self {
+            Self::PrePush => include_str!("../../hooks/pre-push"),
+            Self::PreReceive => include_str!("../../hooks/pre-receive"),
+        }
+    }
+}
+
+impl Repo {
+    /// The hook that gates this repository: a bare one receives pushes, any other sends them.
+    pub fn usual_hook(&self) -> Hook {
+        if self.git.is_bare() { Hook::PreReceive } else { Hook::PrePush }
+    }
+
+    /// Installs or refreshes the hook. One that is not ours is renamed, and keeps running.
+    pub fn install_hook(&self, hook: Hook) -> Result<Installed> {
+        let (path, kept) = self.hook_paths(hook)?;
+        let unwritable =
+            |cause| Problem::io("write", &path, &cause).remedy("check `core.hooksPath` and its permissions");
+        let directory = path.parent().unwrap_or(&path);
+        std::fs::create_dir_all(directory).map_err(unwritable)?;
+        let mut script = tempfile::NamedTempFile::new_in(directory).map_err(unwritable)?;
+        // A checkout of this project on Windows may have given the script CRLF line ends.
+        script.write_all(hook.script().replace("\r\n", "\n").as_bytes()).map_err(unwritable)?;
+        #[cfg(unix)]
+        script.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755)).map_err(unwritable)?;
+        if exists(&path) && !is_ours(&path) {
+            // A hook manager that reinstalls its hook over ours leaves two copies of it.
+            if exists(&kept) && std::fs::read(&kept).ok() != std::fs::read(&path).ok() {
+                let problem = Problem::new(format!("both `{}` and `{}` exist", path.display(), kept.display()));
+                return Err(problem.remedy("delete the one that you no longer need, then install again").into());
+            }
+            std::fs::rename(&path, &kept).map_err(unwritable)?;
+        }
+        script.persist(&path).map_err(|failure| unwritable(failure.error))?;
+        Ok(Installed { kept: exists(&kept).then_some(kept), path })
+    }
+
+    /// Removes our hook and puts back the one that it displaced. None if ours is not there.
+    pub fn uninstall_hook(&self, hook: Hook) -> Result<Option<Installed>> {
+        let (path, kept) = self.hook_paths(hook)?;
+        if !is_ours(&path) {
+            return Ok(None);
+        }
+        let kept = exists(&kept).then_some(kept);
+        let removed = kept.as_ref().map_or_else(|| std::fs::remove_file(&path), |kept| std::fs::rename(kept, &path));
+        removed.map_err(|cause| Problem::io("remove", &path, &cause))?;
+        Ok(Some(Installed { path, kept }))
+    }
+
+    fn hook_paths(&self, hook: Hook) -> Result<(PathBuf, PathBuf)> {
+        let hooks = self.run_for_line(&["rev-parse", "--git-path", "hooks"])?;
+        let mut directory = self.work_tree().unwrap_or(self.git.path()).join(hooks);
+        // husky regenerates `.husky/_`, whose scripts run their namesakes one level up.
+        if directory.ends_with(".husky/_") {
+            directory.pop();
+        }
+        Ok((directory.join(hook.name()), directory.join(format!("{}.before-trustline", hook.name()))))
+    }
+}
+
+/// True of a dangling symlink too.
+fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+fn is_ours(path: &Path) -> bool {
+    std::fs::read_to_string(path).is_ok_and(|script| script.lines().nth(1) == Some(MARK))
+}

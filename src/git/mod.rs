@@ -1,0 +1,110 @@
+//! The only door to Git.
+//!
+//! Objects are read through libgit2, which checks their hashes and ignores `refs/replace`. The `git` program
+//! does what libgit2 cannot: talk to remotes with the user's credentials, and read every kind of index.
+
+mod checkout;
+mod history;
+mod hooks;
+mod notes;
+mod objects;
+mod process;
+mod refs;
+mod sync;
+mod tree;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use crate::problem::{Problem, Result};
+
+pub use checkout::Checkout;
+pub use history::{Authorship, Merged};
+pub use hooks::{Hook, Installed};
+pub use notes::{NOTES_REF, Notes};
+pub use objects::Commit;
+pub use process::Scratch;
+pub use refs::{Branch, Revisions};
+pub use sync::Synced;
+pub use tree::{File, FileKind, Trees};
+
+/// The id of a Git object, SHA-1 or SHA-256.
+pub type Id = git2::Oid;
+
+/// An open repository.
+pub struct Repo {
+    git: git2::Repository,
+    /// Working-tree files that have been given an id but are not in the object database.
+    unsaved: RefCell<HashMap<Id, Vec<u8>>>,
+}
+
+impl Repo {
+    /// The repository that `git` would use here: that of the working directory, or of a running hook.
+    pub fn from_env() -> Result<Self> {
+        Self::opened(git2::Repository::open_from_env())
+    }
+
+    /// The repository that holds `directory`.
+    pub fn open(directory: &Path) -> Result<Self> {
+        Self::opened(git2::Repository::discover(directory))
+    }
+
+    fn opened(git: Result<git2::Repository, git2::Error>) -> Result<Self> {
+        let git = git.map_err(|cause| match cause.code() {
+            git2::ErrorCode::NotFound => {
+                Problem::new("this is not a Git repository").remedy("change to one, or create one with `git init`")
+            }
+            _ if cause.message().contains("extensions.partialclone") => Problem::new(
+                "this partial clone uses the old `extensions.partialClone` setting",
+            )
+            .remedy("run `git config remote.origin.promisor true`, then `git config --unset extensions.partialClone`"),
+            _ => failed("open the repository")(cause),
+        })?;
+        Ok(Self { git, unsaved: RefCell::default() })
+    }
+
+    /// The top of the working tree; none in a bare repository.
+    pub fn work_tree(&self) -> Option<&Path> {
+        self.git.workdir()
+    }
+
+    /// The top of the working tree, for a command that needs one.
+    pub fn require_work_tree(&self) -> Result<&Path> {
+        let bare = || Problem::new("this repository has no working tree").remedy("name a commit, or use a clone");
+        Ok(self.work_tree().ok_or_else(bare)?)
+    }
+
+    /// A file of this tool's own inside the Git directory, shared by linked worktrees.
+    pub fn private_file(&self, name: &str) -> PathBuf {
+        self.git.commondir().join(format!("trustline-{name}"))
+    }
+
+    /// The value of a Git setting.
+    pub fn setting(&self, name: &str) -> Result<Option<String>> {
+        // libgit2 does not see `git -c NAME=VALUE`.
+        if ["GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT"].iter().any(|name| std::env::var_os(name).is_some()) {
+            return Ok(Some(self.run_for_line(&["config", "--default=", "--get", name])?).filter(|v| !v.is_empty()));
+        }
+        match self.git.config().and_then(|config| config.get_string(name)) {
+            Ok(value) => Ok(Some(value).filter(|value| !value.is_empty())),
+            Err(cause) if cause.code() == git2::ErrorCode::NotFound => Ok(None),
+            Err(cause) => Err(failed("read Git's settings")(cause).into()),
+        }
+    }
+
+    /// Changes a setting of this repository.
+    pub fn set(&self, name: &str, value: &str) -> Result<()> {
+        self.run(&["config", "--local", "--replace-all", name, value]).map(drop)
+    }
+}
+
+/// Turns libgit2's error into ours; `action` completes "cannot …".
+fn failed(action: &str) -> impl Fn(git2::Error) -> Problem {
+    move |cause| Problem::new(format!("cannot {action}: {}", cause.message()))
+}
+
+/// An id as people abbreviate it.
+pub fn short(id: Id) -> String {
+    id.to_string().chars().take(10).collect()
+}

@@ -1,0 +1,95 @@
+//! Raw objects. Commits are parsed here, so that nothing outside them can change their parents.
+
+use git2::ObjectType;
+use smallvec::SmallVec;
+
+use crate::problem::{Problem, Result};
+
+use super::{Id, Repo, failed};
+
+/// What the trust walk needs of a commit.
+#[derive(Clone, Debug)]
+pub struct Commit {
+    pub id: Id,
+    pub tree: Id,
+    pub parents: SmallVec<[Id; 1]>,
+}
+
+impl Repo {
+    /// Reads a commit's tree and parents.
+    pub fn commit(&self, id: Id) -> Result<Commit> {
+        let parsed = self.read(id, ObjectType::Commit, |bytes| {
+            let mut lines = bytes.split(|byte| *byte == b'\n');
+            let tree = self.parse_id(lines.next()?.strip_prefix(b"tree ")?)?;
+            let parents = lines.map_while(|line| line.strip_prefix(b"parent ")).map(|hex| self.parse_id(hex));
+            Some(Commit { id, tree, parents: parents.collect::<Option<_>>()? })
+        })?;
+        Ok(parsed.ok_or_else(|| damaged(id, "it is not a well-formed commit"))?)
+    }
+
+    /// Lends the content of a file to `read`.
+    pub fn with_blob<T>(&self, id: Id, read: impl FnOnce(&[u8]) -> T) -> Result<T> {
+        match self.unsaved.borrow().get(&id) {
+            Some(bytes) => Ok(read(bytes)),
+            None => self.read(id, ObjectType::Blob, read),
+        }
+    }
+
+    /// The size of a file, without reading it.
+    pub fn blob_size(&self, id: Id) -> Result<usize> {
+        match self.git.odb().and_then(|odb| odb.read_header(id)) {
+            Ok((size, _)) => Ok(size),
+            Err(_) => self.with_blob(id, <[u8]>::len),
+        }
+    }
+
+    /// Whether the object is here, without fetching it.
+    pub fn has(&self, id: Id) -> bool {
+        self.git.odb().is_ok_and(|odb| odb.exists(id))
+    }
+
+    /// An id written in full, in this repository's hash function.
+    pub fn parse_id(&self, hex: &[u8]) -> Option<Id> {
+        let hex = std::str::from_utf8(hex).ok().filter(|hex| hex.len() == 2 * self.id_len())?;
+        Id::from_str_ext(hex, self.git.object_format()).ok()
+    }
+
+    pub(super) fn id_len(&self) -> usize {
+        if self.git.object_format() == git2::ObjectFormat::Sha1 { 20 } else { 32 }
+    }
+
+    pub(super) fn id_of(&self, kind: ObjectType, bytes: &[u8]) -> Result<Id> {
+        Ok(Id::hash_object_ext(kind, bytes, self.git.object_format()).map_err(failed("hash an object"))?)
+    }
+
+    pub(super) fn write(&self, kind: ObjectType, bytes: &[u8]) -> Result<Id> {
+        Ok(self.git.odb().and_then(|odb| odb.write(kind, bytes)).map_err(failed("write to the repository"))?)
+    }
+
+    pub(super) fn read<T>(&self, id: Id, kind: ObjectType, read: impl FnOnce(&[u8]) -> T) -> Result<T> {
+        let odb = self.git.odb().map_err(failed("open the object database"))?;
+        let absent = |cause: &git2::Error| cause.code() == git2::ErrorCode::NotFound;
+        let object = odb.read(id).or_else(|cause| {
+            // In a partial clone, asking Git about an object makes it fetch that object.
+            let fetched = absent(&cause) && self.run(&["cat-file", "-t", &id.to_string()]).is_ok();
+            if fetched { odb.read(id) } else { Err(cause) }
+        });
+        match object {
+            Ok(object) if object.kind() == kind => Ok(read(object.data())),
+            Ok(object) => Err(damaged(id, &format!("it is a {}, not a {kind}", object.kind())).into()),
+            Err(cause) if absent(&cause) && self.git.is_shallow() => Err(shallow().into()),
+            Err(cause) if absent(&cause) => Err(Problem::new(format!("object {id} is missing"))
+                .remedy("fetch it with `git fetch --refetch`, or clone again")
+                .into()),
+            Err(cause) => Err(damaged(id, cause.message()).into()),
+        }
+    }
+}
+
+pub(super) fn damaged(id: Id, cause: &str) -> Problem {
+    Problem::new(format!("cannot read object {id}: {cause}")).remedy("run `git fsck`, or clone again")
+}
+
+pub(super) fn shallow() -> Problem {
+    Problem::new("this clone is shallow, and trust rests on the whole history").remedy("run `git fetch --unshallow`")
+}

@@ -1,0 +1,73 @@
+//! Running the `git` program.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use crate::problem::{Problem, Result};
+
+use super::Repo;
+
+impl Repo {
+    /// Runs `git` at the top of this repository and returns what it printed.
+    pub(super) fn run(&self, arguments: &[&str]) -> Result<Vec<u8>> {
+        self.run_allowing(0, arguments)
+    }
+
+    /// Like [`Self::run`], where exit statuses up to `highest` are answers and not failures.
+    pub(super) fn run_allowing(&self, highest: i32, arguments: &[&str]) -> Result<Vec<u8>> {
+        let mut git = Command::new("git");
+        git.env("GIT_DIR", self.git.path()).env("GIT_NO_REPLACE_OBJECTS", "1").env("LC_ALL", "C");
+        if let Some(top) = self.work_tree() {
+            git.env("GIT_WORK_TREE", top).current_dir(top);
+        }
+        let output = finish(git.args(arguments))?;
+        if output.status.code().is_some_and(|status| (0..=highest).contains(&status)) {
+            return Ok(output.stdout);
+        }
+        let said = String::from_utf8_lossy(&output.stderr);
+        let said: Vec<&str> =
+            said.lines().map(str::trim).filter(|l| !l.is_empty() && !l.starts_with("hint:")).collect();
+        Err(Problem::new(format!("`git {}` failed: {}", arguments.first().unwrap_or(&""), said.join(" "))).into())
+    }
+
+    pub(super) fn run_for_line(&self, arguments: &[&str]) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.run(arguments)?).trim_end_matches(['\r', '\n']).to_owned())
+    }
+}
+
+fn finish(git: &mut Command) -> Result<Output> {
+    let unavailable =
+        |cause| Problem::new(format!("cannot run `git`: {cause}")).remedy("install Git and put it on PATH");
+    Ok(git.stdin(Stdio::null()).output().map_err(unavailable)?)
+}
+
+/// A `git` that is cut off from the user's settings, and finds this very program as `git trustline`.
+pub struct Scratch {
+    home: PathBuf,
+    search_path: OsString,
+}
+
+impl Scratch {
+    /// Uses `home` in place of the user's home directory.
+    pub fn new(home: &Path) -> Result<Self> {
+        let lost = |cause: String| Problem::new(format!("cannot find this program's own directory: {cause}"));
+        let program = std::env::current_exe().map_err(|cause| lost(cause.to_string()))?;
+        let inherited = std::env::var_os("PATH").unwrap_or_default();
+        let directories = program.parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&inherited));
+        let search_path = std::env::join_paths(directories).map_err(|cause| lost(cause.to_string()))?;
+        Ok(Self { home: home.to_owned(), search_path })
+    }
+
+    /// Runs `git` in `directory`. Returns whether it succeeded, and its stdout followed by its stderr.
+    pub fn git(&self, directory: &Path, arguments: &[&str]) -> Result<(bool, String)> {
+        let mut git = Command::new("git");
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("GIT_")) {
+            git.env_remove(name);
+        }
+        git.env("PATH", &self.search_path).env("GIT_CONFIG_NOSYSTEM", "1").env_remove("XDG_CONFIG_HOME");
+        git.env("HOME", &self.home).env("USERPROFILE", &self.home);
+        let output = finish(git.current_dir(directory).args(arguments))?;
+        Ok((output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()))
+    }
+}

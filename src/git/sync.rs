@@ -1,0 +1,66 @@
+//! Exchanging notes with a remote. Whatever either side once had, both have afterwards.
+
+use std::time::Duration;
+
+use crate::problem::{Error, Problem, Result};
+
+use super::{Id, NOTES_REF, Repo};
+
+/// Each failed attempt means that someone else's push went through, so this many writers can race.
+const ATTEMPTS: u32 = 30;
+
+/// For how many commits notes were received and sent.
+#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
+pub struct Synced {
+    pub received: usize,
+    pub sent: usize,
+}
+
+impl Repo {
+    /// Fetches the remote's notes, unites them with ours, and pushes the result if it has anything new.
+    pub fn sync_notes(&self, remote: &str) -> Result<Synced> {
+        let at_first = self.notes()?;
+        let mut refused: Option<(Option<Id>, Error)> = None;
+        let mut refusals_in_place = 0;
+        for attempt in 0..ATTEMPTS {
+            let theirs = self.fetch_notes(remote)?;
+            if refused.as_ref().is_some_and(|(seen, _)| *seen == theirs) {
+                // The remote has not moved, so no race was lost, unless the winner still holds its lock.
+                refusals_in_place += 1;
+                if refusals_in_place == 3 {
+                    break;
+                }
+            }
+            let their_notes = self.notes_at(theirs)?;
+            let ours = self.unite_notes(&their_notes, theirs)?;
+            let united = self.notes_at(ours)?;
+            let synced = Synced { received: united.changed_since(&at_first), sent: united.changed_since(&their_notes) };
+            let Some(ours) = ours.filter(|_| ours != theirs) else { return Ok(synced) };
+            // The user's pre-push hooks are for code, and may take minutes.
+            let push = ["push", "--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--", remote];
+            match self.run(&[&push[..], &[&format!("{ours}:{NOTES_REF}")]].concat()) {
+                Ok(_) => return Ok(synced),
+                Err(error) => refused = Some((theirs, error)),
+            }
+            std::thread::sleep(Duration::from_millis(u64::from(20 * (attempt + 1) + std::process::id() % 50)));
+        }
+        let cause = refused.map(|(_, error)| error.to_string()).unwrap_or_default();
+        let remedy = format!("the remote's notes were fetched; to send yours, get the right to push `{NOTES_REF}`");
+        Err(Problem::new(cause).remedy(remedy).into())
+    }
+
+    /// Fetches into no ref: there is then no lock to leave behind, and no local note to overwrite.
+    fn fetch_notes(&self, remote: &str) -> Result<Option<Id>> {
+        let listed = self.run_for_line(&["ls-remote", "--", remote, NOTES_REF]).map_err(|error| {
+            Problem::new(error.to_string()).remedy("check the remote's name with `git remote -v`, and your access")
+        })?;
+        let mut refs = listed.lines().filter_map(|line| line.split_once('\t'));
+        let theirs = refs.find(|(_, name)| *name == NOTES_REF).and_then(|(hex, _)| self.parse_id(hex.as_bytes()));
+        if theirs.is_some() && theirs != self.reference(NOTES_REF)? {
+            // A partial clone would otherwise fetch each note by itself, and could not verify offline.
+            let whole = ["fetch", "--quiet", "--no-filter", "--no-tags", "--no-recurse-submodules", "--no-auto-gc"];
+            self.run(&[&whole[..], &["--no-write-fetch-head", "--refmap=", "--", remote, NOTES_REF]].concat())?;
+        }
+        Ok(theirs)
+    }
+}
