@@ -93,6 +93,12 @@ pub fn inert(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
+/// Whether a decoder that ignores letter case could take one key for the other.
+pub fn same_but_for_case(a: &str, b: &str) -> bool {
+    let fold = |text: &str| text.to_uppercase().to_lowercase();
+    a.eq_ignore_ascii_case(b) || !(a.is_ascii() && b.is_ascii()) && fold(a) == fold(b)
+}
+
 /// `1 call`, `1,204 calls`.
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or(u64::MAX);

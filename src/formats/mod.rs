@@ -1,4 +1,65 @@
 //! One reader per file format, into the rule model.
 
+mod document;
 pub mod reader;
 pub mod tree;
+mod trustline;
+
+pub use document::{Content, Document, Note, Setting, SettingKind};
+pub use trustline::{FORMAT as TRUSTLINE, SelectionReader};
+
+use crate::policy::Labels;
+use crate::problem::Result;
+
+/// The formats of agents' own files.
+const AGENT_FORMATS: &[&Format] = &[];
+
+/// A kind of file that gives calls decisions, or starts programs.
+#[derive(Debug)]
+pub struct Format {
+    /// As `--as` takes it.
+    pub name: &'static str,
+    /// Whether a path from the top of a repository, with `/` between its segments, is a usual one for it.
+    pub is_at: fn(&str) -> bool,
+    /// Opens the text that a file's digest covers.
+    pub digest_tag: &'static str,
+    pub read: fn(&Source<'_>) -> Result<Content>,
+    /// What the format's consumer does without the file at this path.
+    pub absent: fn(&str) -> Content,
+}
+
+impl Format {
+    /// Whether it is one of Trustline's own, rather than an agent's.
+    pub fn is_trustline(&self) -> bool {
+        self.name == TRUSTLINE.name
+    }
+}
+
+/// A file on its way into a reader.
+pub struct Source<'a> {
+    pub path: &'a str,
+    pub bytes: &'a [u8],
+    pub labels: &'a Labels,
+}
+
+/// The format of the agent's file that usually lies at `path`, at any depth.
+pub fn by_path(path: &str) -> Option<&'static Format> {
+    AGENT_FORMATS.iter().copied().find(|format| (format.is_at)(path))
+}
+
+/// Every format, Trustline's first.
+pub fn all() -> impl Iterator<Item = &'static Format> {
+    [&TRUSTLINE].into_iter().chain(AGENT_FORMATS.iter().copied())
+}
+
+/// Reads a file. An error lists every problem in it.
+pub fn load(path: &str, bytes: &[u8], format: &'static Format, labels: &Labels) -> Result<Document> {
+    Ok(Document::new(path, format, (format.read)(&Source { path, bytes, labels })?))
+}
+
+/// Reads a file that the user named: in `format`, else as its path suggests, else as a Trustline policy.
+pub fn load_file(path: &std::path::Path, format: Option<&'static Format>, labels: &Labels) -> Result<Document> {
+    let name = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    let format = format.or_else(|| by_path(&name)).unwrap_or(&TRUSTLINE);
+    load(&name, &crate::text::read_file(path)?, format, labels)
+}

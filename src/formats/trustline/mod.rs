@@ -1,0 +1,153 @@
+//! Trustline's own policies, in TOML or JSON. Their `version` says which reader applies.
+
+mod selection;
+mod v1;
+mod v2;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use serde_json::Value;
+
+pub use selection::SelectionReader;
+
+use super::reader::{Field, Reader, Table};
+use super::tree::{Node, Syntax};
+use super::{Content, Format, Setting, SettingKind, Source};
+use crate::policy::{Argument, Dialect, Effect, Flag, Labels, Origin, Policy, Quota, Rule, Tools};
+use crate::problem::{Problem, Result};
+
+pub static FORMAT: Format = Format {
+    name: "trustline",
+    is_at: |path| path.starts_with(".trustline/policies/"),
+    digest_tag: "trustline.policy-digest/v1",
+    read,
+    // With no policy the broker lets nothing through.
+    absent: |_| Content::new(Draft::default().finish("", Vec::new()), || Value::Null),
+};
+
+/// The most rules and quotas in one policy.
+const MAX_RULES: usize = 20_000;
+
+type ReadVersion = fn(&mut Reader<'_>, Field<'_>, &Labels) -> Option<Policy>;
+
+const VERSIONS: [(&str, ReadVersion); 2] = [("trustline.policy/v2", v2::read), ("trustline.policy/v1", v1::read)];
+
+fn read(source: &Source<'_>) -> Result<Content> {
+    let text = crate::text::decode(source.path, source.bytes)?;
+    let syntax = Syntax::of(source.path, &text);
+    let root = Node::parse(source.path, &text, syntax)?;
+
+    let mut reader = Reader::new(source.path);
+    let read_version = match root.get("version") {
+        Some(node) => reader.choice(Field { name: "version", node }, &VERSIONS),
+        None => {
+            let remedy = format!("set `version` to \"{}\"; for an agent's own file, name its format with `--as`", VERSIONS[0].0);
+            reader.check(1, Err(Problem::new("the policy has no `version`").remedy(remedy)))
+        }
+    };
+    // With no usable version, the other problems are still worth showing.
+    let guessed = VERSIONS[usize::from(root.get("toolRules").is_some())].1;
+    let recognisable = read_version.is_some() || root.get("name").is_some();
+    let policy = recognisable.then(|| read_version.unwrap_or(guessed)(&mut reader, Field::root(&root), source.labels)).flatten();
+    reader.finish()?;
+    let policy = policy.ok_or_else(|| Problem::new("the policy is incomplete").in_file(source.path))?;
+
+    let redaction = root.get("redact").or(root.get("redactKeys")).filter(|_| !policy.redact_keys.is_empty()).map(|node| Setting {
+        name: "redacted keys".to_owned(),
+        kind: SettingKind::Unmodelled,
+        value: policy.redact_keys.iter().map(|key| key.to_lowercase()).collect::<BTreeSet<_>>().into_iter().collect(),
+        line: node.line,
+        files: Vec::new(),
+    });
+    let text = text.to_string();
+    let mut content = Content::new(policy, move || Node::parse("", &text, syntax).map_or(Value::Null, |root| root.to_value()));
+    content.settings.extend(redaction);
+    Ok(content)
+}
+
+/// The parts of a policy, as they are read.
+#[derive(Default)]
+struct Draft {
+    rules: Vec<Rule>,
+    caps: Vec<Rule>,
+    quotas: Vec<Quota>,
+    ids: HashSet<Arc<str>>,
+}
+
+impl Draft {
+    /// The `id` of a rule or quota, which no other may have.
+    fn id(&mut self, reader: &mut Reader<'_>, table: Table<'_>) -> Option<Arc<str>> {
+        let field = reader.required(table, "id")?;
+        let id: Arc<str> = reader.nonblank(field)?.into();
+        if !self.ids.insert(id.clone()) {
+            reader.report(field.line(), Problem::new(format!("the id `{id}` is used twice")).remedy("give each rule and quota its own id"));
+        } else if self.ids.len() == MAX_RULES + 1 {
+            reader.report(field.line(), Problem::new(format!("the policy has more than {MAX_RULES} rules")).remedy("list several values in one rule"));
+        }
+        Some(id).filter(|_| self.ids.len() <= MAX_RULES)
+    }
+
+    fn finish(mut self, name: &str, redact_keys: Vec<String>) -> Policy {
+        self.rules.push(Rule {
+            id: "odd-tool-name".into(),
+            origin: Origin::BuiltIn,
+            line: 0,
+            code: "tool-name-invalid",
+            effect: Effect::Deny,
+            tools: Tools { condition: Argument::tool().is(Flag::OddName), ..Tools::all() },
+            when: crate::policy::Condition::ALWAYS,
+        });
+        let mut policy = Policy::strictest_first(name, Dialect::STRICT, self.rules, Effect::DefaultDeny).with_caps(self.caps).with_quotas(self.quotas);
+        policy.redact_keys = redact_keys;
+        policy
+    }
+}
+
+/// The reason codes of a match, by effect.
+struct Codes([&'static str; 3]);
+
+impl Codes {
+    const TOOL: Self = Self(["tool-allow", "tool-approval", "tool-deny"]);
+    const ARGUMENT: Self = Self(["argument-allow", "argument-approval", "argument-deny"]);
+    const PATH: Self = Self(["path-allow", "path-approval", "path-deny"]);
+    const HOST: Self = Self(["host-allow", "host-approval", "host-deny"]);
+    const COMMAND: Self = Self(["command-allow", "command-approval", "command-deny"]);
+
+    fn of(&self, effect: Effect) -> &'static str {
+        self.0[(effect as usize).min(2)]
+    }
+}
+
+fn effect(reader: &mut Reader<'_>, table: Table<'_>) -> Option<Effect> {
+    reader.required(table, "effect").and_then(|field| reader.choice(field, &Effect::WRITTEN))
+}
+
+fn limit(reader: &mut Reader<'_>, table: Table<'_>) -> Option<u64> {
+    reader.required(table, "limit").and_then(|field| reader.count(field))
+}
+
+/// Reads each of one or more texts with `parse`, whose problems are placed at the text's line.
+fn each_text<'t, T>(reader: &mut Reader<'_>, field: Field<'t>, parse: impl Fn(&'t str) -> Result<T, Problem>) -> Vec<T> {
+    let items = reader.at_least_one(field);
+    items.filter_map(|item| reader.nonblank(item).and_then(|text| reader.check(item.line(), parse(text)))).collect()
+}
+
+fn argument_name(name: &str) -> Result<&str, Problem> {
+    if name.split('.').any(|segment| segment.trim().is_empty()) || name.split('.').count() > crate::canonical::MAX_DEPTH {
+        return Err(Problem::new(format!("`{name}` is not an argument name")).remedy("write a name, or names with a dot between them"));
+    }
+    Ok(name)
+}
+
+fn redact_keys(reader: &mut Reader<'_>, field: Option<Field<'_>>) -> Vec<String> {
+    let mut seen = HashSet::default();
+    let items = reader.list(field);
+    let keys = items.into_iter().filter_map(|item| {
+        let key = reader.nonblank(item)?;
+        let repeated = || Problem::new(format!("`{key}` is listed twice, ignoring case")).remedy("keep one of them");
+        reader.check(item.line(), seen.insert(key.to_lowercase()).then(|| key.to_owned()).ok_or_else(repeated))
+    });
+    keys.collect()
+}

@@ -1,0 +1,149 @@
+//! `trustline.policy/v1`, the format of Trustline MCP 0.1.1.
+
+use super::selection::{contains, equals};
+use super::{Codes, Draft, argument_name, each_text, effect, limit, redact_keys};
+use crate::formats::reader::{Field, Reader, Table};
+use crate::formats::tree::Kind;
+use crate::policy::host::HostSet;
+use crate::policy::path::{Base, PathSet};
+use crate::policy::{Argument, Certainty, Condition, Effect, Flag, Labels, Origin, Pattern, Policy, Quota, Rule, Test, Tools};
+
+use crate::problem::Problem;
+
+type ReadItem = fn(&mut Reader<'_>, Field<'_>, &mut Draft) -> Option<()>;
+
+const LISTS: [(&str, ReadItem); 5] =
+    [("toolRules", tool_rule), ("argumentRules", argument_rule), ("pathRules", path_rule), ("hostRules", host_rule), ("quotas", quota)];
+
+pub fn read(reader: &mut Reader<'_>, root: Field<'_>, _: &Labels) -> Option<Policy> {
+    let keys = &["version", "name", "defaultEffect", "toolRules", "argumentRules", "pathRules", "hostRules", "quotas", "redactKeys"];
+    let root = reader.table(root, keys)?;
+    reader.required(root, "defaultEffect").and_then(|field| reader.choice(field, &[("deny", ())]));
+    reader.required(root, "toolRules");
+    let mut draft = Draft::default();
+    for (key, read_item) in LISTS {
+        for item in reader.list(root.get(key)) {
+            read_item(reader, item, &mut draft);
+        }
+    }
+    let redact = redact_keys(reader, root.get("redactKeys"));
+    Some(draft.finish(reader.required_text(root, "name")?, redact))
+}
+
+/// The texts of a key that must hold a list, and not an empty one.
+fn listed<'t, T>(reader: &mut Reader<'_>, table: Table<'t>, key: &str, parse: impl Fn(&'t str) -> Result<T, Problem>) -> Option<Vec<T>> {
+    let field = reader.required(table, key)?;
+    reader.list(Some(field));
+    Some(each_text(reader, field, parse))
+}
+
+/// The text of a key that must hold exactly one.
+fn single<'t>(reader: &mut Reader<'_>, table: Table<'t>, key: &str, check: fn(&str) -> Result<&str, Problem>) -> Option<&'t str> {
+    let field = reader.required(table, key)?;
+    reader.nonblank(field).and_then(|text| reader.check(field.line(), check(text)))
+}
+
+/// A rule with its id, effect and tools, that matches whatever the arguments are.
+fn head(reader: &mut Reader<'_>, table: Table<'_>, globs: Option<Vec<&str>>, codes: &Codes, draft: &mut Draft) -> Option<Rule> {
+    let (id, effect) = (draft.id(reader, table), effect(reader, table));
+    let (id, effect) = (id?, effect?);
+    let tools = Tools::matching(&globs?, effect.certainty());
+    Some(Rule { id, origin: Origin::Written, line: table.line, code: codes.of(effect), effect, tools, when: Condition::ALWAYS })
+}
+
+/// A rule about one argument of one tool pattern.
+fn head_with_argument(reader: &mut Reader<'_>, table: Table<'_>, key: &str, codes: &Codes, draft: &mut Draft) -> Option<(Rule, Argument)> {
+    let globs = single(reader, table, "tool", Tools::check).map(|glob| vec![glob]);
+    let argument = single(reader, table, key, argument_name).map(Argument::named);
+    Some((head(reader, table, globs, codes, draft)?, argument?))
+}
+
+fn any_of(tests: &[Test], argument: &Argument, effect: Effect) -> Condition {
+    Condition::any(tests.iter().map(|test| test.condition(argument, effect.certainty())))
+}
+
+/// A denial that `rule` brings with it. Like any denial it also covers the tool's name in another case.
+fn denial(rule: &Rule, how: &'static str, code: &'static str, when: Condition) -> Rule {
+    let globs: Vec<&str> = rule.tools.globs.iter().map(String::as_str).collect();
+    let tools = Tools::matching(&globs, Certainty::Possible);
+    Rule { origin: Origin::Implied(how), code, effect: Effect::Deny, tools, when, ..rule.clone() }
+}
+
+fn tool_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Option<()> {
+    let table = reader.table(item, &["id", "effect", "tools"])?;
+    let globs = listed(reader, table, "tools", Tools::check);
+    let rule = head(reader, table, globs, &Codes::TOOL, draft)?;
+    draft.rules.push(rule);
+    Some(())
+}
+
+#[derive(Clone, Copy)]
+enum Operator {
+    Present,
+    Equals,
+    Contains,
+    Matches,
+}
+
+fn argument_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Option<()> {
+    let table = reader.table(item, &["id", "effect", "tool", "path", "operator", "value"])?;
+    let head = head_with_argument(reader, table, "path", &Codes::ARGUMENT, draft);
+    let operators = [("present", Operator::Present), ("equals", Operator::Equals), ("contains", Operator::Contains), ("matches", Operator::Matches)];
+    let test = match reader.required(table, "operator").and_then(|field| reader.choice(field, &operators))? {
+        Operator::Present => table.get("value").map_or(Some(()), |value| equals(reader, value).map(drop)).map(|()| Test::Present(true)),
+        Operator::Equals => reader.required(table, "value").and_then(|value| equals(reader, value)),
+        Operator::Contains => as_text(reader, table, contains),
+        Operator::Matches => as_text(reader, table, |source| Pattern::regex(source).map(Test::Text)),
+    };
+    let (rule, argument) = head?;
+    draft.rules.push(Rule { when: any_of(&[test?], &argument, rule.effect), ..rule });
+    Some(())
+}
+
+/// Parses `value` after turning a number or a boolean into text.
+fn as_text(reader: &mut Reader<'_>, table: Table<'_>, parse: fn(&str) -> Result<Test, Problem>) -> Option<Test> {
+    let value = reader.required(table, "value")?;
+    let text = match &value.node.kind {
+        Kind::Text(text) => text.to_string(),
+        _ => equals(reader, value).map(|_| crate::canonical::to_string(&value.node.to_value()))?,
+    };
+    reader.check(value.line(), parse(&text))
+}
+
+fn path_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Option<()> {
+    let table = reader.table(item, &["id", "effect", "tool", "argument", "roots"])?;
+    let roots = listed(reader, table, "roots", |root| PathSet::under(root, Base::Unknown).map(Test::Path));
+    let (rule, argument) = head_with_argument(reader, table, "argument", &Codes::PATH, draft)?;
+    let inside = any_of(&roots?, &argument, rule.effect);
+    let mut traversal = argument.is(Flag::Traversal);
+    if rule.effect == Effect::Allow {
+        let invalid = Condition::any([!argument.is(Flag::Valued), argument.is(Flag::NotText), argument.is(Flag::BlankPath)]);
+        traversal = Condition::all([traversal, !invalid.clone()]);
+        draft.rules.push(denial(&rule, "outside-root", "path-outside-root", Condition::all([!inside.clone(), !invalid.clone()])));
+        draft.rules.push(denial(&rule, "invalid-path", "path-invalid", invalid));
+    }
+    draft.rules.push(denial(&rule, "traversal", "path-traversal", traversal));
+    draft.rules.push(Rule { when: inside, ..rule });
+    Some(())
+}
+
+fn host_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Option<()> {
+    let table = reader.table(item, &["id", "effect", "tool", "argument", "hosts"])?;
+    let hosts = listed(reader, table, "hosts", |entry| HostSet::parse_name(entry).map(Test::Host));
+    let (rule, argument) = head_with_argument(reader, table, "argument", &Codes::HOST, draft)?;
+    let is_listed = any_of(&hosts?, &argument, rule.effect);
+    if rule.effect == Effect::Allow {
+        let invalid = Condition::any([!argument.is(Flag::Valued), argument.is(Flag::UnclearHost)]);
+        draft.rules.push(denial(&rule, "unlisted", "host-unlisted", Condition::all([!is_listed.clone(), !invalid.clone()])));
+        draft.rules.push(denial(&rule, "invalid-host", "host-invalid", invalid));
+    }
+    draft.rules.push(Rule { when: is_listed, ..rule });
+    Some(())
+}
+
+fn quota(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Option<()> {
+    let table = reader.table(item, &["id", "tool", "limit"])?;
+    let (id, glob, limit) = (draft.id(reader, table), single(reader, table, "tool", Tools::check), limit(reader, table));
+    draft.quotas.push(Quota { id: id?, line: table.line, tools: Tools::matching(&[glob?], Certainty::Possible), limit: limit? });
+    Some(())
+}

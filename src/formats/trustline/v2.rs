@@ -1,0 +1,51 @@
+//! `trustline.policy/v2`.
+
+use super::{Codes, Draft, SelectionReader, each_text, effect, limit, redact_keys};
+use crate::formats::reader::{Field, Reader};
+use crate::policy::{Certainty, Condition, Effect, Flag, Labels, Origin, Policy, Quota, Rule, Test, Tools};
+
+pub fn read(reader: &mut Reader<'_>, root: Field<'_>, labels: &Labels) -> Option<Policy> {
+    let root = reader.table(root, &["version", "name", "redact", "arguments", "rule", "quota", "$schema"])?;
+    let mut selections = SelectionReader::new(reader, root.get("arguments"));
+    let mut draft = Draft::default();
+    for field in reader.list(root.get("rule")) {
+        rule(reader, field, &mut selections, labels, &mut draft);
+    }
+    for field in reader.list(root.get("quota")) {
+        quota(reader, field, &mut draft);
+    }
+    let redact = redact_keys(reader, root.get("redact"));
+    Some(draft.finish(reader.required_text(root, "name")?, redact))
+}
+
+fn rule(reader: &mut Reader<'_>, field: Field<'_>, selections: &mut SelectionReader, labels: &Labels, draft: &mut Draft) -> Option<()> {
+    let table = reader.table(field, &["id", "effect", "tools", "labels", "when", "unless"])?;
+    let (id, effect, selection) = (draft.id(reader, table), effect(reader, table), selections.read(reader, table));
+    let (id, effect) = (id?, effect?);
+    let codes = match selection.when.iter().chain(&selection.unless).find_map(|(_, tests)| tests.first()) {
+        None => Codes::TOOL,
+        Some(Test::Path(_)) => Codes::PATH,
+        Some(Test::Host(_)) => Codes::HOST,
+        Some(Test::Command(_)) => Codes::COMMAND,
+        Some(_) => Codes::ARGUMENT,
+    };
+    let tools = selection.tools(effect.certainty(), labels);
+    let written = Rule { id, origin: Origin::Written, line: table.line, code: codes.of(effect), effect, tools, when: selection.condition(effect) };
+
+    let implied = |how, code, effect, wanted: fn(&Test) -> bool, flag| {
+        let when = Condition::any(selection.arguments(wanted).map(|argument| argument.is(flag)));
+        (when != Condition::NEVER).then(|| Rule { origin: Origin::Implied(how), code, effect, when, ..written.clone() })
+    };
+    draft.rules.extend(implied("traversal", "path-traversal", Effect::Deny, |test| matches!(test, Test::Path(_)), Flag::Traversal));
+    draft.caps.extend(implied("risky-line", "command-risky", Effect::Approval, |test| matches!(test, Test::Command(_)), Flag::Risky));
+    draft.rules.push(written);
+    Some(())
+}
+
+fn quota(reader: &mut Reader<'_>, field: Field<'_>, draft: &mut Draft) -> Option<()> {
+    let table = reader.table(field, &["id", "tools", "limit"])?;
+    let globs = reader.required(table, "tools").map(|tools| each_text(reader, tools, Tools::check));
+    let (id, limit) = (draft.id(reader, table), limit(reader, table));
+    draft.quotas.push(Quota { id: id?, line: table.line, tools: Tools::matching(&globs?, Certainty::Possible), limit: limit? });
+    Some(())
+}

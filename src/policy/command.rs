@@ -1,0 +1,194 @@
+//! Values read as shell lines, and the globs that `command` matches against their commands.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+use smallvec::{SmallVec, smallvec};
+
+use super::pattern::{Case, Class, Expr};
+use super::shell::{self, Simple, Word};
+use super::{Argument, Certainty, Condition, Flag, Pattern, Reading, View};
+use crate::problem::Problem;
+
+/// A shell line, split.
+#[derive(Debug)]
+pub struct Line<'a> {
+    pub whole: Cow<'a, str>,
+    /// Never empty.
+    pub commands: SmallVec<[Command<'a>; 1]>,
+    /// See [`Flag::Risky`].
+    pub risky: bool,
+}
+
+/// One command of a line: its [`View::Command`] and [`View::BareCommand`].
+#[derive(Debug, Default)]
+pub struct Command<'a> {
+    pub text: Cow<'a, str>,
+    pub bare: Option<String>,
+}
+
+impl<'a> Line<'a> {
+    /// A line that is one command, with nothing to it but its text.
+    pub fn single(text: impl Into<Cow<'a, str>>) -> Self {
+        let whole = text.into();
+        Self { commands: smallvec![Command { text: whole.clone(), bare: None }], whole, risky: false }
+    }
+
+    pub(super) fn read(&self, command: &Command<'a>, first: bool, mut reading: Reading<'a>) -> Reading<'a> {
+        reading.flags.set(Flag::Risky, self.risky);
+        reading.set(View::Command, command.text.clone());
+        if let Some(bare) = &command.bare {
+            reading.set(View::BareCommand, bare.clone());
+        }
+        if first && self.whole != command.text {
+            reading.set(View::Line, self.whole.clone());
+        }
+        reading
+    }
+}
+
+/// How the Trustline formats split a value. A command's text is its words with one space between them,
+/// without redirections, and without quotes that do nothing.
+pub(super) fn split(value: &Value) -> Option<Line<'_>> {
+    match value {
+        Value::String(line) => Some(split_line(line.trim_matches([' ', '\t', '\n']))),
+        Value::Array(argv) => {
+            let words: Vec<&str> = argv.iter().map(Value::as_str).collect::<Option<_>>()?;
+            let mut line = Line::single(join(words.iter().map(|word| shell::quote(word))));
+            line.commands[0].bare = bare(words, &line.whole);
+            Some(line)
+        }
+        _ => None,
+    }
+}
+
+fn split_line(line: &str) -> Line<'_> {
+    let program = line.split(' ').next().unwrap_or_default();
+    if is_plain_text(line) && !program.contains(['/', '=']) && !shell::is_reserved(program) {
+        return Line::single(line);
+    }
+    let script = shell::parse(line);
+    let unknown_program = |simple: &Simple<'_>| simple.words.first().is_some_and(|program| program.expands);
+    let risky = !script.complete || script.commands.iter().any(|simple| !simple.files.is_empty() || unknown_program(simple));
+    let found = script.commands.iter().filter(|simple| !simple.words.is_empty() || !simple.assignments.is_empty()).map(|simple| {
+        let text = join(simple.assignments.iter().chain(&simple.words).map(tidy));
+        Command { bare: bare(simple.words.iter().map(|word| &*word.value), &text), text: text.into() }
+    });
+    let unsplit = (!script.complete).then(|| Command { text: line.into(), bare: None });
+    let mut commands: SmallVec<_> = unsplit.into_iter().chain(found).collect();
+    if commands.is_empty() {
+        commands.push(Command::default());
+    }
+    Line { whole: line.into(), commands, risky }
+}
+
+/// Whether `text` is plain words with single spaces between them.
+fn is_plain_text(text: &str) -> bool {
+    text.chars().all(|c| c == ' ' || shell::is_plain(c)) && !text.contains("  ")
+}
+
+fn tidy<'w>(word: &'w Word<'_>) -> &'w str {
+    if word.expands || shell::quote(&word.value) != word.value { word.written } else { &word.value }
+}
+
+fn join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut text = String::new();
+    for (index, word) in words.into_iter().enumerate() {
+        text.extend([if index == 0 { "" } else { " " }, word.as_ref()]);
+    }
+    text
+}
+
+/// The words with no assignments, quotes or program directory, unless that is `text` already.
+fn bare<'w>(words: impl IntoIterator<Item = &'w str>, text: &str) -> Option<String> {
+    let mut words = words.into_iter();
+    let program = words.next()?.rsplit('/').next();
+    Some(join(program.into_iter().chain(words))).filter(|bare| bare != text)
+}
+
+/// The characters that [`shell::is_plain`] accepts, within ASCII.
+const PLAIN: Class = Class::of(&[('%', '%'), ('+', ':'), ('=', '='), ('@', 'Z'), ('_', '_'), ('a', 'z')]);
+
+/// One value of `command`.
+#[derive(Clone, Debug)]
+pub struct CommandGlob {
+    command: Pattern,
+    /// What the bare form of a matching command must match too, where that can be told.
+    bare: Option<Pattern>,
+    /// The glob as written, for the whole line.
+    line: Pattern,
+    /// What the first command matches if the whole line does. `None` where that command then matches the
+    /// glob itself, so that the line has nothing to add.
+    first: Option<Pattern>,
+}
+
+impl CommandGlob {
+    pub fn parse(glob: &str) -> Result<Self, Problem> {
+        let glob = glob.trim();
+        let line = Pattern::checked(Expr::glob(glob))?;
+        let literal = &glob[..glob.find(|c| c != ' ' && !shell::is_plain(c)).unwrap_or(glob.len())];
+        let first = match &glob[literal.len()..] {
+            "" | "*" => None,
+            _ => Some(Pattern::new(first_command(literal))),
+        };
+        let plain = is_plain_text(&glob.replace('*', "x"));
+        let program = glob.split(' ').next().unwrap_or_default();
+        let bare = match program.rfind('/') {
+            _ if !plain || program.contains('=') => None,
+            None => Some(line.clone()),
+            Some(_) if program.contains('*') => None,
+            Some(directory) => Some(Pattern::new(Expr::glob(&glob[directory + 1..]))),
+        };
+        let command = if plain { line.clone() } else { tidied(glob).map_or(Ok(line.clone()), Pattern::checked)? };
+        Ok(Self { command, bare, line, first })
+    }
+
+    pub(super) fn condition(&self, argument: &Argument, certainty: Certainty) -> Condition {
+        let as_written = argument.matches(View::Command, self.command.clone());
+        match certainty {
+            // `ls*` must not pass `lsx/rm`, which runs a program called `rm`.
+            Certainty::Sure => Condition::all([as_written].into_iter().chain(self.bare.clone().map(|bare| argument.agrees(View::BareCommand, bare)))),
+            Certainty::Possible => Condition::any([as_written, argument.matches(View::BareCommand, self.command.clone())]),
+        }
+    }
+
+    /// The same for the whole line, which only denies see.
+    pub(super) fn line_condition(&self, argument: &Argument, certainty: Certainty) -> Condition {
+        let whole = argument.matches(View::Line, self.line.clone());
+        match (certainty, &self.first) {
+            (Certainty::Sure, _) => whole,
+            (Certainty::Possible, None) => Condition::NEVER,
+            // The second part follows from the first. It is there for the prover, to whom views are unrelated.
+            (Certainty::Possible, Some(first)) => Condition::all([whole, argument.matches(View::Command, first.clone())]),
+        }
+    }
+}
+
+/// The first commands of the lines that start with `literal`, which is plain.
+pub fn first_command(literal: &str) -> Expr {
+    // Digits may turn out to number a redirection, which is no part of a command's text.
+    let words = literal.trim_end_matches(|c: char| c.is_ascii_digit());
+    if !is_plain_text(words) || words.split(' ').next().is_some_and(|first| shell::is_reserved(first) || !words.contains(' ') && first.len() < 6) {
+        return Expr::anything();
+    }
+    match words.strip_suffix(' ') {
+        Some(words) => Expr::sequence([Expr::text(words), Expr::glob(" *").optional()]),
+        None => Expr::sequence([Expr::text(words), Expr::anything()]),
+    }
+}
+
+/// A glob that is one command, spelled as [`split`] spells the commands that it is meant for.
+fn tidied(glob: &str) -> Option<Expr> {
+    let script = shell::parse(glob);
+    let [simple] = &script.commands[..] else { return None };
+    let words = simple.assignments.iter().chain(&simple.words);
+    if !script.complete || !glob.split_whitespace().eq(words.clone().flat_map(|word| word.written.split_whitespace())) {
+        return None;
+    }
+    let spellings = words.flat_map(|word| {
+        let could_be_plain = word.written != word.value && word.value.chars().all(|c| shell::is_plain(c) || "*?".contains(c));
+        let unquoted = could_be_plain.then(|| Expr::glob_of(&word.value, Case::Exact, &PLAIN));
+        [Expr::text(" "), Expr::either([Expr::glob(word.written)].into_iter().chain(unquoted))]
+    });
+    Some(Expr::sequence(spellings.skip(1)))
+}

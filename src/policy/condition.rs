@@ -1,0 +1,190 @@
+//! Boolean conditions over facts about a call's arguments.
+
+use std::fmt;
+use std::ops::Not;
+use std::sync::{Arc, LazyLock};
+
+use smallvec::SmallVec;
+
+use super::{Flag, Pattern, Role, View};
+
+/// What a test looks at: the tool's name, one argument, or several that play the same part.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Argument(Arc<[String]>);
+
+impl Argument {
+    pub fn tool() -> Self {
+        static TOOL: LazyLock<Argument> = LazyLock::new(|| Argument(Arc::new([])));
+        TOOL.clone()
+    }
+
+    /// One argument. Dots lead into objects, and a number into a list.
+    pub fn named(name: &str) -> Self {
+        Self(Arc::new([name.to_owned()]))
+    }
+
+    /// Whichever of `first` and `others` a call has, judged like the elements of a list.
+    pub fn any_of<'a>(first: &'a str, others: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut names: Vec<String> = others.into_iter().chain([first]).map(str::to_owned).collect();
+        names.sort();
+        names.dedup();
+        Self(names.into())
+    }
+
+    /// The dotted names, sorted; none for the tool's name.
+    pub fn names(&self) -> &[String] {
+        &self.0
+    }
+
+    pub fn is_tool(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn is(&self, flag: Flag) -> Condition {
+        self.has(Fact::Is(flag))
+    }
+
+    pub fn matches(&self, view: View, pattern: Pattern) -> Condition {
+        self.has(Fact::Matches(view, pattern))
+    }
+
+    /// The value lacks `view`, or that view matches too.
+    pub fn agrees(&self, view: View, pattern: Pattern) -> Condition {
+        Condition::any([!self.matches(view, Pattern::anything()), self.matches(view, pattern)])
+    }
+
+    pub fn has(&self, fact: Fact) -> Condition {
+        Condition::Holds(Atom { argument: self.clone(), fact })
+    }
+}
+
+impl fmt::Debug for Argument {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&if self.is_tool() { "<tool>".to_owned() } else { self.0.join("|") })
+    }
+}
+
+/// A finite double, comparable by its bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Bound(u64);
+
+impl Bound {
+    pub fn new(value: f64) -> Self {
+        Self(value.to_bits())
+    }
+
+    pub fn get(self) -> f64 {
+        f64::from_bits(self.0)
+    }
+}
+
+/// A yes-or-no question about a [`super::Reading`]. One about a view or a number that it lacks is answered no.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Fact {
+    Is(Flag),
+    Matches(View, Pattern),
+    AtLeast(Bound),
+    AtMost(Bound),
+}
+
+impl Fact {
+    pub fn role(&self) -> Role {
+        match self {
+            Self::Is(flag) => flag.role(),
+            Self::Matches(view, _) => view.role(),
+            Self::AtLeast(_) | Self::AtMost(_) => Role::Value,
+        }
+    }
+}
+
+/// A fact about one argument.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Atom {
+    pub argument: Argument,
+    pub fact: Fact,
+}
+
+/// A formula with negation only on its atoms. Cheap to clone.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Condition {
+    Constant(bool),
+    Holds(Atom),
+    Fails(Atom),
+    All(Arc<[Condition]>),
+    Any(Arc<[Condition]>),
+}
+
+impl Condition {
+    pub const ALWAYS: Self = Self::Constant(true);
+    pub const NEVER: Self = Self::Constant(false);
+
+    pub fn all(parts: impl IntoIterator<Item = Self>) -> Self {
+        Self::join(parts, true)
+    }
+
+    pub fn any(parts: impl IntoIterator<Item = Self>) -> Self {
+        Self::join(parts, false)
+    }
+
+    /// A flat conjunction, whose neutral element is true, or disjunction, whose neutral element is false.
+    fn join(parts: impl IntoIterator<Item = Self>, neutral: bool) -> Self {
+        let mut kept = SmallVec::<[Self; 4]>::new();
+        for part in parts {
+            match (part, neutral) {
+                (Self::Constant(value), _) if value == neutral => {}
+                (decisive @ Self::Constant(_), _) => return decisive,
+                (Self::All(inner), true) | (Self::Any(inner), false) => kept.extend(inner.iter().cloned()),
+                (part, _) => kept.push(part),
+            }
+        }
+        match (kept.len(), neutral) {
+            (0 | 1, _) => kept.pop().unwrap_or(Self::Constant(neutral)),
+            (_, true) => Self::All(kept.into_iter().collect()),
+            (_, false) => Self::Any(kept.into_iter().collect()),
+        }
+    }
+
+    pub fn holds(&self, atom_holds: &impl Fn(&Atom) -> bool) -> bool {
+        match self {
+            Self::Constant(value) => *value,
+            Self::Holds(atom) => atom_holds(atom),
+            Self::Fails(atom) => !atom_holds(atom),
+            Self::All(parts) => parts.iter().all(|part| part.holds(atom_holds)),
+            Self::Any(parts) => parts.iter().any(|part| part.holds(atom_holds)),
+        }
+    }
+
+    pub fn for_each_atom<'a>(&'a self, visit: &mut impl FnMut(&'a Atom)) {
+        match self {
+            Self::Constant(_) => {}
+            Self::Holds(atom) | Self::Fails(atom) => visit(atom),
+            Self::All(parts) | Self::Any(parts) => parts.iter().for_each(|part| part.for_each_atom(visit)),
+        }
+    }
+
+    /// The condition with each atom replaced.
+    #[must_use]
+    pub fn map(&self, replace: &impl Fn(&Atom) -> Self) -> Self {
+        match self {
+            Self::Constant(_) => self.clone(),
+            Self::Holds(atom) => replace(atom),
+            Self::Fails(atom) => !replace(atom),
+            Self::All(parts) => Self::all(parts.iter().map(|part| part.map(replace))),
+            Self::Any(parts) => Self::any(parts.iter().map(|part| part.map(replace))),
+        }
+    }
+}
+
+impl Not for Condition {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        match self {
+            Self::Constant(value) => Self::Constant(!value),
+            Self::Holds(atom) => Self::Fails(atom),
+            Self::Fails(atom) => Self::Holds(atom),
+            Self::All(parts) => Self::Any(parts.iter().cloned().map(Self::not).collect()),
+            Self::Any(parts) => Self::All(parts.iter().cloned().map(Self::not).collect()),
+        }
+    }
+}

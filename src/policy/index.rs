@@ -1,0 +1,233 @@
+//! Narrows a policy to the few rules that could match a call. It only ever skips rules that cannot.
+
+use std::sync::OnceLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use foldhash::HashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::pattern::needle::{self, Needle};
+use super::{Argument, Atom, Condition, Fact, Flag, Policy, Reading, Roles, View};
+
+/// A set of small numbers.
+#[derive(Clone, Debug)]
+pub struct Set(SmallVec<[u64; 32]>);
+
+impl Set {
+    fn new(size: usize) -> Self {
+        Self(smallvec![0; size.div_ceil(64)])
+    }
+
+    fn insert(&mut self, number: u32) {
+        self.0[number as usize / 64] |= 1 << (number % 64);
+    }
+
+    fn extend(&mut self, numbers: &[u32]) {
+        numbers.iter().for_each(|number| self.insert(*number));
+    }
+
+    pub fn unite(&mut self, other: &Self) {
+        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own |= other);
+    }
+
+    /// The numbers that are in `other` too, in rising order.
+    pub fn within<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = usize> + 'a {
+        self.0.iter().zip(&other.0).enumerate().flat_map(|(index, (own, other))| {
+            let rest = |bits: u64| (bits != 0).then_some(bits);
+            std::iter::successors(rest(own & other), move |bits| rest(bits & (bits - 1))).map(move |bits| index * 64 + bits.trailing_zeros() as usize)
+        })
+    }
+}
+
+/// For one argument: which conditions each flag and each needle could make true.
+#[derive(Debug, Default)]
+struct Triggers {
+    by_flag: [Vec<u32>; Flag::COUNT],
+    by_view: [Search; View::ALL.len()],
+}
+
+#[derive(Debug, Default)]
+struct Search {
+    needles: Vec<(Needle, u32)>,
+    /// Conditions that any text at all could make true.
+    any_text: Vec<u32>,
+    /// Built on first use. Should that fail, every needle counts as found.
+    automaton: OnceLock<Option<AhoCorasick>>,
+}
+
+impl Search {
+    fn find(&self, text: &str, found: &mut Set) {
+        found.extend(&self.any_text);
+        if self.needles.is_empty() {
+            return;
+        }
+        let build = || {
+            let needles = self.needles.iter().map(|(needle, _)| needle);
+            AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).prefilter(false).build(needles).ok()
+        };
+        match self.automaton.get_or_init(build) {
+            Some(automaton) => {
+                automaton.find_overlapping_iter(&needle::blur(text)[..]).for_each(|hit| found.insert(self.needles[hit.pattern()].1));
+            }
+            None => self.needles.iter().for_each(|(_, number)| found.insert(*number)),
+        }
+    }
+}
+
+impl Triggers {
+    fn add(&mut self, fact: &Fact, number: u32) {
+        match fact {
+            Fact::Is(flag) => self.by_flag[*flag as usize].push(number),
+            Fact::AtLeast(_) | Fact::AtMost(_) => self.by_flag[Flag::NotText as usize].push(number),
+            Fact::Matches(view, pattern) => {
+                let search = &mut self.by_view[*view as usize];
+                match needle::needles(pattern.expr()) {
+                    Some(needles) => search.needles.extend(needles.into_iter().map(|needle| (needle, number))),
+                    None => search.any_text.push(number),
+                }
+            }
+        }
+    }
+
+    fn find(&self, reading: &Reading<'_>, found: &mut Set) {
+        reading.flags.numbers().for_each(|flag| found.extend(&self.by_flag[flag]));
+        for (view, search) in View::ALL.into_iter().zip(&self.by_view) {
+            if let Some(text) = reading.view(view) {
+                search.find(text, found);
+            }
+        }
+    }
+}
+
+/// Atoms of which one holds whenever `condition` does, with a score of how rarely that will be.
+fn necessary(condition: &Condition) -> Option<(usize, SmallVec<[&Atom; 4]>)> {
+    match condition {
+        Condition::Constant(false) => Some((usize::MAX, SmallVec::new())),
+        Condition::Constant(true) | Condition::Fails(_) => None,
+        Condition::Holds(atom) => {
+            let rarity = match &atom.fact {
+                Fact::Is(Flag::Present | Flag::MaybePresent | Flag::Valued) | Fact::AtLeast(_) | Fact::AtMost(_) => 0,
+                Fact::Is(_) => usize::MAX,
+                Fact::Matches(_, pattern) => pattern.expr().pieces().iter().map(needle::literal_length).sum(),
+            };
+            Some((rarity, smallvec![atom]))
+        }
+        Condition::All(parts) => parts.iter().filter_map(necessary).max_by_key(|(rarity, _)| *rarity),
+        Condition::Any(parts) => parts.iter().try_fold((usize::MAX, SmallVec::new()), |(rarest, mut atoms), part| {
+            let (rarity, more) = necessary(part)?;
+            atoms.extend(more);
+            Some((rarity.min(rarest), atoms))
+        }),
+    }
+}
+
+/// The rules and quotas that name the same tools.
+#[derive(Debug)]
+struct Group {
+    tools: Condition,
+    rules: Vec<u32>,
+    /// The same rules, where there are enough for a set to be the quicker way to add them.
+    set: Option<Box<Set>>,
+    quotas: Vec<usize>,
+    tested: Vec<(usize, Roles)>,
+}
+
+/// What applies to one tool.
+pub struct Plan {
+    pub rules: Set,
+    pub quotas: SmallVec<[usize; 4]>,
+    /// By their numbers in the index.
+    pub tested: SmallVec<[(usize, Roles); 4]>,
+}
+
+/// Rules are numbered in order of precedence, and the caps follow them.
+#[derive(Debug)]
+pub struct Index {
+    size: usize,
+    groups: Vec<Group>,
+    tool: Triggers,
+    untriggered_groups: Set,
+    arguments: Vec<(Argument, Triggers)>,
+    pub untriggered_rules: Set,
+}
+
+fn add_roles(tested: &mut (impl std::ops::DerefMut<Target = [(usize, Roles)]> + Extend<(usize, Roles)>), argument: usize, roles: Roles) {
+    match tested.iter_mut().find(|(known, _)| *known == argument) {
+        Some((_, known)) => *known |= roles,
+        None => tested.extend([(argument, roles)]),
+    }
+}
+
+impl Index {
+    pub fn new(policy: &Policy) -> Self {
+        let size = policy.rules().len() + policy.caps().len();
+        let (mut groups, mut group_numbers) = (Vec::new(), HashMap::default());
+        let mut group_of = |groups: &mut Vec<Group>, tools: &Condition| {
+            *group_numbers.entry(tools.clone()).or_insert_with(|| {
+                groups.push(Group { tools: tools.clone(), rules: Vec::new(), set: None, quotas: Vec::new(), tested: Vec::new() });
+                groups.len() - 1
+            })
+        };
+        let (mut arguments, mut argument_numbers) = (Vec::<(Argument, Triggers)>::new(), HashMap::default());
+        let mut untriggered_rules = Set::new(size);
+        for (number, rule) in (0..).zip(policy.rules().iter().chain(policy.caps())) {
+            let group = group_of(&mut groups, &rule.tools.condition);
+            groups[group].rules.push(number);
+            rule.when.for_each_atom(&mut |atom| {
+                let argument = *argument_numbers.entry(&atom.argument).or_insert_with(|| {
+                    arguments.push((atom.argument.clone(), Triggers::default()));
+                    arguments.len() - 1
+                });
+                add_roles(&mut groups[group].tested, argument, atom.fact.role().into());
+            });
+            match necessary(&rule.when) {
+                Some((_, atoms)) => atoms.iter().for_each(|atom| arguments[argument_numbers[&atom.argument]].1.add(&atom.fact, number)),
+                None => untriggered_rules.insert(number),
+            }
+        }
+        for (number, quota) in policy.quotas().iter().enumerate() {
+            let group = group_of(&mut groups, &quota.tools.condition);
+            groups[group].quotas.push(number);
+        }
+
+        let (mut tool, mut untriggered_groups) = (Triggers::default(), Set::new(groups.len()));
+        for (number, group) in (0..).zip(&mut groups) {
+            match necessary(&group.tools) {
+                Some((_, atoms)) => atoms.iter().for_each(|atom| tool.add(&atom.fact, number)),
+                None => untriggered_groups.insert(number),
+            }
+            if group.rules.len() > size / 64 {
+                group.set.insert(Box::new(Set::new(size))).extend(&group.rules);
+            }
+        }
+        Self { size, groups, tool, untriggered_groups, arguments, untriggered_rules }
+    }
+
+    pub fn plan(&self, tool: &Reading<'_>) -> Plan {
+        let mut possible = self.untriggered_groups.clone();
+        self.tool.find(tool, &mut possible);
+        let mut plan = Plan { rules: Set::new(self.size), quotas: SmallVec::new(), tested: SmallVec::new() };
+        for group in possible.within(&possible).map(|number| &self.groups[number]) {
+            if group.tools.holds(&|atom| tool.holds(&atom.fact)) {
+                match &group.set {
+                    Some(set) => plan.rules.unite(set),
+                    None => plan.rules.extend(&group.rules),
+                }
+                plan.quotas.extend_from_slice(&group.quotas);
+                group.tested.iter().for_each(|(argument, roles)| add_roles(&mut plan.tested, *argument, *roles));
+            }
+        }
+        plan
+    }
+
+    pub fn argument(&self, number: usize) -> &Argument {
+        &self.arguments[number].0
+    }
+
+    /// The rules that this reading of an argument could make match.
+    pub fn triggered(&self, argument: usize, reading: &Reading<'_>) -> Set {
+        let mut found = Set::new(self.size);
+        self.arguments[argument].1.find(reading, &mut found);
+        found
+    }
+}

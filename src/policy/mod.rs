@@ -1,0 +1,34 @@
+//! The rule model that every format is read into, and the one function that decides a call.
+//!
+//! A call's argument is turned into [`Reading`]s: a few flags, and a few normalised texts called
+//! [`View`]s. A [`Rule`] is a Boolean [`Condition`] over [`Fact`]s about them. The three-valued
+//! tests that users write are compiled away by [`Test`], so [`decide`] and the prover in
+//! [`crate::compare`] see the same two-valued conditions and the same [`Pattern`]s.
+
+mod call;
+pub mod command;
+mod condition;
+mod decide;
+mod dialect;
+mod elements;
+pub mod host;
+mod index;
+mod labels;
+pub mod path;
+pub mod pattern;
+mod reading;
+mod rule;
+pub mod shell;
+mod test;
+
+pub use call::Call;
+pub use condition::{Argument, Atom, Bound, Condition, Fact};
+pub use decide::{Approval, Decision, Reason, Usage, decide};
+pub use dialect::{Dialect, Implied};
+pub use elements::{MAX_COMBINATIONS, read};
+pub use labels::{Label, Labels};
+pub use path::Directories;
+pub use pattern::Pattern;
+pub use reading::{Flag, Flags, Reading, Role, Roles, View};
+pub use rule::{Effect, Level, Origin, Policy, Quota, Rule, Tools};
+pub use test::{Certainty, Guard, Selection, Test};

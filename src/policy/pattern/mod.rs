@@ -1,0 +1,200 @@
+//! Regular languages: what every test on text comes down to.
+//!
+//! The matcher here and the prover's automata are both derived from one [`Expr`], so they cannot disagree.
+
+mod expr;
+pub mod needle;
+mod regex;
+
+use std::hash::{BuildHasher as _, Hash, Hasher};
+use std::sync::{Arc, OnceLock};
+
+use regex_automata::meta::Regex;
+use regex_syntax::hir::{Hir, Look};
+
+pub use expr::{Case, Class, Expr};
+
+use crate::problem::Problem;
+
+/// The largest [`Expr::size`] that a user's pattern may have.
+const MAX_SIZE: usize = 100_000;
+
+/// A set of texts. It matches a text whole, in linear time, and is cheap to clone and to hash.
+#[derive(Clone)]
+pub struct Pattern(Arc<Inner>);
+
+struct Inner {
+    expr: Expr,
+    hash: u64,
+    /// Built on first use: most patterns of a large policy never meet a text that could match them.
+    matcher: OnceLock<Box<Regex>>,
+}
+
+impl Pattern {
+    /// For an expression that the program wrote, or whose size follows from a checked length.
+    pub fn new(expr: Expr) -> Self {
+        let hash = foldhash::fast::FixedState::default().hash_one(&expr);
+        Self(Arc::new(Inner { expr, hash, matcher: OnceLock::new() }))
+    }
+
+    /// For an expression made from a user's text.
+    pub fn checked(expr: Expr) -> Result<Self, Problem> {
+        if expr.size() > MAX_SIZE {
+            return Err(Problem::new("the pattern is too large").remedy("split it, or lower its repetition counts"));
+        }
+        Ok(Self::new(expr))
+    }
+
+    /// Every text.
+    pub fn anything() -> Self {
+        static ANYTHING: OnceLock<Pattern> = OnceLock::new();
+        ANYTHING.get_or_init(|| Self::new(Expr::anything())).clone()
+    }
+
+    /// The texts in which the regular expression finds a match.
+    pub fn regex(source: &str) -> Result<Self, Problem> {
+        Self::checked(regex::parse(source)?)
+    }
+
+    pub fn expr(&self) -> &Expr {
+        &self.0.expr
+    }
+
+    pub fn matches(&self, text: &str) -> bool {
+        if let Some(matcher) = self.0.matcher.get() {
+            return matcher.is_match(text);
+        }
+        match wildcard_match(self.expr().pieces(), text) {
+            Some(answer) => answer,
+            None if needle::rules_out(self.expr(), text) => false,
+            None => self.0.matcher.get_or_init(|| Box::new(compile(self.expr()))).is_match(text),
+        }
+    }
+}
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || (self.0.hash == other.0.hash && self.0.expr == other.0.expr)
+    }
+}
+
+impl Eq for Pattern {}
+
+impl Hash for Pattern {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.0.hash);
+    }
+}
+
+impl std::fmt::Debug for Pattern {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "/{}/", self.expr().to_hir())
+    }
+}
+
+/// Matches the commonest shape, literals and stars, without compiling. `None` for any other shape.
+fn wildcard_match(pieces: &[Expr], text: &str) -> Option<bool> {
+    let simple = |piece: &Expr| match piece {
+        Expr::Text(_, Case::Exact) => true,
+        // Beyond ASCII, folding case changes lengths; and on a long text the search below is not linear.
+        Expr::Text(literal, Case::Any) => text.len() <= 256 && literal.is_ascii() && text.is_ascii(),
+        _ => piece.is_anything(),
+    };
+    if !pieces.iter().all(simple) {
+        return None;
+    }
+    let (mut rest, mut floating) = (text, false);
+    for (index, piece) in pieces.iter().enumerate() {
+        let Expr::Text(literal, case) = piece else {
+            floating = true;
+            continue;
+        };
+        let is_at = |at: &usize| match (rest.as_bytes().get(*at..at + literal.len()), case) {
+            (Some(found), Case::Exact) => found == literal.as_bytes(),
+            (Some(found), Case::Any) => found.eq_ignore_ascii_case(literal.as_bytes()),
+            (None, _) => false,
+        };
+        let found = match (floating, pieces.get(index + 1), case) {
+            (false, ..) => Some(0).filter(is_at),
+            (true, None, _) => rest.len().checked_sub(literal.len()).filter(is_at),
+            // Two literals in a row differ in case, and the first place that fits one may not fit both.
+            (true, Some(Expr::Text(..)), _) => return None,
+            (true, _, Case::Exact) => rest.find(literal.as_str()),
+            (true, _, Case::Any) => (0..rest.len()).find(is_at),
+        };
+        let Some(at) = found else { return Some(false) };
+        (rest, floating) = (&rest[at + literal.len()..], false);
+    }
+    Some(floating || rest.is_empty())
+}
+
+#[expect(clippy::expect_used, reason = "only size can fail the build, and size is bounded when the policy loads")]
+fn compile(expr: &Expr) -> Regex {
+    // Stars at the ends become missing anchors, which lets the engine skip ahead and stop early.
+    let pieces = expr.pieces();
+    let open = |end: Option<&Expr>| end.is_some_and(Expr::is_anything);
+    let start = (!open(pieces.first())).then(|| Hir::look(Look::Start));
+    let end = (!open(pieces.last())).then(|| Hir::look(Look::End));
+    let inner = pieces.iter().skip(usize::from(start.is_none()));
+    let inner = inner.take(pieces.len().saturating_sub(usize::from(start.is_none()) + usize::from(end.is_none())));
+    let hir = Hir::concat(start.into_iter().chain(inner.map(Expr::to_hir)).chain(end).collect());
+    let config = Regex::config().nfa_size_limit(None).dfa(false).onepass(false).backtrack(false);
+    Regex::builder().configure(config).build_from_hir(&hir).expect("a bounded pattern compiles")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shortcut_agrees_with_the_compiled_matcher() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut word = |alphabet: &[char]| -> String {
+            (0..random.usize(..6)).map(|_| alphabet[random.usize(..alphabet.len())]).collect()
+        };
+        for round in 0..400 {
+            let case = if round % 2 == 0 { Case::Exact } else { Case::Any };
+            let pattern = Pattern::new(Expr::wildcard(&word(&['a', 'k', 'K', '*', '*', 'é']), case));
+            let compiled = compile(pattern.expr());
+            for _ in 0..20 {
+                let text = word(&['a', 'a', 'k', 'K', 'é', '\u{212a}', '\n']);
+                let fresh = Pattern::new(pattern.expr().clone());
+                assert_eq!(fresh.matches(&text), compiled.is_match(&text), "{pattern:?} on {text:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn regular_expressions_follow_the_documented_flavour() {
+        for (source, text, expected) in [
+            (r"\brm\b", "éRM érm x", true),
+            (r"\brm\b", "firm", false),
+            (r"^\d+$", "٣", false),
+            (r"^[\w.]+$", "é", false),
+            (r"a.b", "a\rb", false),
+            (r"a.b", "a\u{2028}b", false),
+            (r"(?s)a.b", "a\nb", true),
+            (r"(?s:a).b", "a\nb", false),
+            (r"(?i)drop\s+table", "x DROP\tTable", true),
+            (r"a$", "a\n", false),
+            (r"^a|b$", "xb", true),
+            (r"\>", "a > b", true),
+            (r"", "x", true),
+        ] {
+            assert_eq!(Pattern::regex(source).unwrap().matches(text), expected, "{source} on {text:?}");
+        }
+    }
+
+    #[test]
+    fn patterns_that_need_more_than_linear_time_or_bounded_space_are_refused() {
+        for source in [r"(a)\1", r"a(?=b)", r"((a{100}){100}){100}", "("] {
+            assert!(Pattern::regex(source).is_err(), "{source}");
+        }
+    }
+
+    #[test]
+    fn respelling_a_pattern_gives_the_same_one() {
+        assert_eq!(Pattern::regex(r"a\.(b)").unwrap(), Pattern::new(Expr::wildcard("*a.b**", Case::Exact)));
+        assert_eq!(Pattern::regex("^ab$").unwrap(), Pattern::new(Expr::text("ab")));
+    }
+}

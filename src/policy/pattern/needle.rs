@@ -1,0 +1,93 @@
+//! Literals that a text must hold to match a pattern, so that most patterns need not be tried.
+//!
+//! Needles are sought in *blurred* text, where letter case and the kinds of path separator look alike.
+
+use smallvec::SmallVec;
+
+use super::Expr;
+use crate::policy::path::SEPARATOR;
+
+pub type Needle = SmallVec<[u8; 24]>;
+pub type Needles = SmallVec<[Needle; 1]>;
+
+/// The byte that stands for `c` in blurred text. All that is not ASCII looks alike.
+fn blur_char(c: char) -> u8 {
+    match c {
+        '\u{212a}' => b'k',
+        '\u{17f}' => b's',
+        _ if c < ' ' && SEPARATOR.contains(c) => b'/',
+        _ if c.is_ascii() => c.to_ascii_lowercase() as u8,
+        _ => 0x80,
+    }
+}
+
+pub fn blur(text: &str) -> SmallVec<[u8; 128]> {
+    if !text.is_ascii() {
+        return text.chars().map(blur_char).collect();
+    }
+    let mut blurred = SmallVec::from_slice(text.as_bytes());
+    for byte in &mut blurred {
+        *byte = blur_char(char::from(*byte));
+    }
+    blurred
+}
+
+/// Needles of which every matching text holds at least one, if there are such.
+pub fn needles(expr: &Expr) -> Option<Needles> {
+    let mut best: Option<Needles> = None;
+    let mut consider = |found: Needles| {
+        let shortest = |needles: &Needles| needles.iter().map(SmallVec::len).min().unwrap_or(usize::MAX);
+        if shortest(&found) > best.as_ref().map_or(0, shortest) {
+            best = Some(found);
+        }
+    };
+    let mut run = Needle::new();
+    for piece in expr.pieces() {
+        let inner = match piece {
+            Expr::Text(text, _) => {
+                run.extend(text.chars().map(blur_char));
+                continue;
+            }
+            Expr::One(class) if let Some(byte) = only_byte(class.ranges()) => {
+                run.push(byte);
+                continue;
+            }
+            Expr::Look(_) => continue,
+            Expr::Either(choices) => {
+                choices.iter().map(needles).collect::<Option<Vec<_>>>().map(|all| all.into_iter().flatten().collect())
+            }
+            Expr::Repeat(inner, 1.., _) => needles(inner),
+            _ => None,
+        };
+        consider(Needles::from_buf([std::mem::take(&mut run)]));
+        inner.into_iter().for_each(&mut consider);
+    }
+    consider(Needles::from_buf([run]));
+    best
+}
+
+/// The blurred byte of a small class whose characters all blur alike.
+fn only_byte(ranges: &[(char, char)]) -> Option<u8> {
+    let mut bytes = ranges.iter().flat_map(|(first, last)| *first..=*last).map(blur_char);
+    let byte = bytes.next()?;
+    (bytes.by_ref().take(4).all(|other| other == byte) && bytes.next().is_none()).then_some(byte)
+}
+
+/// Whether a short text lacks every needle of `expr`. A long one is better left to the compiled matcher.
+pub fn rules_out(expr: &Expr, text: &str) -> bool {
+    text.len() <= 256
+        && needles(expr).is_some_and(|needles| {
+            let text = blur(text);
+            !needles.iter().any(|needle| text.windows(needle.len()).any(|window| window[0] == needle[0] && window == &needle[..]))
+        })
+}
+
+/// How much literal text a piece needs: a quick guess at how rarely it matches.
+pub fn literal_length(piece: &Expr) -> usize {
+    match piece {
+        Expr::Text(text, _) => text.len(),
+        Expr::Sequence(pieces) => pieces.iter().map(literal_length).sum(),
+        Expr::Either(choices) => choices.iter().map(literal_length).min().unwrap_or(0),
+        _ => 0,
+    }
+}

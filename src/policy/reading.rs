@@ -1,0 +1,237 @@
+//! What rules can see of one value.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::ops::{BitOr, BitOrAssign};
+
+use super::{Fact, Pattern};
+use crate::canonical::Number;
+
+/// A text that patterns are matched against. A value has only some of these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum View {
+    /// The text as it was sent.
+    Text,
+    /// The normalised path, in the encoding that [`super::path`] describes.
+    Path,
+    /// The path as a lenient server might take it, where that differs by more than ASCII case.
+    FoldedPath,
+    /// The canonical host, in the encoding that [`super::host`] describes.
+    Host,
+    /// One command of a shell line.
+    Command,
+    /// That command without its disguises, where it has any.
+    BareCommand,
+    /// The whole shell line, where it is more than that command. Only a line's first command has it.
+    Line,
+}
+
+impl View {
+    pub const ALL: [Self; 7] = [Self::Text, Self::Path, Self::FoldedPath, Self::Host, Self::Command, Self::BareCommand, Self::Line];
+
+    pub fn role(self) -> Role {
+        match self {
+            Self::Text => Role::Value,
+            Self::Path | Self::FoldedPath => Role::Path,
+            Self::Host => Role::Url,
+            Self::Command | Self::BareCommand | Self::Line => Role::Command,
+        }
+    }
+}
+
+/// What a test takes an argument to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Role {
+    Value,
+    Path,
+    Url,
+    Command,
+}
+
+/// The ways in which an argument is read. Each costs time, so only those that a rule needs are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Roles(u8);
+
+impl Roles {
+    pub fn has(self, role: Role) -> bool {
+        self.0 & 1 << role as u8 != 0
+    }
+}
+
+impl From<Role> for Roles {
+    fn from(role: Role) -> Self {
+        Self(1 << role as u8)
+    }
+}
+
+impl BitOrAssign for Roles {
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+}
+
+/// Something that is or is not so of a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Flag {
+    /// Neither missing nor null. An empty list is present.
+    Present,
+    /// Present, or there under another letter case or beneath a parent that is no object.
+    MaybePresent,
+    /// There is something to test.
+    Valued,
+    NotText,
+    NotNumber,
+    NotBoolean,
+    True,
+    False,
+    /// A tool name with padding, control or invisible characters.
+    OddName,
+    /// A path with a `..` segment or a NUL.
+    Traversal,
+    /// Text that is blank or holds a NUL.
+    BlankPath,
+    /// A value that has no path view.
+    UnclearPath,
+    /// A value that has no host view.
+    UnclearHost,
+    /// A value that has no command view.
+    UnclearCommand,
+    /// A shell line that may do more than its commands say: it redirects to a file, or does not parse.
+    Risky,
+}
+
+impl Flag {
+    pub const COUNT: usize = Self::Risky as usize + 1;
+
+    pub fn role(self) -> Role {
+        match self {
+            Self::Traversal | Self::BlankPath | Self::UnclearPath => Role::Path,
+            Self::UnclearHost => Role::Url,
+            Self::UnclearCommand | Self::Risky => Role::Command,
+            _ => Role::Value,
+        }
+    }
+}
+
+/// A set of [`Flag`]s.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Flags(u16);
+
+impl Flags {
+    pub const NONE: Self = Self(0);
+    const GIVEN: Self = Self::of(&[Flag::Present, Flag::MaybePresent]);
+    const NO_TEXT: Self = Self::of(&[Flag::Valued, Flag::NotText, Flag::UnclearPath, Flag::UnclearHost, Flag::UnclearCommand]);
+
+    // The flags of each kind of value, before any are added for what its text says.
+    pub const EMPTY_LIST: Self = Self::GIVEN;
+    pub const TEXT: Self = Self::GIVEN.and(&[Flag::Valued, Flag::NotNumber, Flag::NotBoolean]);
+    pub const NUMBER: Self = Self(Self::GIVEN.0 | Self::NO_TEXT.0).and(&[Flag::NotBoolean]);
+    pub const TRUE: Self = Self(Self::GIVEN.0 | Self::NO_TEXT.0).and(&[Flag::NotNumber, Flag::True]);
+    pub const FALSE: Self = Self(Self::GIVEN.0 | Self::NO_TEXT.0).and(&[Flag::NotNumber, Flag::False]);
+    pub const OBJECT: Self = Self(Self::GIVEN.0 | Self::UNREACHABLE.0);
+    /// Under another letter case, or beneath a parent that is no object.
+    pub const UNREACHABLE: Self = Self::NO_TEXT.and(&[Flag::MaybePresent, Flag::NotNumber, Flag::NotBoolean]);
+
+    pub const fn of(flags: &[Flag]) -> Self {
+        Self::NONE.and(flags)
+    }
+
+    const fn and(self, flags: &[Flag]) -> Self {
+        match flags {
+            [] => self,
+            [first, rest @ ..] => Self(self.0 | 1 << *first as u16).and(rest),
+        }
+    }
+
+    pub fn has(self, flag: Flag) -> bool {
+        self.0 & 1 << flag as u16 != 0
+    }
+
+    pub fn set(&mut self, flag: Flag, on: bool) {
+        self.0 = self.0 & !(1 << flag as u16) | u16::from(on) << flag as u16;
+    }
+
+    /// The number of each flag that is set.
+    pub(super) fn numbers(self) -> impl Iterator<Item = usize> {
+        (0..Flag::COUNT).filter(move |number| self.0 & 1 << number != 0)
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    pub fn includes(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+}
+
+impl BitOr for Flags {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// One element of one argument. The default is a missing argument.
+#[derive(Clone, Debug, Default)]
+pub struct Reading<'a> {
+    pub flags: Flags,
+    pub number: Option<Number>,
+    views: [Option<Cow<'a, str>>; View::ALL.len()],
+    /// Answers about long texts, which would otherwise be searched again for every element of a list beside them.
+    answers: RefCell<Vec<(View, Pattern, bool)>>,
+}
+
+impl<'a> Reading<'a> {
+    pub fn flagged(flags: Flags) -> Self {
+        Self { flags, ..Self::default() }
+    }
+
+    pub fn of_number(number: Number) -> Self {
+        Self { flags: Flags::NUMBER, number: Some(number), ..Self::default() }
+    }
+
+    pub fn of_tool(name: &'a str) -> Self {
+        let mut reading = Self::flagged(Flags::TEXT);
+        let plain = name.bytes().all(|byte| byte.is_ascii_graphic());
+        let odd = name.is_empty() || !plain && (name.trim() != name || name.chars().any(crate::text::is_hidden));
+        reading.flags.set(Flag::OddName, odd);
+        reading.set(View::Text, name);
+        reading
+    }
+
+    pub fn view(&self, view: View) -> Option<&str> {
+        self.views[view as usize].as_deref()
+    }
+
+    pub fn set(&mut self, view: View, text: impl Into<Cow<'a, str>>) {
+        self.views[view as usize] = Some(text.into());
+    }
+
+    pub fn into_owned(self) -> Reading<'static> {
+        let views = self.views.map(|view| view.map(|text| Cow::Owned(text.into_owned())));
+        Reading { flags: self.flags, number: self.number, views, answers: self.answers }
+    }
+
+    pub fn holds(&self, fact: &Fact) -> bool {
+        match fact {
+            Fact::Is(flag) => self.flags.has(*flag),
+            Fact::AtLeast(bound) => self.number.is_some_and(|number| number.compare(bound.get()).is_ge()),
+            Fact::AtMost(bound) => self.number.is_some_and(|number| number.compare(bound.get()).is_le()),
+            Fact::Matches(view, pattern) => match self.view(*view) {
+                None => false,
+                Some(text) if text.len() <= 1024 => pattern.matches(text),
+                Some(text) => {
+                    let mut answers = self.answers.borrow_mut();
+                    let known = answers.iter().find(|(seen, asked, _)| seen == view && asked == pattern);
+                    known.map(|(.., answer)| *answer).unwrap_or_else(|| {
+                        let answer = pattern.matches(text);
+                        answers.push((*view, pattern.clone(), answer));
+                        answer
+                    })
+                }
+            },
+        }
+    }
+}

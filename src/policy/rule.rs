@@ -1,0 +1,233 @@
+//! A policy: rules in order of precedence, and a default.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use serde::Serialize;
+
+use super::index::Index;
+use super::pattern::{Case, Expr};
+use super::{Argument, Certainty, Condition, Dialect, Flag, Pattern, Reading, Role, View};
+use crate::problem::Problem;
+
+/// The decision on a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Effect {
+    Allow,
+    Approval,
+    Deny,
+    DefaultDeny,
+}
+
+/// How wide a decision is. The two denies are one level.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Level {
+    Denied,
+    Approval,
+    Allowed,
+}
+
+impl Effect {
+    /// The effects that a rule may have, as they are spelled.
+    pub const WRITTEN: [(&str, Self); 3] = [("allow", Self::Allow), ("approval", Self::Approval), ("deny", Self::Deny)];
+
+    pub fn name(self) -> &'static str {
+        Self::WRITTEN.get(self as usize).map_or("default-deny", |(name, _)| name)
+    }
+
+    pub fn level(self) -> Level {
+        match self {
+            Self::Allow => Level::Allowed,
+            Self::Approval => Level::Approval,
+            Self::Deny | Self::DefaultDeny => Level::Denied,
+        }
+    }
+
+    /// An allow needs a yes; the others fire on an unclear answer too.
+    pub fn certainty(self) -> Certainty {
+        if self == Self::Allow { Certainty::Sure } else { Certainty::Possible }
+    }
+
+    /// Lowest for the effect that wins when a call has several.
+    pub(super) fn rank(self) -> (Level, bool) {
+        (self.level(), self == Self::DefaultDeny)
+    }
+}
+
+impl fmt::Display for Effect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// The tools that a rule or quota is about.
+#[derive(Clone, Debug)]
+pub struct Tools {
+    /// As the user wrote them, for messages and examples.
+    pub globs: Arc<[String]>,
+    /// Over [`Argument::tool`] alone.
+    pub condition: Condition,
+}
+
+impl Tools {
+    pub fn all() -> Self {
+        Self { globs: Arc::new(["*".to_owned()]), condition: Condition::ALWAYS }
+    }
+
+    /// The tools that match one of `globs`, in which only `*` is special. It is unclear whether a name
+    /// in another letter case does.
+    pub fn matching(globs: &[&str], certainty: Certainty) -> Self {
+        let case = if certainty == Certainty::Sure { Case::Exact } else { Case::Any };
+        let each = globs.iter().map(|glob| match Expr::wildcard(glob, case) {
+            expr if expr.is_anything() => Condition::ALWAYS,
+            expr => Argument::tool().matches(View::Text, Pattern::new(expr)),
+        });
+        Self { globs: globs.iter().map(|glob| (*glob).to_owned()).collect(), condition: Condition::any(each) }
+    }
+
+    /// Refuses a glob that only an always-denied name could match.
+    pub fn check(glob: &str) -> Result<&str, Problem> {
+        if glob.len() > 1024 {
+            return Err(Problem::new("the tool pattern is too long").remedy("keep it under 1,024 bytes"));
+        }
+        if Reading::of_tool(glob).flags.has(Flag::OddName) {
+            let problem = Problem::new(format!("the tool pattern `{glob}` can never match"));
+            return Err(problem.remedy("remove its padding and invisible characters"));
+        }
+        Ok(glob)
+    }
+
+    pub fn include(&self, tool: &str) -> bool {
+        let name = Reading::of_tool(tool);
+        self.condition.holds(&|atom| name.holds(&atom.fact))
+    }
+}
+
+/// Why a rule is in a policy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// The user wrote it.
+    Written,
+    /// It follows from the written rule of the same id; the word says how, as in `traversal`.
+    Implied(&'static str),
+    /// The format has it in every policy, or a setting brings it.
+    BuiltIn,
+}
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    /// Shared by the rules that one written rule turns into.
+    pub id: Arc<str>,
+    pub origin: Origin,
+    /// The line of the file, or 0 for a rule that stands nowhere in it.
+    pub line: u32,
+    /// The reason code of a match, such as `path-deny`.
+    pub code: &'static str,
+    pub effect: Effect,
+    pub tools: Tools,
+    pub when: Condition,
+}
+
+impl Rule {
+    /// The id as a decision lists it, such as `in-project:traversal`.
+    pub fn full_id(&self) -> String {
+        match self.origin {
+            Origin::Implied(how) => format!("{}:{how}", self.id),
+            Origin::Written | Origin::BuiltIn => self.id.to_string(),
+        }
+    }
+
+    pub fn condition(&self) -> Condition {
+        Condition::all([self.tools.condition.clone(), self.when.clone()])
+    }
+
+    /// The arguments that the rule tests, and as what.
+    pub fn tested(&self) -> Vec<(&Argument, Role)> {
+        let mut tested = Vec::new();
+        self.when.for_each_atom(&mut |atom| tested.push((&atom.argument, atom.fact.role())));
+        tested.sort();
+        tested.dedup();
+        tested
+    }
+}
+
+/// A limit on how many calls to some tools are allowed.
+#[derive(Clone, Debug)]
+pub struct Quota {
+    pub id: Arc<str>,
+    pub line: u32,
+    pub tools: Tools,
+    pub limit: u64,
+}
+
+/// Gives each call a decision: that of the first rule that matches it, or else the default.
+#[derive(Debug)]
+pub struct Policy {
+    pub name: String,
+    /// Further keys whose values never reach an audit.
+    pub redact_keys: Vec<String>,
+    dialect: &'static Dialect,
+    rules: Vec<Rule>,
+    caps: Vec<Rule>,
+    quotas: Vec<Quota>,
+    default: Effect,
+    index: OnceLock<Index>,
+}
+
+impl Policy {
+    /// `rules` are in order of precedence.
+    pub fn new(name: &str, dialect: &'static Dialect, rules: Vec<Rule>, default: Effect) -> Self {
+        let (redact_keys, caps, quotas, index) = Default::default();
+        Self { name: name.to_owned(), redact_keys, dialect, rules, caps, quotas, default, index }
+    }
+
+    /// Like [`Policy::new`] where order in the file means nothing: any deny wins, then any approval, then any allow.
+    pub fn strictest_first(name: &str, dialect: &'static Dialect, mut rules: Vec<Rule>, default: Effect) -> Self {
+        rules.sort_by_cached_key(|rule| rule.effect.rank());
+        Self::new(name, dialect, rules, default)
+    }
+
+    /// Adds rules that grant nothing, but turn an allow into an approval.
+    #[must_use]
+    pub fn with_caps(self, caps: Vec<Rule>) -> Self {
+        Self { caps, index: OnceLock::new(), ..self }
+    }
+
+    #[must_use]
+    pub fn with_quotas(self, quotas: Vec<Quota>) -> Self {
+        Self { quotas, index: OnceLock::new(), ..self }
+    }
+
+    /// The policy with only some of its rules and caps.
+    #[must_use]
+    pub fn keeping(&self, keep: impl Fn(&Rule) -> bool) -> Self {
+        let kept = |rules: &[Rule]| rules.iter().filter(|rule| keep(rule)).cloned().collect();
+        let policy = Self::new(&self.name, self.dialect, kept(&self.rules), self.default);
+        Self { redact_keys: self.redact_keys.clone(), caps: kept(&self.caps), quotas: self.quotas.clone(), ..policy }
+    }
+
+    pub fn dialect(&self) -> &'static Dialect {
+        self.dialect
+    }
+
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules
+    }
+
+    pub fn caps(&self) -> &[Rule] {
+        &self.caps
+    }
+
+    pub fn quotas(&self) -> &[Quota] {
+        &self.quotas
+    }
+
+    pub fn default_effect(&self) -> Effect {
+        self.default
+    }
+
+    pub(super) fn index(&self) -> &Index {
+        self.index.get_or_init(|| Index::new(self))
+    }
+}
