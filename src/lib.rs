@@ -9,7 +9,11 @@ pub mod text;
 
 pub mod canonical;
 
+pub mod policy;
+
 pub mod formats;
+
+pub mod compare;
 
 pub mod simulate;
 

@@ -24,7 +24,13 @@ impl Content {
     /// `declared` gives what the digest covers: all that the file says, and nothing of its layout.
     /// It is called only if a digest is wanted.
     pub fn new(policy: Policy, declared: impl FnOnce() -> Value + Send + 'static) -> Self {
-        Self { policy, settings: Vec::new(), notes: Vec::new(), dropped: None, declared: LazyLock::new(Box::new(declared)) }
+        Self {
+            policy,
+            settings: Vec::new(),
+            notes: Vec::new(),
+            dropped: None,
+            declared: LazyLock::new(Box::new(declared)),
+        }
     }
 }
 

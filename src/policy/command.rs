@@ -64,16 +64,19 @@ pub(super) fn split(value: &Value) -> Option<Line<'_>> {
 
 fn split_line(line: &str) -> Line<'_> {
     let program = line.split(' ').next().unwrap_or_default();
-    if is_plain_text(line) && !program.contains(['/', '=']) && !shell::is_reserved(program) {
+    if is_plain_text(line) && !program.contains(['/', '=']) && !shell::RESERVED.contains(&program) {
         return Line::single(line);
     }
     let script = shell::parse(line);
     let unknown_program = |simple: &Simple<'_>| simple.words.first().is_some_and(|program| program.expands);
-    let risky = !script.complete || script.commands.iter().any(|simple| !simple.files.is_empty() || unknown_program(simple));
-    let found = script.commands.iter().filter(|simple| !simple.words.is_empty() || !simple.assignments.is_empty()).map(|simple| {
-        let text = join(simple.assignments.iter().chain(&simple.words).map(tidy));
-        Command { bare: bare(simple.words.iter().map(|word| &*word.value), &text), text: text.into() }
-    });
+    let risky =
+        !script.complete || script.commands.iter().any(|simple| !simple.files.is_empty() || unknown_program(simple));
+    let found = script.commands.iter().filter(|simple| !simple.words.is_empty() || !simple.assignments.is_empty()).map(
+        |simple| {
+            let text = join(simple.assignments.iter().chain(&simple.words).map(tidy));
+            Command { bare: bare(simple.words.iter().map(|word| &*word.value), &text), text: text.into() }
+        },
+    );
     let unsplit = (!script.complete).then(|| Command { text: line.into(), bare: None });
     let mut commands: SmallVec<_> = unsplit.into_iter().chain(found).collect();
     if commands.is_empty() {
@@ -147,8 +150,12 @@ impl CommandGlob {
         let as_written = argument.matches(View::Command, self.command.clone());
         match certainty {
             // `ls*` must not pass `lsx/rm`, which runs a program called `rm`.
-            Certainty::Sure => Condition::all([as_written].into_iter().chain(self.bare.clone().map(|bare| argument.agrees(View::BareCommand, bare)))),
-            Certainty::Possible => Condition::any([as_written, argument.matches(View::BareCommand, self.command.clone())]),
+            Certainty::Sure => Condition::all(
+                [as_written].into_iter().chain(self.bare.clone().map(|bare| argument.agrees(View::BareCommand, bare))),
+            ),
+            Certainty::Possible => {
+                Condition::any([as_written, argument.matches(View::BareCommand, self.command.clone())])
+            }
         }
     }
 
@@ -159,7 +166,9 @@ impl CommandGlob {
             (Certainty::Sure, _) => whole,
             (Certainty::Possible, None) => Condition::NEVER,
             // The second part follows from the first. It is there for the prover, to whom views are unrelated.
-            (Certainty::Possible, Some(first)) => Condition::all([whole, argument.matches(View::Command, first.clone())]),
+            (Certainty::Possible, Some(first)) => {
+                Condition::all([whole, argument.matches(View::Command, first.clone())])
+            }
         }
     }
 }
@@ -168,7 +177,9 @@ impl CommandGlob {
 pub fn first_command(literal: &str) -> Expr {
     // Digits may turn out to number a redirection, which is no part of a command's text.
     let words = literal.trim_end_matches(|c: char| c.is_ascii_digit());
-    if !is_plain_text(words) || words.split(' ').next().is_some_and(|first| shell::is_reserved(first) || !words.contains(' ') && first.len() < 6) {
+    let could_be =
+        |reserved: &&str| words.split_once(' ').map_or(reserved.starts_with(words), |(first, _)| first == *reserved);
+    if !is_plain_text(words) || shell::RESERVED.iter().any(could_be) {
         return Expr::anything();
     }
     match words.strip_suffix(' ') {
@@ -186,7 +197,8 @@ fn tidied(glob: &str) -> Option<Expr> {
         return None;
     }
     let spellings = words.flat_map(|word| {
-        let could_be_plain = word.written != word.value && word.value.chars().all(|c| shell::is_plain(c) || "*?".contains(c));
+        let could_be_plain =
+            word.written != word.value && word.value.chars().all(|c| shell::is_plain(c) || "*?".contains(c));
         let unquoted = could_be_plain.then(|| Expr::glob_of(&word.value, Case::Exact, &PLAIN));
         [Expr::text(" "), Expr::either([Expr::glob(word.written)].into_iter().chain(unquoted))]
     });

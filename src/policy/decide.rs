@@ -134,7 +134,8 @@ pub fn decide<'p>(policy: &'p Policy, call: &Call, at: &Directories, used: &Usag
     let spent = plan.quotas.iter().filter(|quota| used.count(**quota) >= policy.quotas()[**quota].limit);
     let spent: SmallVec<[_; 2]> = spent.map(|quota| Reason::Quota(&policy.quotas()[*quota])).collect();
     let effect = if spent.is_empty() && !outcome.overflowed { outcome.effect } else { Effect::Deny };
-    let rules = outcome.rules.iter().filter(|_| effect == outcome.effect).map(|number| Reason::Rule(rule(policy, *number)));
+    let rules =
+        outcome.rules.iter().filter(|_| effect == outcome.effect).map(|number| Reason::Rule(rule(policy, *number)));
     let reasons = rules.chain(outcome.overflowed.then_some(Reason::TooManyCombinations)).chain(spent).collect();
 
     let highest = plan.quotas.iter().map(|quota| used.count(*quota)).max();
@@ -184,8 +185,10 @@ struct Judge<'a> {
 impl Judge<'_> {
     fn call(&self, call: &Call, at: &Directories) -> Outcome {
         let index = self.policy.index();
-        let tested: SmallVec<[_; 4]> = self.plan.tested.iter().map(|(number, roles)| (index.argument(*number), *roles)).collect();
-        let Some(Combinations { readings, rows }) = combinations(&call.arguments, &tested, self.policy.dialect(), at) else {
+        let tested: SmallVec<[_; 4]> =
+            self.plan.tested.iter().map(|(number, roles)| (index.argument(*number), *roles)).collect();
+        let Some(Combinations { readings, rows }) = combinations(&call.arguments, &tested, self.policy.dialect(), at)
+        else {
             return Outcome { overflowed: true, ..Outcome::of(Effect::Deny) };
         };
         // An element is searched once, however many combinations in a row it is part of.
@@ -193,9 +196,11 @@ impl Judge<'_> {
         let mut outcome = Outcome::of(Effect::Allow);
         for row in &rows {
             let mut possible = index.untriggered_rules.clone();
-            for (&(argument, reading), last) in row.iter().zip(&mut searched).filter(|((_, reading), _)| *reading != 0) {
+            for (&(argument, reading), last) in row.iter().zip(&mut searched).filter(|((_, reading), _)| *reading != 0)
+            {
                 last.take_if(|(known, _)| *known != reading);
-                let search = || (reading, index.triggered(self.plan.tested[argument as usize].0, &readings[reading as usize]));
+                let search =
+                    || (reading, index.triggered(self.plan.tested[argument as usize].0, &readings[reading as usize]));
                 possible.unite(&last.get_or_insert_with(search).1);
             }
             outcome.join(self.combination(&possible, &|atom: &Atom| {
@@ -207,7 +212,9 @@ impl Judge<'_> {
     }
 
     fn combination(&self, possible: &Set, atom_holds: &impl Fn(&Atom) -> bool) -> Outcome {
-        let met = |effect| if (effect, self.approval) == (Effect::Approval, Approval::Given) { Effect::Allow } else { effect };
+        let met = |effect| {
+            if (effect, self.approval) == (Effect::Approval, Approval::Given) { Effect::Allow } else { effect }
+        };
         let first_cap = self.policy.rules().len();
         let mut outcome = Outcome::of(met(self.policy.default_effect()));
         for number in possible.within(&self.plan.rules) {

@@ -62,9 +62,12 @@ pub(super) fn combinations<'a>(
     for row in &by_name {
         let mut picked: Rows = smallvec![Row::new()];
         for (number, (argument, _)) in (0..).zip(tested) {
-            let members = row.iter().filter(|(name, _)| argument.names().iter().any(|member| member == wanted[*name as usize].rest));
+            let members = row
+                .iter()
+                .filter(|(name, _)| argument.names().iter().any(|member| member == wanted[*name as usize].rest));
             let choices = splitter.choices(members.map(|(_, reading)| *reading));
-            picked = product(picked, &choices.into_iter().map(|reading| smallvec![(number, reading)]).collect::<Rows>())?;
+            picked =
+                product(picked, &choices.into_iter().map(|reading| smallvec![(number, reading)]).collect::<Rows>())?;
         }
         rows = union(rows, picked)?;
     }
@@ -131,7 +134,11 @@ impl<'a> Splitter<'a, '_> {
     }
 
     /// Steps into `wanted`'s next keys, and joins what `child` finds under each.
-    fn descend(&mut self, wanted: &[Wanted<'_>], child: impl Fn(&str) -> Result<Option<&'a Value>, Flags>) -> Option<Rows> {
+    fn descend(
+        &mut self,
+        wanted: &[Wanted<'_>],
+        child: impl Fn(&str) -> Result<Option<&'a Value>, Flags>,
+    ) -> Option<Rows> {
         let mut rows: Rows = smallvec![Row::new()];
         let steps: SmallVec<[_; 4]> = wanted.iter().map(|wanted| wanted.step()).collect();
         for (index, (key, _)) in steps.iter().enumerate() {
@@ -152,7 +159,8 @@ impl<'a> Splitter<'a, '_> {
     fn object(&mut self, object: &'a Map<String, Value>, wanted: &[Wanted<'_>]) -> Option<Rows> {
         let strict = self.dialect.strict;
         self.descend(wanted, |key| {
-            let twinned = strict && object.keys().any(|other| other != key && crate::text::same_but_for_case(other, key));
+            let twinned =
+                strict && object.keys().any(|other| other != key && crate::text::same_but_for_case(other, key));
             if twinned { Err(Flags::UNREACHABLE) } else { Ok(object.get(key)) }
         })
     }
@@ -173,8 +181,15 @@ impl<'a> Splitter<'a, '_> {
         }
     }
 
-    fn list(&mut self, list: &'a Value, items: &'a [Value], wanted: &[Wanted<'_>], outer: Argv<'a, '_>) -> Option<Rows> {
-        let is_index = |wanted: &Wanted<'_>| !wanted.rest.is_empty() && wanted.step().0.bytes().all(|byte| byte.is_ascii_digit());
+    fn list(
+        &mut self,
+        list: &'a Value,
+        items: &'a [Value],
+        wanted: &[Wanted<'_>],
+        outer: Argv<'a, '_>,
+    ) -> Option<Rows> {
+        let is_index =
+            |wanted: &Wanted<'_>| !wanted.rest.is_empty() && wanted.step().0.bytes().all(|byte| byte.is_ascii_digit());
         let (indexed, each): (Wants<'_>, Wants<'_>) = wanted.iter().copied().partition(is_index);
         let whole = self.descend(&indexed, |key| Ok(key.parse().ok().and_then(|index: usize| items.get(index))))?;
         if each.is_empty() {
@@ -196,14 +211,19 @@ impl<'a> Splitter<'a, '_> {
         let own_line = (as_command && argv.is_none()).then(|| (self.dialect.split)(value)).flatten();
         let line = argv.unwrap_or(&own_line);
         let mut reading = match (value, line) {
-            (Value::Null, _) => return Some(self.alike(&[wanted], if argv.is_some() { Flags::EMPTY_LIST } else { Flags::NONE })),
+            (Value::Null, _) => {
+                return Some(self.alike(&[wanted], if argv.is_some() { Flags::EMPTY_LIST } else { Flags::NONE }));
+            }
             (Value::String(text), _) => self.text(text.as_str().into(), wanted.roles),
             (Value::Array(_), Some(line)) => self.text(line.whole.clone(), wanted.roles),
             (Value::Bool(value), _) => Reading::flagged(if *value { Flags::TRUE } else { Flags::FALSE }),
-            (Value::Number(number), _) => Number::new(number).map_or(Reading::flagged(Flags::OBJECT), Reading::of_number),
+            (Value::Number(number), _) => {
+                Number::new(number).map_or(Reading::flagged(Flags::OBJECT), Reading::of_number)
+            }
             (Value::Array(_) | Value::Object(_), _) => Reading::flagged(Flags::OBJECT),
         };
-        let Some((line, (last, others))) = line.as_ref().and_then(|line| Some((line, line.commands.split_last()?))) else {
+        let Some((line, (last, others))) = line.as_ref().and_then(|line| Some((line, line.commands.split_last()?)))
+        else {
             reading.flags.set(Flag::UnclearCommand, as_command || reading.flags.has(Flag::NotText));
             return Some(smallvec![smallvec![(wanted.number, self.add(reading))]]);
         };

@@ -15,14 +15,66 @@ use crate::problem::Problem;
 
 /// Schemes whose authority is a host that the client connects to.
 const NETWORK_SCHEMES: &[&str] = &[
-    "https", "http", "wss", "ws", "amqp", "amqps", "dict", "ftp", "ftps", "git", "git+http", "git+https", "git+ssh", "gopher", "grpc", "grpcs",
-    "imap", "imaps", "irc", "ircs", "ldap", "ldaps", "mariadb", "mongodb", "mqtt", "mqtts", "mssql", "mysql", "nats", "nfs", "pop3", "pop3s",
-    "postgres", "postgresql", "redis", "rediss", "rsync", "rtmp", "rtsp", "scp", "sftp", "smb", "smtp", "smtps", "socks4", "socks5", "socks5h",
-    "ssh", "svn", "svn+ssh", "tcp", "telnet", "tftp", "tls", "udp",
+    "https",
+    "http",
+    "wss",
+    "ws",
+    "amqp",
+    "amqps",
+    "dict",
+    "ftp",
+    "ftps",
+    "git",
+    "git+http",
+    "git+https",
+    "git+ssh",
+    "gopher",
+    "grpc",
+    "grpcs",
+    "imap",
+    "imaps",
+    "irc",
+    "ircs",
+    "ldap",
+    "ldaps",
+    "mariadb",
+    "mongodb",
+    "mqtt",
+    "mqtts",
+    "mssql",
+    "mysql",
+    "nats",
+    "nfs",
+    "pop3",
+    "pop3s",
+    "postgres",
+    "postgresql",
+    "redis",
+    "rediss",
+    "rsync",
+    "rtmp",
+    "rtsp",
+    "scp",
+    "sftp",
+    "smb",
+    "smtp",
+    "smtps",
+    "socks4",
+    "socks5",
+    "socks5h",
+    "ssh",
+    "svn",
+    "svn+ssh",
+    "tcp",
+    "telnet",
+    "tftp",
+    "tls",
+    "udp",
 ];
 
 /// IPv6 ranges that carry an IPv4 address right after their prefix: mapped, translated, NAT64, 6to4, compatible.
-const EMBEDDINGS: [(u128, u8); 5] = [(0xffff << 32, 96), (0xffff << 48, 96), (0x0064_ff9b << 96, 96), (0x2002 << 112, 16), (0, 96)];
+const EMBEDDINGS: [(u128, u8); 5] =
+    [(0xffff << 32, 96), (0xffff << 48, 96), (0x0064_ff9b << 96, 96), (0x2002 << 112, 16), (0, 96)];
 
 const HEX: Class = Class::of(&[('0', '9'), ('a', 'f')]);
 const LABEL: Class = Class::of(&[('-', '-'), ('0', '9'), ('_', '_'), ('a', 'z')]);
@@ -38,13 +90,19 @@ pub(super) fn read(url: &str, strict: bool) -> Option<String> {
     }
     let is_scheme = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
     let (rest, has_scheme) = match url.split_once("://").filter(|(scheme, _)| is_scheme(scheme)) {
-        Some((scheme, rest)) => NETWORK_SCHEMES.iter().any(|known| known.eq_ignore_ascii_case(scheme)).then_some((rest, true))?,
+        Some((scheme, rest)) => {
+            NETWORK_SCHEMES.iter().any(|known| known.eq_ignore_ascii_case(scheme)).then_some((rest, true))?
+        }
         None => (url, false),
     };
     let authority = &rest[..rest.find(['/', '?', '#']).unwrap_or(rest.len())];
     let (user, host_and_port) = authority.split_once('@').unwrap_or(("", authority));
     // With no scheme, `mailto:a@b` would pass for a user and a password.
-    if authority.contains(['\\', ' ']) || !user.is_ascii() || user.contains(['[', ']']) || !has_scheme && user.contains(':') {
+    if authority.contains(['\\', ' '])
+        || !user.is_ascii()
+        || user.contains(['[', ']'])
+        || !has_scheme && user.contains(':')
+    {
         return None;
     }
     let host = match host_and_port.rsplit_once(':').filter(|(_, port)| !port.contains(']')) {
@@ -67,7 +125,9 @@ fn view(host: Host) -> Option<String> {
             if name.ends_with('.') {
                 name.pop();
             }
-            let is_label = |label: &str| !label.is_empty() && label.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_'));
+            let is_label = |label: &str| {
+                !label.is_empty() && label.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_'))
+            };
             name.split('.').all(is_label).then_some(name)
         }
     }
@@ -109,10 +169,11 @@ pub fn all_views() -> (Expr, Expr) {
 fn prefix_expr(address: IpAddr, length: u8) -> Expr {
     let view = address_view(address);
     let (whole, spare) = view.split_at(2 + usize::from(length / 4));
-    let partial = spare.chars().next().and_then(|digit| digit.to_digit(16)).filter(|_| !length.is_multiple_of(4)).map(|first| {
-        let digits = (first..first + (16 >> (length % 4))).filter_map(|digit| char::from_digit(digit, 16));
-        Expr::One(digits.map(|digit| (digit, digit)).collect())
-    });
+    let partial =
+        spare.chars().next().and_then(|digit| digit.to_digit(16)).filter(|_| !length.is_multiple_of(4)).map(|first| {
+            let digits = (first..first + (16 >> (length % 4))).filter_map(|digit| char::from_digit(digit, 16));
+            Expr::One(digits.map(|digit| (digit, digit)).collect())
+        });
     Expr::sequence([Expr::text(whole)].into_iter().chain(partial).chain((!spare.is_empty()).then(Expr::anything)))
 }
 
@@ -164,8 +225,13 @@ impl HostSet {
             "private" => (Expr::either(ranges(&["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7"])), false),
             _ => match entry.parse::<IpNet>() {
                 Ok(range) => {
-                    let local = ["127.0.0.0/8", "0.0.0.0/8", "::/127", "::ffff:127.0.0.0/104"].into_iter().filter_map(|local| local.parse().ok());
-                    (range_expr(range), local.into_iter().any(|local: IpNet| local.contains(&range.trunc()) || range.contains(&local)))
+                    let local = ["127.0.0.0/8", "0.0.0.0/8", "::/127", "::ffff:127.0.0.0/104"]
+                        .into_iter()
+                        .filter_map(|local| local.parse().ok());
+                    (
+                        range_expr(range),
+                        local.into_iter().any(|local: IpNet| local.contains(&range.trunc()) || range.contains(&local)),
+                    )
                 }
                 Err(_) => return Self::parse_name(entry),
             },
@@ -177,7 +243,8 @@ impl HostSet {
     pub fn parse_name(entry: &str) -> Result<Self, Problem> {
         let (name, wild) = entry.strip_prefix("*.").map_or((entry, false), |name| (name, true));
         let host = name.parse().map(Host::Ipv6).or_else(|_| Host::parse(name));
-        let Some(view) = host.ok().and_then(view).filter(|view| !(wild && view.starts_with('#')) && view.len() <= 253) else {
+        let Some(view) = host.ok().and_then(view).filter(|view| !(wild && view.starts_with('#')) && view.len() <= 253)
+        else {
             return Err(Problem::new(format!("the host `{entry}` can never match"))
                 .remedy("write a name, `*.name` or an address, with no scheme, port or path"));
         };
@@ -216,8 +283,20 @@ mod tests {
     #[test]
     fn a_url_that_clients_read_differently_has_no_host() {
         for url in [
-            "", " https://a.test", "https:/a.test", "https:///a.test", "http:a.test", "https://a.test\\@b.test", "https://a@b@c.test",
-            "https://a.test:99999", "file://a.test/x", "mailto:x@a.test", "//a.test", "https://a..test", "https://fa\u{df}.test", "https://a.test,b.test",
+            "",
+            " https://a.test",
+            "https:/a.test",
+            "https:///a.test",
+            "http:a.test",
+            "https://a.test\\@b.test",
+            "https://a@b@c.test",
+            "https://a.test:99999",
+            "file://a.test/x",
+            "mailto:x@a.test",
+            "//a.test",
+            "https://a..test",
+            "https://fa\u{df}.test",
+            "https://a.test,b.test",
         ] {
             assert_eq!(read(url, true), None, "{url}");
         }
@@ -237,13 +316,19 @@ mod tests {
             ("private", "http://[fe00::1]", false),
             ("*.a.test", "a.test", false),
         ] {
-            assert_eq!(HostSet::parse(entry).unwrap().views.matches(&read(url, true).unwrap()), expected, "{entry} {url}");
+            assert_eq!(
+                HostSet::parse(entry).unwrap().views.matches(&read(url, true).unwrap()),
+                expected,
+                "{entry} {url}"
+            );
         }
     }
 
     #[test]
     fn an_entry_that_can_never_match_is_refused() {
-        for entry in ["", "*", "https://a.test", "a.test:443", "a.test/x", "a.*.test", "*.10.0.0.1", "10.0.0.0/33", " a.test"] {
+        for entry in
+            ["", "*", "https://a.test", "a.test:443", "a.test/x", "a.*.test", "*.10.0.0.1", "10.0.0.0/33", " a.test"]
+        {
             assert!(HostSet::parse(entry).is_err(), "{entry}");
         }
     }

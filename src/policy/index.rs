@@ -34,7 +34,8 @@ impl Set {
     pub fn within<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = usize> + 'a {
         self.0.iter().zip(&other.0).enumerate().flat_map(|(index, (own, other))| {
             let rest = |bits: u64| (bits != 0).then_some(bits);
-            std::iter::successors(rest(own & other), move |bits| rest(bits & (bits - 1))).map(move |bits| index * 64 + bits.trailing_zeros() as usize)
+            std::iter::successors(rest(own & other), move |bits| rest(bits & (bits - 1)))
+                .map(move |bits| index * 64 + bits.trailing_zeros() as usize)
         })
     }
 }
@@ -67,7 +68,9 @@ impl Search {
         };
         match self.automaton.get_or_init(build) {
             Some(automaton) => {
-                automaton.find_overlapping_iter(&needle::blur(text)[..]).for_each(|hit| found.insert(self.needles[hit.pattern()].1));
+                automaton
+                    .find_overlapping_iter(&needle::blur(text)[..])
+                    .for_each(|hit| found.insert(self.needles[hit.pattern()].1));
             }
             None => self.needles.iter().for_each(|(_, number)| found.insert(*number)),
         }
@@ -151,7 +154,11 @@ pub struct Index {
     pub untriggered_rules: Set,
 }
 
-fn add_roles(tested: &mut (impl std::ops::DerefMut<Target = [(usize, Roles)]> + Extend<(usize, Roles)>), argument: usize, roles: Roles) {
+fn add_roles(
+    tested: &mut (impl std::ops::DerefMut<Target = [(usize, Roles)]> + Extend<(usize, Roles)>),
+    argument: usize,
+    roles: Roles,
+) {
     match tested.iter_mut().find(|(known, _)| *known == argument) {
         Some((_, known)) => *known |= roles,
         None => tested.extend([(argument, roles)]),
@@ -164,7 +171,13 @@ impl Index {
         let (mut groups, mut group_numbers) = (Vec::new(), HashMap::default());
         let mut group_of = |groups: &mut Vec<Group>, tools: &Condition| {
             *group_numbers.entry(tools.clone()).or_insert_with(|| {
-                groups.push(Group { tools: tools.clone(), rules: Vec::new(), set: None, quotas: Vec::new(), tested: Vec::new() });
+                groups.push(Group {
+                    tools: tools.clone(),
+                    rules: Vec::new(),
+                    set: None,
+                    quotas: Vec::new(),
+                    tested: Vec::new(),
+                });
                 groups.len() - 1
             })
         };
@@ -181,7 +194,9 @@ impl Index {
                 add_roles(&mut groups[group].tested, argument, atom.fact.role().into());
             });
             match necessary(&rule.when) {
-                Some((_, atoms)) => atoms.iter().for_each(|atom| arguments[argument_numbers[&atom.argument]].1.add(&atom.fact, number)),
+                Some((_, atoms)) => {
+                    atoms.iter().for_each(|atom| arguments[argument_numbers[&atom.argument]].1.add(&atom.fact, number))
+                }
                 None => untriggered_rules.insert(number),
             }
         }

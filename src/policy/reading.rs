@@ -27,7 +27,8 @@ pub enum View {
 }
 
 impl View {
-    pub const ALL: [Self; 7] = [Self::Text, Self::Path, Self::FoldedPath, Self::Host, Self::Command, Self::BareCommand, Self::Line];
+    pub const ALL: [Self; 7] =
+        [Self::Text, Self::Path, Self::FoldedPath, Self::Host, Self::Command, Self::BareCommand, Self::Line];
 
     pub fn role(self) -> Role {
         match self {
@@ -120,7 +121,8 @@ pub struct Flags(u16);
 impl Flags {
     pub const NONE: Self = Self(0);
     const GIVEN: Self = Self::of(&[Flag::Present, Flag::MaybePresent]);
-    const NO_TEXT: Self = Self::of(&[Flag::Valued, Flag::NotText, Flag::UnclearPath, Flag::UnclearHost, Flag::UnclearCommand]);
+    const NO_TEXT: Self =
+        Self::of(&[Flag::Valued, Flag::NotText, Flag::UnclearPath, Flag::UnclearHost, Flag::UnclearCommand]);
 
     // The flags of each kind of value, before any are added for what its text says.
     pub const EMPTY_LIST: Self = Self::GIVEN;

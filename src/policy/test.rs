@@ -76,7 +76,8 @@ impl Selection {
             return named;
         }
         let labelled = |wanted: bool| {
-            let tools = registered.iter().filter(|(_, label)| label.is_definite() && self.labels.contains(label) == wanted);
+            let tools =
+                registered.iter().filter(|(_, label)| label.is_definite() && self.labels.contains(label) == wanted);
             Condition::any(tools.map(|(tool, _)| Argument::tool().matches(View::Text, Pattern::new(Expr::text(tool)))))
         };
         let labelled = if certainty == Certainty::Sure { labelled(true) } else { !labelled(false) };
@@ -98,16 +99,23 @@ impl Selection {
     }
 
     fn combine(&self, certainty: Certainty, compile: &dyn Fn(&Test, &Argument, Certainty) -> Condition) -> Condition {
-        let all = |tests: &[(Argument, Vec<Test>)], certainty| {
-            Condition::all(tests.iter().map(|(argument, tests)| Condition::any(tests.iter().map(|test| compile(test, argument, certainty)))))
-        };
+        let all =
+            |tests: &[(Argument, Vec<Test>)], certainty| {
+                Condition::all(tests.iter().map(|(argument, tests)| {
+                    Condition::any(tests.iter().map(|test| compile(test, argument, certainty)))
+                }))
+            };
         let excepted = if self.unless.is_empty() { Condition::NEVER } else { all(&self.unless, certainty.opposite()) };
         Condition::all([all(&self.when, certainty), !excepted])
     }
 
     /// The arguments with a test of the kind that `wanted` picks.
     pub fn arguments(&self, wanted: fn(&Test) -> bool) -> impl Iterator<Item = &Argument> {
-        self.when.iter().chain(&self.unless).filter(move |(_, tests)| tests.iter().any(wanted)).map(|(argument, _)| argument)
+        self.when
+            .iter()
+            .chain(&self.unless)
+            .filter(move |(_, tests)| tests.iter().any(wanted))
+            .map(|(argument, _)| argument)
     }
 }
 
@@ -123,7 +131,8 @@ impl Guard {
     pub fn new(selection: &Selection, registered: &Labels, at_most: Level) -> Self {
         let tools = selection.tools(Certainty::Sure, registered).condition;
         // A path that climbs is not surely anywhere.
-        let straight = selection.arguments(|test| matches!(test, Test::Path(_))).map(|argument| !argument.is(Flag::Traversal));
+        let straight =
+            selection.arguments(|test| matches!(test, Test::Path(_))).map(|argument| !argument.is(Flag::Traversal));
         Self { calls: Condition::all([tools, selection.condition(Effect::Allow)].into_iter().chain(straight)), at_most }
     }
 }

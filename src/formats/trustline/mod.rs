@@ -43,26 +43,36 @@ fn read(source: &Source<'_>) -> Result<Content> {
     let read_version = match root.get("version") {
         Some(node) => reader.choice(Field { name: "version", node }, &VERSIONS),
         None => {
-            let remedy = format!("set `version` to \"{}\"; for an agent's own file, name its format with `--as`", VERSIONS[0].0);
+            let remedy =
+                format!("set `version` to \"{}\"; for an agent's own file, name its format with `--as`", VERSIONS[0].0);
             reader.check(1, Err(Problem::new("the policy has no `version`").remedy(remedy)))
         }
     };
     // With no usable version, the other problems are still worth showing.
     let guessed = VERSIONS[usize::from(root.get("toolRules").is_some())].1;
     let recognisable = read_version.is_some() || root.get("name").is_some();
-    let policy = recognisable.then(|| read_version.unwrap_or(guessed)(&mut reader, Field::root(&root), source.labels)).flatten();
+    let policy =
+        recognisable.then(|| read_version.unwrap_or(guessed)(&mut reader, Field::root(&root), source.labels)).flatten();
     reader.finish()?;
     let policy = policy.ok_or_else(|| Problem::new("the policy is incomplete").in_file(source.path))?;
 
-    let redaction = root.get("redact").or(root.get("redactKeys")).filter(|_| !policy.redact_keys.is_empty()).map(|node| Setting {
-        name: "redacted keys".to_owned(),
-        kind: SettingKind::Unmodelled,
-        value: policy.redact_keys.iter().map(|key| key.to_lowercase()).collect::<BTreeSet<_>>().into_iter().collect(),
-        line: node.line,
-        files: Vec::new(),
-    });
+    let redaction =
+        root.get("redact").or(root.get("redactKeys")).filter(|_| !policy.redact_keys.is_empty()).map(|node| Setting {
+            name: "redacted keys".to_owned(),
+            kind: SettingKind::Unmodelled,
+            value: policy
+                .redact_keys
+                .iter()
+                .map(|key| key.to_lowercase())
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
+            line: node.line,
+            files: Vec::new(),
+        });
     let text = text.to_string();
-    let mut content = Content::new(policy, move || Node::parse("", &text, syntax).map_or(Value::Null, |root| root.to_value()));
+    let mut content =
+        Content::new(policy, move || Node::parse("", &text, syntax).map_or(Value::Null, |root| root.to_value()));
     content.settings.extend(redaction);
     Ok(content)
 }
@@ -82,9 +92,16 @@ impl Draft {
         let field = reader.required(table, "id")?;
         let id: Arc<str> = reader.nonblank(field)?.into();
         if !self.ids.insert(id.clone()) {
-            reader.report(field.line(), Problem::new(format!("the id `{id}` is used twice")).remedy("give each rule and quota its own id"));
+            reader.report(
+                field.line(),
+                Problem::new(format!("the id `{id}` is used twice")).remedy("give each rule and quota its own id"),
+            );
         } else if self.ids.len() == MAX_RULES + 1 {
-            reader.report(field.line(), Problem::new(format!("the policy has more than {MAX_RULES} rules")).remedy("list several values in one rule"));
+            reader.report(
+                field.line(),
+                Problem::new(format!("the policy has more than {MAX_RULES} rules"))
+                    .remedy("list several values in one rule"),
+            );
         }
         Some(id).filter(|_| self.ids.len() <= MAX_RULES)
     }
@@ -99,7 +116,9 @@ impl Draft {
             tools: Tools { condition: Argument::tool().is(Flag::OddName), ..Tools::all() },
             when: crate::policy::Condition::ALWAYS,
         });
-        let mut policy = Policy::strictest_first(name, Dialect::STRICT, self.rules, Effect::DefaultDeny).with_caps(self.caps).with_quotas(self.quotas);
+        let mut policy = Policy::strictest_first(name, Dialect::STRICT, self.rules, Effect::DefaultDeny)
+            .with_caps(self.caps)
+            .with_quotas(self.quotas);
         policy.redact_keys = redact_keys;
         policy
     }
@@ -129,14 +148,20 @@ fn limit(reader: &mut Reader<'_>, table: Table<'_>) -> Option<u64> {
 }
 
 /// Reads each of one or more texts with `parse`, whose problems are placed at the text's line.
-fn each_text<'t, T>(reader: &mut Reader<'_>, field: Field<'t>, parse: impl Fn(&'t str) -> Result<T, Problem>) -> Vec<T> {
+fn each_text<'t, T>(
+    reader: &mut Reader<'_>,
+    field: Field<'t>,
+    parse: impl Fn(&'t str) -> Result<T, Problem>,
+) -> Vec<T> {
     let items = reader.at_least_one(field);
     items.filter_map(|item| reader.nonblank(item).and_then(|text| reader.check(item.line(), parse(text)))).collect()
 }
 
 fn argument_name(name: &str) -> Result<&str, Problem> {
-    if name.split('.').any(|segment| segment.trim().is_empty()) || name.split('.').count() > crate::canonical::MAX_DEPTH {
-        return Err(Problem::new(format!("`{name}` is not an argument name")).remedy("write a name, or names with a dot between them"));
+    if name.split('.').any(|segment| segment.trim().is_empty()) || name.split('.').count() > crate::canonical::MAX_DEPTH
+    {
+        return Err(Problem::new(format!("`{name}` is not an argument name"))
+            .remedy("write a name, or names with a dot between them"));
     }
     Ok(name)
 }

@@ -12,7 +12,8 @@ use crate::policy::pattern::{Case, Expr};
 use crate::policy::{Argument, Label, Pattern, Selection, Test, Tools};
 use crate::problem::Problem;
 
-const TESTS: &[&str] = &["equals", "contains", "glob", "regex", "present", "min", "max", "under", "path_glob", "host", "command"];
+const TESTS: &[&str] =
+    &["equals", "contains", "glob", "regex", "present", "min", "max", "under", "path_glob", "host", "command"];
 
 /// Reads the selections of one file, which share its `[arguments]`.
 #[derive(Default)]
@@ -26,7 +27,8 @@ impl SelectionReader {
         let entries = groups.and_then(|groups| reader.entries(groups)).unwrap_or_default();
         let groups = entries.iter().filter_map(|entry| {
             let members = each_text(reader, entry.into(), argument_name);
-            let is_other_group = |member: &&&str| **member != entry.key && entries.iter().any(|other| other.key == **member);
+            let is_other_group =
+                |member: &&&str| **member != entry.key && entries.iter().any(|other| other.key == **member);
             if let Some(group) = members.iter().find(is_other_group) {
                 let problem = Problem::new(format!("`{group}` is itself a group of arguments"));
                 reader.report(entry.line, problem.remedy("list its arguments here, or rename that group"));
@@ -42,7 +44,9 @@ impl SelectionReader {
         let tools = if labels.is_some() { table.get("tools") } else { reader.required(table, "tools") };
         let labels: Vec<_> = labels.map(|labels| reader.at_least_one(labels).collect()).unwrap_or_default();
         Selection {
-            tools: tools.map(|tools| each_text(reader, tools, |glob| Tools::check(glob).map(str::to_owned))).unwrap_or_default(),
+            tools: tools
+                .map(|tools| each_text(reader, tools, |glob| Tools::check(glob).map(str::to_owned)))
+                .unwrap_or_default(),
             labels: labels.into_iter().filter_map(|label| reader.choice(label, &Label::NAMES[..5])).collect(),
             when: self.tests(reader, table.get("when")),
             unless: self.tests(reader, table.get("unless")),
@@ -59,7 +63,10 @@ impl SelectionReader {
             for test in nonempty(reader, entry.into()) {
                 if let Kind::Table(_) = test.value.kind {
                     let problem = Problem::new(format!("`{name}.{}` is followed by more keys", test.key));
-                    reader.report(test.line, problem.remedy(format!("quote a nested argument, as in `when.\"{name}.{}\".equals`", test.key)));
+                    reader.report(
+                        test.line,
+                        problem.remedy(format!("quote a nested argument, as in `when.\"{name}.{}\".equals`", test.key)),
+                    );
                 } else {
                     found.push((self.arguments[name].clone(), values(reader, test.into(), test.line)));
                 }
@@ -76,7 +83,10 @@ fn nonempty<'t>(reader: &mut Reader<'_>, field: Field<'t>) -> &'t [crate::format
         Kind::Table(entries) if !entries.is_empty() => reader.entries(field).unwrap_or_default(),
         _ => {
             let problem = problem(format!("`{}` has no test", field.name));
-            reader.report(field.line(), problem.remedy("write tests as `when.ARGUMENT.TEST`, such as `when.owner.equals = \"acme\"`"));
+            reader.report(
+                field.line(),
+                problem.remedy("write tests as `when.ARGUMENT.TEST`, such as `when.owner.equals = \"acme\"`"),
+            );
             &[]
         }
     }
@@ -120,12 +130,15 @@ pub(super) fn equals(reader: &mut Reader<'_>, value: Field<'_>) -> Option<Test> 
 }
 
 pub(super) fn contains(text: &str) -> Result<Test, Problem> {
-    Pattern::checked(Expr::sequence([Expr::anything(), Expr::cased(text, Case::Exact), Expr::anything()])).map(Test::Text)
+    Pattern::checked(Expr::sequence([Expr::anything(), Expr::cased(text, Case::Exact), Expr::anything()]))
+        .map(Test::Text)
 }
 
 fn under(root: &str) -> Result<Test, Problem> {
     if root.contains('*') {
-        return Err(Problem::new(format!("`under` takes a directory, and `{root}` is a glob")).remedy("use `path_glob` for it"));
+        return Err(
+            Problem::new(format!("`under` takes a directory, and `{root}` is a glob")).remedy("use `path_glob` for it")
+        );
     }
     PathSet::under(root, Base::Known).map(Test::Path)
 }

@@ -6,17 +6,34 @@ use crate::formats::reader::{Field, Reader, Table};
 use crate::formats::tree::Kind;
 use crate::policy::host::HostSet;
 use crate::policy::path::{Base, PathSet};
-use crate::policy::{Argument, Certainty, Condition, Effect, Flag, Labels, Origin, Pattern, Policy, Quota, Rule, Test, Tools};
+use crate::policy::{
+    Argument, Certainty, Condition, Effect, Flag, Labels, Origin, Pattern, Policy, Quota, Rule, Test, Tools,
+};
 
 use crate::problem::Problem;
 
 type ReadItem = fn(&mut Reader<'_>, Field<'_>, &mut Draft) -> Option<()>;
 
-const LISTS: [(&str, ReadItem); 5] =
-    [("toolRules", tool_rule), ("argumentRules", argument_rule), ("pathRules", path_rule), ("hostRules", host_rule), ("quotas", quota)];
+const LISTS: [(&str, ReadItem); 5] = [
+    ("toolRules", tool_rule),
+    ("argumentRules", argument_rule),
+    ("pathRules", path_rule),
+    ("hostRules", host_rule),
+    ("quotas", quota),
+];
 
 pub fn read(reader: &mut Reader<'_>, root: Field<'_>, _: &Labels) -> Option<Policy> {
-    let keys = &["version", "name", "defaultEffect", "toolRules", "argumentRules", "pathRules", "hostRules", "quotas", "redactKeys"];
+    let keys = &[
+        "version",
+        "name",
+        "defaultEffect",
+        "toolRules",
+        "argumentRules",
+        "pathRules",
+        "hostRules",
+        "quotas",
+        "redactKeys",
+    ];
     let root = reader.table(root, keys)?;
     reader.required(root, "defaultEffect").and_then(|field| reader.choice(field, &[("deny", ())]));
     reader.required(root, "toolRules");
@@ -31,28 +48,58 @@ pub fn read(reader: &mut Reader<'_>, root: Field<'_>, _: &Labels) -> Option<Poli
 }
 
 /// The texts of a key that must hold a list, and not an empty one.
-fn listed<'t, T>(reader: &mut Reader<'_>, table: Table<'t>, key: &str, parse: impl Fn(&'t str) -> Result<T, Problem>) -> Option<Vec<T>> {
+fn listed<'t, T>(
+    reader: &mut Reader<'_>,
+    table: Table<'t>,
+    key: &str,
+    parse: impl Fn(&'t str) -> Result<T, Problem>,
+) -> Option<Vec<T>> {
     let field = reader.required(table, key)?;
     reader.list(Some(field));
     Some(each_text(reader, field, parse))
 }
 
 /// The text of a key that must hold exactly one.
-fn single<'t>(reader: &mut Reader<'_>, table: Table<'t>, key: &str, check: fn(&str) -> Result<&str, Problem>) -> Option<&'t str> {
+fn single<'t>(
+    reader: &mut Reader<'_>,
+    table: Table<'t>,
+    key: &str,
+    check: fn(&str) -> Result<&str, Problem>,
+) -> Option<&'t str> {
     let field = reader.required(table, key)?;
     reader.nonblank(field).and_then(|text| reader.check(field.line(), check(text)))
 }
 
 /// A rule with its id, effect and tools, that matches whatever the arguments are.
-fn head(reader: &mut Reader<'_>, table: Table<'_>, globs: Option<Vec<&str>>, codes: &Codes, draft: &mut Draft) -> Option<Rule> {
+fn head(
+    reader: &mut Reader<'_>,
+    table: Table<'_>,
+    globs: Option<Vec<&str>>,
+    codes: &Codes,
+    draft: &mut Draft,
+) -> Option<Rule> {
     let (id, effect) = (draft.id(reader, table), effect(reader, table));
     let (id, effect) = (id?, effect?);
     let tools = Tools::matching(&globs?, effect.certainty());
-    Some(Rule { id, origin: Origin::Written, line: table.line, code: codes.of(effect), effect, tools, when: Condition::ALWAYS })
+    Some(Rule {
+        id,
+        origin: Origin::Written,
+        line: table.line,
+        code: codes.of(effect),
+        effect,
+        tools,
+        when: Condition::ALWAYS,
+    })
 }
 
 /// A rule about one argument of one tool pattern.
-fn head_with_argument(reader: &mut Reader<'_>, table: Table<'_>, key: &str, codes: &Codes, draft: &mut Draft) -> Option<(Rule, Argument)> {
+fn head_with_argument(
+    reader: &mut Reader<'_>,
+    table: Table<'_>,
+    key: &str,
+    codes: &Codes,
+    draft: &mut Draft,
+) -> Option<(Rule, Argument)> {
     let globs = single(reader, table, "tool", Tools::check).map(|glob| vec![glob]);
     let argument = single(reader, table, key, argument_name).map(Argument::named);
     Some((head(reader, table, globs, codes, draft)?, argument?))
@@ -88,9 +135,16 @@ enum Operator {
 fn argument_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Option<()> {
     let table = reader.table(item, &["id", "effect", "tool", "path", "operator", "value"])?;
     let head = head_with_argument(reader, table, "path", &Codes::ARGUMENT, draft);
-    let operators = [("present", Operator::Present), ("equals", Operator::Equals), ("contains", Operator::Contains), ("matches", Operator::Matches)];
+    let operators = [
+        ("present", Operator::Present),
+        ("equals", Operator::Equals),
+        ("contains", Operator::Contains),
+        ("matches", Operator::Matches),
+    ];
     let test = match reader.required(table, "operator").and_then(|field| reader.choice(field, &operators))? {
-        Operator::Present => table.get("value").map_or(Some(()), |value| equals(reader, value).map(drop)).map(|()| Test::Present(true)),
+        Operator::Present => {
+            table.get("value").map_or(Some(()), |value| equals(reader, value).map(drop)).map(|()| Test::Present(true))
+        }
         Operator::Equals => reader.required(table, "value").and_then(|value| equals(reader, value)),
         Operator::Contains => as_text(reader, table, contains),
         Operator::Matches => as_text(reader, table, |source| Pattern::regex(source).map(Test::Text)),
@@ -117,9 +171,15 @@ fn path_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Opt
     let inside = any_of(&roots?, &argument, rule.effect);
     let mut traversal = argument.is(Flag::Traversal);
     if rule.effect == Effect::Allow {
-        let invalid = Condition::any([!argument.is(Flag::Valued), argument.is(Flag::NotText), argument.is(Flag::BlankPath)]);
+        let invalid =
+            Condition::any([!argument.is(Flag::Valued), argument.is(Flag::NotText), argument.is(Flag::BlankPath)]);
         traversal = Condition::all([traversal, !invalid.clone()]);
-        draft.rules.push(denial(&rule, "outside-root", "path-outside-root", Condition::all([!inside.clone(), !invalid.clone()])));
+        draft.rules.push(denial(
+            &rule,
+            "outside-root",
+            "path-outside-root",
+            Condition::all([!inside.clone(), !invalid.clone()]),
+        ));
         draft.rules.push(denial(&rule, "invalid-path", "path-invalid", invalid));
     }
     draft.rules.push(denial(&rule, "traversal", "path-traversal", traversal));
@@ -134,7 +194,12 @@ fn host_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Opt
     let is_listed = any_of(&hosts?, &argument, rule.effect);
     if rule.effect == Effect::Allow {
         let invalid = Condition::any([!argument.is(Flag::Valued), argument.is(Flag::UnclearHost)]);
-        draft.rules.push(denial(&rule, "unlisted", "host-unlisted", Condition::all([!is_listed.clone(), !invalid.clone()])));
+        draft.rules.push(denial(
+            &rule,
+            "unlisted",
+            "host-unlisted",
+            Condition::all([!is_listed.clone(), !invalid.clone()]),
+        ));
         draft.rules.push(denial(&rule, "invalid-host", "host-invalid", invalid));
     }
     draft.rules.push(Rule { when: is_listed, ..rule });
@@ -143,7 +208,13 @@ fn host_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Opt
 
 fn quota(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Option<()> {
     let table = reader.table(item, &["id", "tool", "limit"])?;
-    let (id, glob, limit) = (draft.id(reader, table), single(reader, table, "tool", Tools::check), limit(reader, table));
-    draft.quotas.push(Quota { id: id?, line: table.line, tools: Tools::matching(&[glob?], Certainty::Possible), limit: limit? });
+    let (id, glob, limit) =
+        (draft.id(reader, table), single(reader, table, "tool", Tools::check), limit(reader, table));
+    draft.quotas.push(Quota {
+        id: id?,
+        line: table.line,
+        tools: Tools::matching(&[glob?], Certainty::Possible),
+        limit: limit?,
+    });
     Some(())
 }

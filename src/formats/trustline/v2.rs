@@ -18,7 +18,13 @@ pub fn read(reader: &mut Reader<'_>, root: Field<'_>, labels: &Labels) -> Option
     Some(draft.finish(reader.required_text(root, "name")?, redact))
 }
 
-fn rule(reader: &mut Reader<'_>, field: Field<'_>, selections: &mut SelectionReader, labels: &Labels, draft: &mut Draft) -> Option<()> {
+fn rule(
+    reader: &mut Reader<'_>,
+    field: Field<'_>,
+    selections: &mut SelectionReader,
+    labels: &Labels,
+    draft: &mut Draft,
+) -> Option<()> {
     let table = reader.table(field, &["id", "effect", "tools", "labels", "when", "unless"])?;
     let (id, effect, selection) = (draft.id(reader, table), effect(reader, table), selections.read(reader, table));
     let (id, effect) = (id?, effect?);
@@ -30,14 +36,34 @@ fn rule(reader: &mut Reader<'_>, field: Field<'_>, selections: &mut SelectionRea
         Some(_) => Codes::ARGUMENT,
     };
     let tools = selection.tools(effect.certainty(), labels);
-    let written = Rule { id, origin: Origin::Written, line: table.line, code: codes.of(effect), effect, tools, when: selection.condition(effect) };
+    let written = Rule {
+        id,
+        origin: Origin::Written,
+        line: table.line,
+        code: codes.of(effect),
+        effect,
+        tools,
+        when: selection.condition(effect),
+    };
 
     let implied = |how, code, effect, wanted: fn(&Test) -> bool, flag| {
         let when = Condition::any(selection.arguments(wanted).map(|argument| argument.is(flag)));
         (when != Condition::NEVER).then(|| Rule { origin: Origin::Implied(how), code, effect, when, ..written.clone() })
     };
-    draft.rules.extend(implied("traversal", "path-traversal", Effect::Deny, |test| matches!(test, Test::Path(_)), Flag::Traversal));
-    draft.caps.extend(implied("risky-line", "command-risky", Effect::Approval, |test| matches!(test, Test::Command(_)), Flag::Risky));
+    draft.rules.extend(implied(
+        "traversal",
+        "path-traversal",
+        Effect::Deny,
+        |test| matches!(test, Test::Path(_)),
+        Flag::Traversal,
+    ));
+    draft.caps.extend(implied(
+        "risky-line",
+        "command-risky",
+        Effect::Approval,
+        |test| matches!(test, Test::Command(_)),
+        Flag::Risky,
+    ));
     draft.rules.push(written);
     Some(())
 }
@@ -46,6 +72,11 @@ fn quota(reader: &mut Reader<'_>, field: Field<'_>, draft: &mut Draft) -> Option
     let table = reader.table(field, &["id", "tools", "limit"])?;
     let globs = reader.required(table, "tools").map(|tools| each_text(reader, tools, Tools::check));
     let (id, limit) = (draft.id(reader, table), limit(reader, table));
-    draft.quotas.push(Quota { id: id?, line: table.line, tools: Tools::matching(&globs?, Certainty::Possible), limit: limit? });
+    draft.quotas.push(Quota {
+        id: id?,
+        line: table.line,
+        tools: Tools::matching(&globs?, Certainty::Possible),
+        limit: limit?,
+    });
     Some(())
 }

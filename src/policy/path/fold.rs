@@ -10,7 +10,9 @@ use super::{Form, Split};
 /// Whether folding can change no more than the ASCII case of `path`.
 pub fn is_plain(path: &str) -> bool {
     let odd_end = |segment: &str| segment != "." && segment.ends_with(['.', ' ']);
-    path.bytes().all(|byte| byte.is_ascii() && !matches!(byte, b'%' | b':' | b'\\')) && !path.starts_with("//") && !path.split('/').any(odd_end)
+    path.bytes().all(|byte| byte.is_ascii() && !matches!(byte, b'%' | b':' | b'\\'))
+        && !path.starts_with("//")
+        && !path.split('/').any(odd_end)
 }
 
 /// Decodes percent-escapes, also those that decoding reveals, and compatibility characters such as `．`.
@@ -29,7 +31,8 @@ pub fn decode(path: &str) -> Cow<'_, str> {
 
 /// Whether the path has a NUL or a `..` segment, which on Windows may end in spaces.
 pub fn climbs(path: &str) -> bool {
-    path.contains('\0') || path.contains("..") && path.split(['/', '\\']).any(|segment| segment.trim_end_matches(' ') == "..")
+    path.contains('\0')
+        || path.contains("..") && path.split(['/', '\\']).any(|segment| segment.trim_end_matches(' ') == "..")
 }
 
 pub fn is_file_url(path: &str) -> bool {
@@ -41,7 +44,8 @@ pub fn fold(path: &str) -> Option<String> {
     let path = if is_file_url(path) { path.split(['?', '#']).next()? } else { path };
     // Case-insensitive file systems also skip the invisible characters.
     let cased: String = decode(path).chars().filter(|c| c.is_control() || !crate::text::is_hidden(*c)).collect();
-    let text: String = cased.to_uppercase().chars().flat_map(char::to_lowercase).nfc().collect::<String>().replace('\\', "/");
+    let text: String =
+        cased.to_uppercase().chars().flat_map(char::to_lowercase).nfc().collect::<String>().replace('\\', "/");
     if super::has_control(&text) || climbs(&text) {
         return None;
     }
@@ -78,7 +82,9 @@ fn without_aliases(path: &str) -> Cow<'_, str> {
     };
     let share = path.strip_prefix("//").and_then(|rest| rest.split_once('/')).map(|(_, share)| share);
     match share.map(|share| (share, share.as_bytes())) {
-        Some((share, [letter, b'$'] | [letter, b'$', b'/', ..])) if letter.is_ascii_alphabetic() => format!("{}:/{}", char::from(*letter), &share[2..]).into(),
+        Some((share, [letter, b'$'] | [letter, b'$', b'/', ..])) if letter.is_ascii_alphabetic() => {
+            format!("{}:/{}", char::from(*letter), &share[2..]).into()
+        }
         _ => path,
     }
 }

@@ -72,9 +72,8 @@ impl<'a> Split<'a> {
             [b'/' | b'\\', ..] => (Form::Absolute, None, path),
             [b'~'] | [b'~', b'/' | b'\\', ..] => (Form::Home, None, &path[1..]),
             [b'~', next, ..] if next.is_ascii_alphanumeric() || b"_+-".contains(next) => return None,
-            [letter, b':', rest @ ..] if letter.is_ascii_alphabetic() => {
-                matches!(rest, [b'/' | b'\\', ..]).then(|| (Form::Absolute, Some(char::from(letter.to_ascii_uppercase())), &path[2..]))?
-            }
+            [letter, b':', rest @ ..] if letter.is_ascii_alphabetic() => matches!(rest, [b'/' | b'\\', ..])
+                .then(|| (Form::Absolute, Some(char::from(letter.to_ascii_uppercase())), &path[2..]))?,
             _ => (Form::Relative, None, path),
         };
         let segments = rest.split(['/', '\\']).filter(|segment| !matches!(*segment, "" | ".")).collect();
@@ -92,7 +91,11 @@ struct Directory {
 
 impl From<Split<'_>> for Directory {
     fn from(split: Split<'_>) -> Self {
-        Self { drive: split.drive, unc: split.form == Form::Unc, segments: split.segments.into_iter().map(str::to_owned).collect() }
+        Self {
+            drive: split.drive,
+            unc: split.form == Form::Unc,
+            segments: split.segments.into_iter().map(str::to_owned).collect(),
+        }
     }
 }
 
@@ -109,8 +112,17 @@ pub struct Directories {
 impl Default for Directories {
     fn default() -> Self {
         let written = [Self::DEFAULT_ROOT, Self::DEFAULT_HOME].map(str::to_owned);
-        let directory = |path: &String| Directory { drive: None, unc: false, segments: path.split('/').skip(1).map(str::to_owned).collect() };
-        Self { exact: written.each_ref().map(directory), folded: written.each_ref().map(directory), written, plain: true }
+        let directory = |path: &String| Directory {
+            drive: None,
+            unc: false,
+            segments: path.split('/').skip(1).map(str::to_owned).collect(),
+        };
+        Self {
+            exact: written.each_ref().map(directory),
+            folded: written.each_ref().map(directory),
+            written,
+            plain: true,
+        }
     }
 }
 
@@ -121,10 +133,15 @@ impl Directories {
     /// Both must be absolute.
     pub fn new(root: &str, home: &str) -> Result<Self> {
         let directory = |path: &str, written: &str| {
-            let absolute = |split: &Split<'_>| !matches!(split.form, Form::Relative | Form::Home) && !split.segments.contains(&"..");
-            Split::new(path).filter(|split| absolute(split) && !has_control(path)).map(Directory::from).ok_or_else(|| {
-                Problem::new(format!("`{written}` is not an absolute directory")).remedy("start it with `/` or a drive, and leave out `..`")
-            })
+            let absolute = |split: &Split<'_>| {
+                !matches!(split.form, Form::Relative | Form::Home) && !split.segments.contains(&"..")
+            };
+            Split::new(path).filter(|split| absolute(split) && !has_control(path)).map(Directory::from).ok_or_else(
+                || {
+                    Problem::new(format!("`{written}` is not an absolute directory"))
+                        .remedy("start it with `/` or a drive, and leave out `..`")
+                },
+            )
         };
         let folded = |path: &str| directory(&fold::fold(path).unwrap_or_default(), path);
         Ok(Self {
@@ -166,8 +183,10 @@ fn view(path: &Split<'_>, [root, home]: &[Directory; 2], exact: bool) -> (String
     let mut near_miss = false;
     let [root_end, home_end] = [root, home].map(|directory| {
         let same = |equal: fn(&str, &str) -> bool| directory.segments.iter().zip(&segments).all(|(a, b)| equal(a, b));
-        let loosely = drive == directory.drive && directory.segments.len() <= segments.len() && same(str::eq_ignore_ascii_case);
-        let same_kind = path.form == Form::Doubled || base.map_or(path.form == Form::Unc, |base| base.unc) == directory.unc;
+        let loosely =
+            drive == directory.drive && directory.segments.len() <= segments.len() && same(str::eq_ignore_ascii_case);
+        let same_kind =
+            path.form == Form::Doubled || base.map_or(path.form == Form::Unc, |base| base.unc) == directory.unc;
         let inside = loosely && (!exact || same_kind && same(|a, b| a == b));
         near_miss |= inside != loosely;
         inside.then_some(directory.segments.len())

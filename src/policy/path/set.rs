@@ -86,13 +86,23 @@ impl PathSet {
     }
 
     /// `body` compiles the segments, and says whether they may start anywhere.
-    fn new(text: &str, base: Base, body: impl Fn(&[&str], Case) -> Result<(bool, Expr), Problem>) -> Result<Self, Problem> {
+    fn new(
+        text: &str,
+        base: Base,
+        body: impl Fn(&[&str], Case) -> Result<(bool, Expr), Problem>,
+    ) -> Result<Self, Problem> {
         let never = || {
             Problem::new(format!("the path `{text}` can never match"))
                 .remedy("write a plain path from `/`, a drive, `~/` or the project, with no `..` and no padding")
         };
         let plain = fold::is_plain(text);
-        if text.is_empty() || text.len() > MAX_LENGTH || text.trim() != text || super::has_control(text) || fold::climbs(text) || fold::is_file_url(text) {
+        if text.is_empty()
+            || text.len() > MAX_LENGTH
+            || text.trim() != text
+            || super::has_control(text)
+            || fold::climbs(text)
+            || fold::is_file_url(text)
+        {
             return Err(never());
         }
         let folded_text = if plain { text.to_owned() } else { fold::fold(text).ok_or_else(never)? };
@@ -172,7 +182,8 @@ pub fn segment_glob(segments: &[&str], case: Case) -> Result<Expr, Problem> {
             mut rest => {
                 while let Some((before, after)) = rest.split_once('[') {
                     let (class, after) = bracket(after, case).ok_or_else(|| {
-                        Problem::new(format!("`{segment}` has a `[` with no `]`")).remedy("write `[[]` for the character itself")
+                        Problem::new(format!("`{segment}` has a `[` with no `]`"))
+                            .remedy("write `[[]` for the character itself")
                     })?;
                     pieces.extend([Expr::glob_of(before, case, &NAME), Expr::One(class)]);
                     rest = after;
@@ -209,11 +220,14 @@ fn expand_braces(glob: &str) -> Result<Vec<String>, Problem> {
             glob[start..end].contains(',').then_some((start, end))
         });
         match innermost.filter(|_| glob.len() <= MAX_LENGTH) {
-            Some((start, end)) => open.extend(glob[start + 1..end].rsplit(',').map(|choice| [&glob[..start], choice, &glob[end + 1..]].concat())),
+            Some((start, end)) => open.extend(
+                glob[start + 1..end].rsplit(',').map(|choice| [&glob[..start], choice, &glob[end + 1..]].concat()),
+            ),
             None => done.push(glob),
         }
         if done.len() + open.len() > MAX_ALTERNATIVES {
-            return Err(Problem::new(format!("the braces give more than {MAX_ALTERNATIVES} globs")).remedy("list the globs instead"));
+            return Err(Problem::new(format!("the braces give more than {MAX_ALTERNATIVES} globs"))
+                .remedy("list the globs instead"));
         }
     }
     Ok(done)

@@ -78,7 +78,9 @@ pub fn rules_out(expr: &Expr, text: &str) -> bool {
     text.len() <= 256
         && needles(expr).is_some_and(|needles| {
             let text = blur(text);
-            !needles.iter().any(|needle| text.windows(needle.len()).any(|window| window[0] == needle[0] && window == &needle[..]))
+            !needles
+                .iter()
+                .any(|needle| text.windows(needle.len()).any(|window| window[0] == needle[0] && window == &needle[..]))
         })
 }
 

@@ -37,7 +37,8 @@ fn restrict(ast: &mut Ast, dot_all: &mut bool) {
     let state = |flags: &ast::Flags| flags.flag_state(ast::Flag::DotMatchesNewLine);
     let span = *ast.span();
     let literal = |c| ast::Literal { span, kind: ast::LiteralKind::Verbatim, c };
-    let bracketed = |negated, item| Ast::class_bracketed(ast::ClassBracketed { span, negated, kind: ast::ClassSet::Item(item) });
+    let bracketed =
+        |negated, item| Ast::class_bracketed(ast::ClassBracketed { span, negated, kind: ast::ClassSet::Item(item) });
     match ast {
         Ast::Flags(set) => *dot_all = state(&set.flags).unwrap_or(*dot_all),
         Ast::Dot(_) if !*dot_all => {

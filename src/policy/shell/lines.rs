@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Access, Parser, Simple, Word, is_reserved};
+use super::{Access, Parser, RESERVED, Simple, Word};
 
 pub struct HereDocument<'a> {
     end: Cow<'a, str>,
@@ -23,7 +23,9 @@ enum Expect {
 }
 
 fn is_name(text: &str) -> bool {
-    !text.starts_with(|c: char| c.is_ascii_digit()) && !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    !text.starts_with(|c: char| c.is_ascii_digit())
+        && !text.is_empty()
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 impl<'a> Parser<'a> {
@@ -66,7 +68,8 @@ impl<'a> Parser<'a> {
     }
 
     fn operator(&mut self) -> Option<Expect> {
-        self.script.flat &= !self.rest.starts_with("|&") && (!self.rest.starts_with('&') || self.rest.starts_with("&&"));
+        self.script.flat &=
+            !self.rest.starts_with("|&") && (!self.rest.starts_with('&') || self.rest.starts_with("&&"));
         if ["&&", "||", "|&", "|"].into_iter().any(|operator| self.eat(operator)) {
             return Some(Expect::Command);
         }
@@ -76,7 +79,7 @@ impl<'a> Parser<'a> {
     fn reserved_word(&mut self) -> Option<&'a str> {
         let end = self.rest.find([' ', '\t', '\n', ';', '&', '|', '(', ')', '<', '>']).unwrap_or(self.rest.len());
         let (word, rest) = self.rest.split_at(end);
-        is_reserved(word).then(|| {
+        RESERVED.contains(&word).then(|| {
             self.rest = rest;
             word
         })
@@ -112,7 +115,8 @@ impl<'a> Parser<'a> {
         let words = std::mem::take(&mut self.script.commands[header].words);
         // A variable in capitals may be `PATH`, or another that changes what later commands do.
         let harmless = |name: &str| is_name(name) && name.chars().any(|c| c.is_ascii_lowercase()) && name != "path";
-        matches!(&words[..], [name, keyword, ..] if harmless(name.written) && keyword.written == "in").then_some(Expect::Operator)
+        matches!(&words[..], [name, keyword, ..] if harmless(name.written) && keyword.written == "in")
+            .then_some(Expect::Operator)
     }
 
     fn redirections_of_group(&mut self) -> Option<Expect> {
@@ -141,7 +145,8 @@ impl<'a> Parser<'a> {
                 let word = self.word()?;
                 self.script.flat &= !word.expands;
                 let command = &mut self.script.commands[place];
-                let assigned = word.written.split_once('=').is_some_and(|(name, _)| is_name(name.trim_end_matches('+')));
+                let assigned =
+                    word.written.split_once('=').is_some_and(|(name, _)| is_name(name.trim_end_matches('+')));
                 if assigned && command.words.is_empty() {
                     self.script.flat = false;
                     command.assignments.push(word);
@@ -161,7 +166,10 @@ impl<'a> Parser<'a> {
         }
         let numbered = text.len() < self.rest.len();
         let operators = ["&>>", "&>", "<<<", "<<-", "<<", "<&", "<>", "<", ">>", ">&", ">|", ">"];
-        operators.into_iter().skip(if numbered { 2 } else { 0 }).find_map(|operator| Some((operator, text.strip_prefix(operator)?)))
+        operators
+            .into_iter()
+            .skip(if numbered { 2 } else { 0 })
+            .find_map(|operator| Some((operator, text.strip_prefix(operator)?)))
     }
 
     /// Reads the operator's target. The inner value is the file that it reaches, if any.
@@ -194,7 +202,8 @@ impl<'a> Parser<'a> {
                 let line = if document.strip_tabs { line.trim_start_matches('\t') } else { line };
                 let body = self.since(start);
                 // Shells differ on a continued line, and on an end marker that runs into a substitution's `)`.
-                let runs_on = self.depth > 0 && line.strip_prefix(&*document.end).is_some_and(|more| more.contains(')'));
+                let runs_on =
+                    self.depth > 0 && line.strip_prefix(&*document.end).is_some_and(|more| more.contains(')'));
                 if self.rest.is_empty() || !document.quoted && line.ends_with('\\') || runs_on {
                     return None;
                 }

@@ -48,24 +48,29 @@ pub struct Word<'a> {
 
 /// Whether a shell gives `c` no meaning inside a word.
 pub fn is_plain(c: char) -> bool {
-    c.is_ascii_alphanumeric() || matches!(c, '-' | '.' | '/' | '_' | '=' | ':' | ',' | '@' | '%' | '+') || c > '\u{a0}' && !c.is_whitespace()
+    c.is_ascii_alphanumeric()
+        || matches!(c, '-' | '.' | '/' | '_' | '=' | ':' | ',' | '@' | '%' | '+')
+        || c > '\u{a0}' && !c.is_whitespace()
 }
 
-/// Whether `word` is shell syntax where a command would start.
-pub fn is_reserved(word: &str) -> bool {
-    matches!(
-        word,
-        "if" | "then" | "elif" | "else" | "fi" | "for" | "while" | "until" | "do" | "done" | "{" | "}" | "!" | "case" | "esac" | "select" | "function" | "coproc" | "[[" | "]]"
-    )
-}
+/// The words that are shell syntax where a command would start.
+pub const RESERVED: &[&str] = &[
+    "if", "then", "elif", "else", "fi", "for", "while", "until", "do", "done", "{", "}", "!", "case", "esac", "select",
+    "function", "coproc", "[[", "]]",
+];
 
 /// `word` as a shell would need it written to pass it on unchanged.
 pub fn quote(word: &str) -> Cow<'_, str> {
-    if !word.is_empty() && word.chars().all(is_plain) { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")).into() }
+    if !word.is_empty() && word.chars().all(is_plain) {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''")).into()
+    }
 }
 
 pub fn parse(line: &str) -> Script<'_> {
-    let mut parser = Parser { rest: line, script: Script { flat: true, ..Script::default() }, documents: Vec::new(), depth: 0 };
+    let mut parser =
+        Parser { rest: line, script: Script { flat: true, ..Script::default() }, documents: Vec::new(), depth: 0 };
     parser.script.complete = !line.contains('\0') && parser.list(None).is_some();
     parser.script.flat &= parser.script.complete;
     parser.script
@@ -153,9 +158,36 @@ mod tests {
     #[test]
     fn what_is_not_understood_is_never_called_complete() {
         for line in [
-            "a 'b", "a \"b", "a $(b", "a `b", "a )", "a &&", "; a", "a ;; b", "if a; then b", "done", "f() { a; }", "case x in a) b;; esac",
-            "[[ x ]]", "((x))", "a $((x))", "a $[x]", "a ${x[$(b)]}", "a ${x:-$(b)}", "a ${x@P}", "a `b \\`c\\``", "a <<E\nb", "a >", "x=(1 2)",
-            "a\rb", "a\0", "for PATH in x; do a; done", "a <<E\nb\\\nE\nE", "a $\\\n(b)", "(a) b", &"$(".repeat(10_000),
+            "a 'b",
+            "a \"b",
+            "a $(b",
+            "a `b",
+            "a )",
+            "a &&",
+            "; a",
+            "a ;; b",
+            "if a; then b",
+            "done",
+            "f() { a; }",
+            "case x in a) b;; esac",
+            "[[ x ]]",
+            "((x))",
+            "a $((x))",
+            "a $[x]",
+            "a ${x[$(b)]}",
+            "a ${x:-$(b)}",
+            "a ${x@P}",
+            "a `b \\`c\\``",
+            "a <<E\nb",
+            "a >",
+            "x=(1 2)",
+            "a\rb",
+            "a\0",
+            "for PATH in x; do a; done",
+            "a <<E\nb\\\nE\nE",
+            "a $\\\n(b)",
+            "(a) b",
+            &"$(".repeat(10_000),
         ] {
             assert!(!parse(line).complete, "{line:?}");
         }
@@ -164,7 +196,12 @@ mod tests {
     #[test]
     fn only_redirections_that_reach_a_file_are_listed() {
         let files = |line| -> Vec<_> {
-            parse(line).commands.into_iter().flat_map(|command| command.files).map(|(access, word)| (access, word.value.into_owned())).collect()
+            parse(line)
+                .commands
+                .into_iter()
+                .flat_map(|command| command.files)
+                .map(|(access, word)| (access, word.value.into_owned()))
+                .collect()
         };
         assert_eq!(files("a 2>&1 >/dev/null &>> '/dev/null' <&- >&2 <<<x"), []);
         let written = ["b", "c", "d", "e", "f"].map(|name| (Access::Write, name.to_owned()));

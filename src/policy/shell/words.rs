@@ -82,7 +82,8 @@ impl<'a> Parser<'a> {
         } else if self.eat("{") {
             let (inside, rest) = self.rest.split_once('}')?;
             let operation = inside.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
-            let harmless = operation.is_empty() || [":-", ":+", ":?", "-", "#", "%", "/"].iter().any(|known| operation.starts_with(known));
+            let harmless = operation.is_empty()
+                || [":-", ":+", ":?", "-", "#", "%", "/"].iter().any(|known| operation.starts_with(known));
             let plain = operation.chars().all(|c| is_plain(c) || " #*?~".contains(c));
             (harmless && plain && operation.len() < inside.len()).then(|| self.rest = rest)?;
         } else if !in_quotes && self.eat("'") {
