@@ -133,6 +133,7 @@ impl<'a> Parser<'a> {
     fn simple_command(&mut self) -> Option<usize> {
         let (start, place) = (self.rest, self.script.commands.len());
         self.script.commands.push(Simple::default());
+        let mut source = "";
         loop {
             self.skip_blanks();
             if let Some((operator, rest)) = self.redirection_operator() {
@@ -140,7 +141,8 @@ impl<'a> Parser<'a> {
                 let file = self.redirection(operator)?;
                 self.script.commands[place].files.extend(file);
             } else if matches!(self.peek(), None | Some('\n' | ';' | '&' | '|' | ')' | '#')) {
-                return (!self.script.commands[place].source.is_empty()).then_some(place);
+                self.script.commands[place].source = source;
+                return (!source.is_empty()).then_some(place);
             } else {
                 let word = self.word()?;
                 self.script.flat &= !word.expands;
@@ -154,7 +156,7 @@ impl<'a> Parser<'a> {
                     command.words.push(word);
                 }
             }
-            self.script.commands[place].source = self.since(start);
+            source = self.since(start);
         }
     }
 

@@ -14,7 +14,7 @@ use std::borrow::Cow;
 #[derive(Debug, Default)]
 pub struct Script<'a> {
     pub commands: Vec<Simple<'a>>,
-    /// Whether the whole line was understood. If not, `commands` are those up to the trouble.
+    /// Whether the whole line was understood. If not, `commands` are those that ended before the trouble.
     pub complete: bool,
     /// Whether it has only words, quotes and the operators `&&`, `||`, `;` and `|`.
     pub flat: bool,
@@ -73,6 +73,7 @@ pub fn parse(line: &str) -> Script<'_> {
         Parser { rest: line, script: Script { flat: true, ..Script::default() }, documents: Vec::new(), depth: 0 };
     parser.script.complete = !line.contains('\0') && parser.list(None).is_some();
     parser.script.flat &= parser.script.complete;
+    parser.script.commands.retain(|command| !command.source.is_empty());
     parser.script
 }
 
