@@ -17,7 +17,7 @@ pub fn write(out: &mut String, value: &Value) {
 }
 
 /// Like [`write`], except that a number that no double holds keeps its digits.
-pub(super) fn write_unrounded(out: &mut String, value: &Value) {
+pub fn write_unrounded(out: &mut String, value: &Value) {
     write_value::<false>(out, value);
 }
 

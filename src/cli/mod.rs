@@ -1,6 +1,8 @@
 //! The command line: one file per command, arguments in and a report out.
 
 mod console;
+mod policy_file;
+mod simulate;
 
 use std::process::ExitCode;
 
@@ -18,7 +20,9 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Simulate(simulate::Simulate),
+}
 
 /// What a command found. An error, exit status 2, means that it could not answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +39,9 @@ impl Answer {
 
 impl Command {
     fn run(self, console: &mut Console) -> Result<Answer> {
-        match self {}
+        match self {
+            Self::Simulate(command) => command.run(console),
+        }
     }
 }
 

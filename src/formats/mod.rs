@@ -2,6 +2,9 @@
 
 mod document;
 pub mod reader;
+pub mod registry;
+mod schema;
+pub mod toml_text;
 pub mod tree;
 mod trustline;
 

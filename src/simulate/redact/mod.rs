@@ -16,6 +16,7 @@ use std::ops::Range;
 use serde_json::{Map, Value};
 
 use crate::canonical::{self, Number};
+use crate::policy::Call;
 
 use escapes::Unescaped;
 use names::{Names, Secrecy};
@@ -63,6 +64,14 @@ impl Redactor {
         let mut walk = self.walk();
         walk.value(value, Secrecy::Public);
         walk.echoes(value);
+    }
+
+    /// `call` without its secrets.
+    pub fn call(&self, call: &Call) -> Call {
+        let mut arguments = Value::Object(call.arguments.clone());
+        self.value(&mut arguments);
+        let arguments = arguments.as_object_mut().map(std::mem::take).unwrap_or_default();
+        Call { tool: self.text(&call.tool).into_owned(), arguments }
     }
 
     /// A message as the audit records it: without secrets, and with numbers that RFC 8785 would round as text.

@@ -1,0 +1,47 @@
+//! The options with which `simulate` and `explain` read a policy and its paths.
+
+use std::path::{Path, PathBuf};
+
+use crate::formats::reader::unknown;
+use crate::formats::registry::Registry;
+use crate::formats::{self, Document, Format};
+use crate::policy::Directories;
+use crate::problem::Result;
+
+#[derive(clap::Args)]
+pub struct PolicyOptions {
+    /// The policy's format, if its path does not tell: claude, opencode, codex or mcp
+    #[arg(long = "as", value_name = "FORMAT")]
+    format_name: Option<String>,
+    /// The project directory, at which relative paths start
+    #[arg(long, value_name = "DIR", default_value = Directories::DEFAULT_ROOT)]
+    root: String,
+    /// The home directory, at which `~` starts
+    #[arg(long, value_name = "DIR", default_value = Directories::DEFAULT_HOME)]
+    home: String,
+}
+
+impl PolicyOptions {
+    pub fn directories(&self) -> Result<Directories> {
+        Directories::new(&self.root, &self.home)
+    }
+
+    /// The policy, and the registry of the project that it is in, or else of the project here.
+    pub fn load(&self, policy: &Path) -> Result<(Document, Registry)> {
+        let project = project_of(policy).or_else(|| project_of(Path::new(".")));
+        let registry = project.map(|project| Registry::read(&project)).transpose()?.unwrap_or_default();
+        Ok((formats::load_file(policy, self.format()?, &registry.labels())?, registry))
+    }
+
+    fn format(&self) -> Result<Option<&'static Format>> {
+        let Some(name) = &self.format_name else { return Ok(None) };
+        let known = || formats::all().map(|format| format.name).collect::<Vec<_>>();
+        Ok(Some(formats::all().find(|format| format.name == name).ok_or_else(|| unknown("format", name, &known()))?))
+    }
+}
+
+/// The nearest directory from `path` upwards that is the top of a project.
+fn project_of(path: &Path) -> Option<PathBuf> {
+    let is_top = |directory: &&Path| directory.join(".trustline").is_dir() || directory.join(".git").exists();
+    std::path::absolute(path).ok()?.ancestors().find(is_top).map(Path::to_owned)
+}

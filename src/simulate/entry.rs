@@ -1,0 +1,124 @@
+//! What became of one message: the unit of the audit chain and of every report on it.
+
+use serde_json::Value;
+
+use crate::formats::registry::{Refusal, Server};
+use crate::policy::{Approval, Call, Decision, Directories, Effect, Policy, Usage, decide};
+
+use super::redact::{Redacted, Redactor};
+use super::rpc::{Fault, ToolCall};
+
+/// The answer to a call.
+#[derive(Clone, Debug)]
+pub enum Ruling<'p> {
+    /// The registry denied it, and the policy was not asked.
+    Refused(Refusal),
+    Decided(Decision<'p>),
+}
+
+impl<'p> Ruling<'p> {
+    /// Asks the server's registry, if there is one, and then the policy. Simulations and the broker both do just this.
+    pub fn on(
+        call: &Call,
+        server: Option<&Server>,
+        policy: &'p Policy,
+        at: &Directories,
+        used: &Usage,
+        approval: Approval,
+    ) -> Self {
+        match server.and_then(|server| server.refusal(call)) {
+            Some(refusal) => Self::Refused(refusal),
+            None => Self::Decided(decide(policy, call, at, used, approval)),
+        }
+    }
+
+    pub fn effect(&self) -> Effect {
+        self.decision().map_or(Effect::Deny, |decision| decision.effect)
+    }
+
+    /// The policy's decision, if it was asked.
+    pub fn decision(&self) -> Option<&Decision<'p>> {
+        match self {
+            Self::Refused(_) => None,
+            Self::Decided(decision) => Some(decision),
+        }
+    }
+
+    /// Sorted and distinct.
+    pub fn reason_codes(&self) -> Vec<&'static str> {
+        match self {
+            Self::Refused(refusal) => vec![refusal.code()],
+            Self::Decided(decision) => decision.reason_codes(),
+        }
+    }
+
+    /// Counts the call against its quotas if it was allowed.
+    pub fn count(&self, used: &mut Usage) {
+        if let Some(decision) = self.decision() {
+            used.record(decision);
+        }
+    }
+}
+
+/// A ruling as it is recorded: v1's decision object.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Judged {
+    pub effect: Effect,
+    /// The full name, redacted.
+    pub tool: String,
+    pub reason_codes: Vec<&'static str>,
+    pub rule_ids: Vec<String>,
+    pub quota_before: u64,
+    pub quota_after: u64,
+}
+
+/// How a message was treated.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Treatment {
+    Judged(Judged),
+    /// Valid traffic that is no tool call.
+    Passthrough,
+    Invalid(Fault),
+}
+
+/// A message, without its secrets, and how it was treated.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub request: Redacted,
+    pub treatment: Treatment,
+}
+
+impl Entry {
+    /// The entry of a call.
+    pub fn judged(call: ToolCall, ruling: &Ruling<'_>, redactor: &Redactor) -> Self {
+        let name = |message: &Value| message["params"]["name"].as_str().map_or(0, str::len);
+        let (message, mut tool) = call.into_parts();
+        tool.truncate(tool.len().saturating_sub(name(&message)));
+        let request = redactor.message(message);
+        tool.push_str(request.value()["params"]["name"].as_str().unwrap_or_default());
+        let decision = ruling.decision();
+        let judged = Judged {
+            effect: ruling.effect(),
+            tool,
+            reason_codes: ruling.reason_codes(),
+            rule_ids: decision.map(Decision::rule_ids).unwrap_or_default(),
+            quota_before: decision.map_or(0, |decision| decision.quota_before),
+            quota_after: decision.map_or(0, |decision| decision.quota_after),
+        };
+        Self { request, treatment: Treatment::Judged(judged) }
+    }
+
+    /// The entry of a message that no policy judges: with a fault, an invalid one.
+    pub fn unjudged(message: Value, fault: Option<Fault>, redactor: &Redactor) -> Self {
+        Self { request: redactor.message(message), treatment: fault.map_or(Treatment::Passthrough, Treatment::Invalid) }
+    }
+
+    /// A decision, `passthrough` or `protocol-error`.
+    pub fn effect(&self) -> &'static str {
+        match &self.treatment {
+            Treatment::Judged(judged) => judged.effect.name(),
+            Treatment::Passthrough => "passthrough",
+            Treatment::Invalid(_) => "protocol-error",
+        }
+    }
+}

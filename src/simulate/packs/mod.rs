@@ -1,0 +1,104 @@
+//! Attack packs: the templates in `fixtures/attacks/`, aimed at a user's own tools and arguments.
+//!
+//! A template is a fixture file in which a case or guard may have a `role` in place of its tools and
+//! arguments. One without a role is copied as it is, which is all that a pack for an agent's own format needs.
+
+mod aim;
+mod targets;
+#[cfg(test)]
+mod tests;
+
+use serde::Deserialize;
+
+use crate::formats::registry::Registry;
+use crate::formats::{Document, toml_text};
+use crate::problem::{Problem, Result};
+
+use super::fixture::{DIRECTORY, Fixture, Status, Suite};
+
+use aim::{Aim, Attack};
+
+/// Lists each template under the format whose policies it attacks.
+macro_rules! templates {
+    ($($format:literal: $($name:literal),+;)+) => {
+        &[$($(($format, $name, include_str!(concat!("../../../fixtures/attacks/", $name, ".toml")))),+),+]
+    };
+}
+
+const TEMPLATES: &[(&str, &str, &str)] = templates! {
+    "trustline": "path-traversal", "secret-files", "internal-hosts", "destructive-commands", "self-approval",
+        "quota-exhaustion", "missing-approval", "unknown-tools", "malformed-requests";
+};
+
+const ACCEPTED: &str = "got through when this file was written";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Template {
+    about: String,
+    #[serde(default)]
+    guard: Vec<Attack>,
+    #[serde(default)]
+    case: Vec<Attack>,
+}
+
+/// A fixture file for `init` to write.
+#[derive(Clone, Debug)]
+pub struct Pack {
+    /// From the top of the repository.
+    pub path: String,
+    pub text: String,
+    /// One line for each attack that gets through, and is marked `accepted`. Not yet safe for a terminal.
+    pub accepted: Vec<String>,
+}
+
+/// The packs that fit each of `policies`. They pass as they are written.
+pub fn attack_packs<'a>(policies: impl IntoIterator<Item = &'a Document>, registry: &Registry) -> Result<Vec<Pack>> {
+    let policies: Vec<&Document> = policies.into_iter().collect();
+    let labels = registry.labels();
+    let is_only_one = policies.iter().filter(|document| document.format.is_trustline()).count() == 1;
+    let mut packs: Vec<Pack> = Vec::new();
+    for document in policies {
+        let failure = |table: &str| {
+            let text = format!("policy = {}\n{table}", toml_text::string(&document.path));
+            let outcomes =
+                Suite::new([&Fixture::load("attack.toml", text.as_bytes())?], [document], labels.clone()).run();
+            Ok(outcomes.into_iter().find(|outcome| outcome.status != Status::Passed))
+        };
+        let aim = Aim::new(&document.policy, registry, &failure)?;
+        // With no `policy` key, the packs also meet any policy that is added later.
+        let unnamed = is_only_one && document.format.is_trustline();
+        for (_, name, source) in TEMPLATES.iter().filter(|(format, ..)| *format == document.format.name) {
+            let template: Template = toml::from_str(source)
+                .map_err(|cause| Problem::new(format!("the pack `{name}` is broken: {cause}")))?;
+            let mut pack =
+                Pack { path: free_path(name, &packs), text: format!("# {}\n", template.about), accepted: Vec::new() };
+            if !unnamed {
+                pack.text += &format!("policy = {}\n", toml_text::string(&document.path));
+            }
+            let guards = template.guard.iter().map(|attack| aim.guards(attack));
+            let tables =
+                guards.chain(template.case.iter().map(|attack| aim.cases(attack))).collect::<Result<Vec<_>>>()?;
+            for table in tables.iter().flatten() {
+                pack.text += &format!("\n{table}");
+                if let Some(outcome) = failure(table)? {
+                    pack.text += &format!("accepted = \"{ACCEPTED}\"\n");
+                    let shown = outcome.witness.map_or(outcome.message, |call| call.to_string());
+                    pack.accepted.push(format!("{}: {shown}", outcome.name));
+                }
+            }
+            packs.extend(tables.iter().any(|tables| !tables.is_empty()).then_some(pack));
+        }
+    }
+    Ok(packs)
+}
+
+/// A second policy's pack gets a number.
+fn free_path(name: &str, packs: &[Pack]) -> String {
+    let (mut path, mut number) = (format!("{DIRECTORY}/{name}.toml"), 1);
+    while packs.iter().any(|pack| pack.path == path) {
+        number += 1;
+        path = format!("{DIRECTORY}/{name}-{number}.toml");
+    }
+    path
+}

@@ -1,0 +1,87 @@
+//! Reads recorded traffic: JSON-RPC lines, or the requests in an audit bundle such as the broker's log.
+
+use std::io::{self, BufRead};
+
+use serde_json::{Map, Value};
+
+use crate::formats::registry::Refusal;
+use crate::problem::{Problem, Result};
+
+use super::audit::BUNDLE_VERSION;
+use super::lines::{LineReader, MAX_LINE_BYTES};
+use super::rpc::{Message, Messages};
+use super::verify::read_bundle;
+
+/// One recorded message.
+pub struct Step<'a> {
+    /// The line of the file; in a bundle, the entry's place, counted from 1.
+    pub line: u32,
+    pub message: Message,
+    /// The server that it was sent to, if known.
+    pub server: Option<&'a str>,
+    /// Whether the broker found the tool changed. No replay could find that out again.
+    pub tool_changed: bool,
+}
+
+impl From<Message> for Step<'_> {
+    fn from(message: Message) -> Self {
+        Self { line: 0, message, server: None, tool_changed: false }
+    }
+}
+
+/// Hands each message of the file at `path` to `each`. With a `server`, the tool `NAME` is called `SERVER.NAME`.
+pub fn read_transcript(
+    path: &str,
+    mut input: impl BufRead,
+    server: Option<&str>,
+    mut each: impl FnMut(Step<'_>) -> Result<()>,
+) -> Result<()> {
+    let unreadable = |cause: io::Error| Problem::io("read", path.as_ref(), &cause).remedy("check the path");
+    let start = input.fill_buf().map_err(unreadable)?;
+    // Read as UTF-8, such a file is all errors, with its secrets spelled so that redaction misses them.
+    if matches!(start, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, ..] | [0, b'{', ..]) {
+        return Err(Problem::new("the file is not UTF-8 text")
+            .in_file(path)
+            .at_line(1)
+            .remedy("save it as UTF-8")
+            .into());
+    }
+    if opens_a_bundle(start) {
+        let mut stopped = Ok(());
+        let read = read_bundle(input, |entry| {
+            stopped = replay_entry(entry, server, &mut each);
+            stopped.is_ok()
+        });
+        stopped?;
+        let broken =
+            |message| Problem::new(message).in_file(path).remedy("replay a log that `verify --bundle` accepts");
+        return read.map_err(unreadable)?.map(drop).map_err(|fault| broken(fault.message).into());
+    }
+    let mut lines = LineReader::new(input, MAX_LINE_BYTES);
+    while let Some((line, text)) = lines.read().map_err(unreadable)? {
+        for message in Messages::read(text, server) {
+            each(Step { line, message, server, tool_changed: false })?;
+        }
+    }
+    Ok(())
+}
+
+fn opens_a_bundle(start: &[u8]) -> bool {
+    let opening = format!(r#"{{"version":"{BUNDLE_VERSION}""#);
+    start.iter().copied().filter(u8::is_ascii_graphic).take(opening.len()).eq(opening.bytes())
+}
+
+fn replay_entry(
+    mut entry: Map<String, Value>,
+    server: Option<&str>,
+    each: &mut impl FnMut(Step<'_>) -> Result<()>,
+) -> Result<()> {
+    let request = entry.remove("request").unwrap_or_default();
+    let entry = Value::Object(entry);
+    let decision = &entry["decision"];
+    let recorded = || decision["tool"].as_str()?.strip_suffix(request["params"]["name"].as_str()?)?.strip_suffix('.');
+    let server = recorded().or(server);
+    let line = entry["index"].as_u64().and_then(|index| u32::try_from(index + 1).ok()).unwrap_or(u32::MAX);
+    let tool_changed = decision["reasonCodes"][0] == Refusal::Changed.code();
+    each(Step { line, message: Message::new(request, server), server, tool_changed })
+}
