@@ -17,10 +17,12 @@ pub mod compare;
 
 pub mod simulate;
 
-pub mod report;
-
 pub mod trust;
 
 pub mod git;
+
+pub mod review;
+
+pub mod report;
 
 pub mod cli;

@@ -50,6 +50,15 @@ pub fn by_path(path: &str) -> Option<&'static Format> {
     AGENT_FORMATS.iter().copied().find(|format| (format.is_at)(path))
 }
 
+/// Whether `path` is where a directory of agents' files would be. A link there could swap them unseen.
+pub fn holds_agent_files(path: &str) -> bool {
+    let mut names = path.rsplit('/');
+    let is = |name: Option<&str>, wanted: &str| name.is_some_and(|name| name.eq_ignore_ascii_case(wanted));
+    let last = names.next();
+    [".claude", ".codex", ".cursor", ".gemini", ".opencode", ".vscode"].iter().any(|directory| is(last, directory))
+        || (is(last, "rules") && is(names.next(), ".codex"))
+}
+
 /// Every format, Trustline's first.
 pub fn all() -> impl Iterator<Item = &'static Format> {
     [&TRUSTLINE].into_iter().chain(AGENT_FORMATS.iter().copied())

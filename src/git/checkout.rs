@@ -1,7 +1,7 @@
 //! The index and the working tree, as the files that a commit of them would have.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write as _};
 use std::path::Path;
 
 use git2::ObjectType;
@@ -26,6 +26,7 @@ struct Listed {
     /// Left out of a sparse checkout, which is no deletion.
     sparse: bool,
     unmerged: bool,
+    pretended: bool,
 }
 
 impl Repo {
@@ -44,6 +45,27 @@ impl Repo {
     /// Whether `git add -A` would pass over a new file at `path`.
     pub fn ignores(&self, path: &str) -> bool {
         self.run(&["check-ignore", "--quiet", "--", path]).is_ok()
+    }
+
+    /// Replaces a file of the working tree, whole or not at all.
+    pub fn write_file(&self, path: &str, content: &str) -> Result<()> {
+        let target = self.require_work_tree()?.join(path);
+        // Written away from the target: a temporary file that a crash left beside it would spoil the state.
+        let draft = self.private_file(&format!("draft-{}", std::process::id()));
+        let write = || {
+            std::fs::create_dir_all(target.parent().unwrap_or(&target))?;
+            let mut file = std::fs::File::create(&draft)?;
+            file.write_all(content.as_bytes()).and_then(|()| file.sync_all())?;
+            drop(file);
+            std::fs::rename(&draft, &target).or_else(|_| {
+                // A linked worktree can be on another file system.
+                let mut file = atomic_write_file::AtomicWriteFile::open(&target)?;
+                file.write_all(content.as_bytes()).and_then(|()| file.commit())
+            })
+        };
+        let written = write();
+        let _ = std::fs::remove_file(&draft);
+        Ok(written.map_err(|cause| Problem::io("write", &target, &cause))?)
     }
 
     fn list(&self, more: &[&str]) -> Result<BTreeMap<String, Listed>> {
@@ -68,7 +90,7 @@ impl Repo {
         let mut fields = record.splitn(5, |byte| matches!(byte, b' ' | b'\t'));
         let (tag, mode, id, stage) = (fields.next()?, fields.next()?, fields.next()?, fields.next()?);
         let staged = Some(File { kind: FileKind::of_mode(mode)?, id: self.parse_id(id)? });
-        Some((fields.next()?, Listed { staged, sparse: tag == b"S", unmerged: stage != b"0" }))
+        Some((fields.next()?, Listed { staged, sparse: tag == b"S", unmerged: stage != b"0", pretended: false }))
     }
 }
 
@@ -78,10 +100,19 @@ impl Checkout<'_> {
         self.listed.keys().map(String::as_str)
     }
 
+    /// Pretends that `path` has been written with `content`.
+    pub fn pretend(&mut self, path: &str, content: &str) -> Result<()> {
+        let id = self.repo.id_of(ObjectType::Blob, content.as_bytes())?;
+        self.repo.unsaved.borrow_mut().insert(id, content.into());
+        let staged = Some(File { kind: FileKind::Plain, id });
+        self.listed.insert(path.to_owned(), Listed { staged, pretended: true, ..Listed::default() });
+        Ok(())
+    }
+
     /// The file at `path`; [`Repo::with_blob`] can read it.
     pub fn file(&self, path: &str) -> Result<Option<File>> {
         let Some(listed) = self.listed.get(path) else { return Ok(None) };
-        let Some(top) = self.top else {
+        let Some(top) = self.top.filter(|_| !listed.pretended) else {
             if listed.unmerged {
                 let problem = Problem::new("the file has an unresolved merge conflict").in_file(path);
                 return Err(problem.remedy("resolve it and run `git add`").into());

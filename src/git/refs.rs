@@ -61,6 +61,12 @@ impl Repo {
         self.reference("HEAD")
     }
 
+    /// The commit that an unfinished merge is bringing in.
+    pub fn merging(&self) -> Option<Id> {
+        let heads = std::fs::read(self.git.path().join("MERGE_HEAD")).ok()?;
+        self.parse_id(heads.split(u8::is_ascii_whitespace).next()?)
+    }
+
     /// What the ref with this full name points at.
     pub fn reference(&self, name: &str) -> Result<Option<Id>> {
         match self.git.refname_to_id(name) {

@@ -65,6 +65,13 @@ pub struct Settings {
     pub artifacts: BTreeSet<String>,
 }
 
+impl Default for Settings {
+    fn default() -> Self {
+        let (keys, policies, artifacts) = Default::default();
+        Self { keys, threshold: 1, always_approve: false, protected: None, policies, artifacts }
+    }
+}
+
 impl Settings {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let text = text::decode(TRUST_PATH, bytes)?;
@@ -113,6 +120,19 @@ impl Settings {
         let reviewers = self.keys.iter().filter(|(_, member)| member.roles.contains(&Role::Reviewer));
         let reviewers = reviewers.map(|(name, member)| (name.clone(), member.key)).collect();
         Quorum { reviewers, threshold: self.threshold }
+    }
+
+    /// Every setting but the keys, by its name in the file. Different values never look the same.
+    pub fn shown(&self) -> [(&'static str, String); 5] {
+        let Self { keys: _, threshold, always_approve, protected, policies, artifacts } = self;
+        let list = |items: &BTreeSet<String>| serde_json::json!(items).to_string();
+        [
+            ("threshold", threshold.to_string()),
+            ("approval", if *always_approve { "always" } else { "widening" }.to_owned()),
+            ("protected", protected.as_ref().map_or("the default branch".to_owned(), list)),
+            ("policies", list(policies)),
+            ("artifacts", list(artifacts)),
+        ]
     }
 
     /// The text of a new trust file, with no keys yet.

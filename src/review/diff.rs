@@ -1,0 +1,217 @@
+//! Everything that differs between two states, and whether a reviewer must sign for it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::compare::{Comparison, Verdict, compare};
+use crate::formats::Document;
+use crate::policy::Call;
+use crate::trust::{Member, Settings, TRUST_PATH};
+
+use super::State;
+
+/// Both states must be valid: see [`State::require_valid`].
+pub struct StateDiff {
+    pub old: Arc<State>,
+    pub new: Arc<State>,
+    /// By path: each policy whose file changed in any way, or every policy if the registry's labels did.
+    pub policies: Vec<PolicyDiff>,
+    /// What is not in a policy. A policy's own programs are in its [`Comparison::settings`].
+    pub others: Vec<OtherChange>,
+}
+
+pub struct PolicyDiff {
+    pub path: String,
+    pub how: How,
+    /// [`Document::absent`] on the side that has no such file.
+    pub old: Arc<Document>,
+    pub new: Arc<Document>,
+    pub comparison: Comparison,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum How {
+    Added,
+    Removed,
+    Changed,
+}
+
+/// A change that is not a decision.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OtherChange {
+    pub subject: Subject,
+    pub how: How,
+    pub path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    /// One line, without the path. Not yet safe to print.
+    pub message: String,
+    pub needs_approval: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Subject {
+    Key,
+    /// The trust file, apart from its keys.
+    Trust,
+    Artifact,
+    Registry,
+    Fixture,
+}
+
+impl PolicyDiff {
+    /// Whether Trustline's own policy appears or disappears, which its consumer may take for "allow anything".
+    fn comes_or_goes(&self) -> bool {
+        self.how != How::Changed && [&self.old, &self.new].iter().any(|side| side.format.is_trustline())
+    }
+
+    pub fn needs_approval(&self) -> bool {
+        !self.comparison.verdict().is_no_wider() || !self.comparison.settings.is_empty() || self.comes_or_goes()
+    }
+}
+
+impl StateDiff {
+    pub fn between(old: &Arc<State>, new: &Arc<State>) -> Self {
+        let mut diff = Self { old: old.clone(), new: new.clone(), policies: Vec::new(), others: Vec::new() };
+        if !Arc::ptr_eq(old, new) {
+            diff.compare_policies(old, new);
+            diff.compare_trust(old.settings.as_deref(), new.settings.as_deref());
+            diff.compare_files(old, new);
+        }
+        diff
+    }
+
+    /// A change outside the rule model that needs approval is one of which nothing is proved.
+    pub fn verdict(&self) -> Verdict {
+        let unmodelled = self.others.iter().any(|change| change.needs_approval).then_some(Verdict::Unproven);
+        Verdict::of_all(self.policies.iter().map(|policy| policy.comparison.verdict()).chain(unmodelled))
+    }
+
+    /// Whether the gate would want a signature for this step.
+    pub fn needs_approval(&self) -> bool {
+        let always = self.old.settings.as_ref().is_some_and(|settings| settings.always_approve);
+        self.others.iter().any(|change| change.needs_approval)
+            || self.policies.iter().any(PolicyDiff::needs_approval)
+            || (always && !self.old.same_as(&self.new))
+    }
+
+    fn compare_policies(&mut self, old: &State, new: &State) {
+        let registered = new.labels.keys().chain(old.labels.keys().filter(|tool| !new.labels.contains_key(*tool)));
+        let known: Vec<Call> = registered.map(|tool| Call { tool: tool.clone(), ..Call::default() }).collect();
+        let same_labels = old.labels == new.labels;
+        for (path, how, before, after) in paired(&old.policies, &new.policies) {
+            let untouched = same_labels && how == How::Changed && old.files.get(path) == new.files.get(path);
+            let Some(present) = before.or(after).filter(|_| !untouched) else { continue };
+            let side = |side: Option<&Arc<Document>>| {
+                side.cloned().unwrap_or_else(|| Document::absent(path, present.format).into())
+            };
+            let (old, new) = (side(before), side(after));
+            let same = same_labels && how == How::Changed && old.digest() == new.digest();
+            let comparison = if same { Comparison::default() } else { compare(&old, &new, &known) };
+            self.policies.push(PolicyDiff { path: path.clone(), how, old, new, comparison });
+        }
+    }
+
+    fn compare_trust(&mut self, old: Option<&Settings>, new: Option<&Settings>) {
+        let none = BTreeMap::new();
+        let [old_keys, new_keys] = [old, new].map(|settings| settings.map_or(&none, |settings| &settings.keys));
+        for (name, how, before, after) in paired(old_keys, new_keys).filter(|(_, _, before, after)| before != after) {
+            let described = |member: &Member| {
+                let roles: Vec<&str> = member.roles.iter().map(|role| role.name()).collect();
+                format!("{} {}", roles.join(", "), member.key.fingerprint())
+            };
+            let sides: Vec<String> = [before, after].into_iter().flatten().map(described).collect();
+            self.push(Subject::Key, how, TRUST_PATH, format!("key `{name}` {}: {}", how.word(), sides.join(" → ")));
+        }
+        match (old, new) {
+            (Some(_), None) => self.push(Subject::Trust, How::Removed, TRUST_PATH, "trust file removed".into()),
+            (None, Some(_)) => self.push(Subject::Trust, How::Added, TRUST_PATH, "trust file added".into()),
+            _ => {}
+        }
+        let Some(new) = new else { return };
+        let before = old.map_or_else(|| Settings::default().shown(), Settings::shown);
+        for ((name, before), (_, after)) in before.iter().zip(new.shown()).filter(|(before, after)| **before != *after)
+        {
+            self.push(Subject::Trust, How::Changed, TRUST_PATH, format!("`{name}`: {before} → {after}"));
+        }
+    }
+
+    fn compare_files(&mut self, old: &State, new: &State) {
+        for (path, how, before, after) in paired(&old.artifacts, &new.artifacts).filter(|(_, _, a, b)| a != b) {
+            let message = match before.zip(after) {
+                Some((a, b)) if a.sha256 != b.sha256 => {
+                    format!("artifact changed: {} → {}", a.sha256.short(), b.sha256.short())
+                }
+                Some((_, b)) => format!("artifact is {} executable", if b.executable { "now" } else { "no longer" }),
+                None => format!("artifact {}", how.word()),
+            };
+            self.push(Subject::Artifact, how, path, message);
+        }
+        for (path, how, before, after) in paired(&old.servers, &new.servers) {
+            if before.map(|server| server.digest()) == after.map(|server| server.digest()) {
+                continue;
+            }
+            let blank = Arc::default();
+            let mut lines = after.map(|after| after.changes_from(before.unwrap_or(&blank))).unwrap_or_default();
+            if how != How::Changed || lines.is_empty() {
+                lines.insert(0, format!("server {}", how.word()));
+            }
+            lines.into_iter().for_each(|line| self.push(Subject::Registry, how, path, line));
+        }
+        let loosened = new.suite().loosened_from(&old.suite());
+        for (path, how, before, after) in paired(&old.fixtures, &new.fixtures) {
+            let explained = loosened.iter().any(|loosening| loosening.path == *path);
+            if !explained && before.map(|fixture| fixture.digest()) != after.map(|fixture| fixture.digest()) {
+                let (subject, path, message) = (Subject::Fixture, path.clone(), format!("fixture {}", how.word()));
+                self.others.push(OtherChange { subject, how, path, line: None, message, needs_approval: false });
+            }
+        }
+        self.others.extend(loosened.into_iter().map(|loosening| OtherChange {
+            subject: Subject::Fixture,
+            how: if loosening.how == crate::simulate::How::Dropped { How::Removed } else { How::Changed },
+            message: loosening.to_string(),
+            line: Some(loosening.line),
+            path: loosening.path,
+            needs_approval: true,
+        }));
+    }
+
+    fn push(&mut self, subject: Subject, how: How, path: &str, message: String) {
+        self.others.push(OtherChange {
+            subject,
+            how,
+            path: path.to_owned(),
+            line: None,
+            message,
+            needs_approval: true,
+        });
+    }
+}
+
+impl How {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Added => "added",
+            Self::Removed => "removed",
+            Self::Changed => "changed",
+        }
+    }
+}
+
+/// Each name of either map, in order, with what each map has for it.
+fn paired<'a, T>(
+    old: &'a BTreeMap<String, T>,
+    new: &'a BTreeMap<String, T>,
+) -> impl Iterator<Item = (&'a String, How, Option<&'a T>, Option<&'a T>)> {
+    let names: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
+    names.into_iter().map(|name| match (old.get(name), new.get(name)) {
+        (None, after) => (name, How::Added, None, after),
+        (before, None) => (name, How::Removed, before, None),
+        (before, after) => (name, How::Changed, before, after),
+    })
+}

@@ -1,0 +1,104 @@
+//! The first trust file, fixtures and allowlist entry. All is worked out before anything is written.
+
+use std::sync::Arc;
+
+use crate::canonical::Digest;
+use crate::git::{Checkout, Repo};
+use crate::problem::{Error, Problem, Result};
+use crate::simulate::{attack_packs, starter};
+use crate::trust::{self, ALLOWLIST_PATH, Allowlist, Approval, Entry, Member, Role, Settings, Signer, TRUST_PATH};
+
+use super::{Loader, State};
+
+/// What `init` will write.
+pub struct Setup<'r> {
+    repo: &'r Repo,
+    loader: Loader<'r>,
+    checkout: Checkout<'r>,
+    /// Paths and contents of the starter policy and the attack packs.
+    pub files: Vec<(String, String)>,
+    /// The policies that were found, or the starter.
+    pub policies: Vec<String>,
+    /// One line for each attack that gets through today. Not yet safe to print.
+    pub accepted: Vec<String>,
+}
+
+impl<'r> Setup<'r> {
+    pub fn plan(repo: &'r Repo) -> Result<Self> {
+        let (files, policies, accepted) = Default::default();
+        let mut setup =
+            Self { repo, loader: Loader::new(repo), checkout: repo.working_tree()?, files, policies, accepted };
+        if setup.checkout.file(TRUST_PATH)?.is_some() {
+            let problem = Problem::new("this repository has a trust file already").in_file(TRUST_PATH);
+            return Err(problem
+                .remedy("to set up a clone, run `git trustline pin HASH` and `git trustline hook install`")
+                .into());
+        }
+        let mut state = setup.safe_state()?;
+        // A list of servers holds no decisions.
+        if state.policies.values().all(|found| !found.format.is_trustline() && found.policy.rules().is_empty()) {
+            setup.add(starter::POLICY_PATH, starter::POLICY)?;
+            state = setup.safe_state()?;
+        }
+        setup.policies = state.policies.keys().cloned().collect();
+        for pack in attack_packs(state.policies.values().map(Arc::as_ref), &state.registry())? {
+            if !state.fixtures.contains_key(&pack.path) {
+                setup.add(&pack.path, &pack.text)?;
+                setup.accepted.extend(pack.accepted);
+            }
+        }
+        let paths = [TRUST_PATH, ALLOWLIST_PATH].into_iter().chain(setup.files.iter().map(|(path, _)| path.as_str()));
+        if let Some(path) = Vec::from_iter(paths).into_iter().find(|path| repo.ignores(path)) {
+            let problem = Problem::new(format!("Git ignores `{path}`, so it would never be committed"));
+            return Err(problem.remedy(format!("remove the pattern that `git check-ignore -v {path}` shows")).into());
+        }
+        Ok(setup)
+    }
+
+    /// Writes everything, with `signer` in all three roles, and returns the pin.
+    pub fn write(&mut self, name: &str, signer: &Signer) -> Result<Digest> {
+        let mut template = Settings::template();
+        // The gate would otherwise guard `main` and `master`, of which this repository has neither.
+        if let (None, Some(branch)) = (self.repo.default_branch()?, self.repo.current_branch())
+            && !self.repo.default_names(None).contains(&branch)
+        {
+            template += &format!("protected = {}\n", serde_json::json!([branch, "main", "master"]));
+        }
+        let member = Member { key: signer.public_key(), roles: Role::ALL.into() };
+        let trust_file = Settings::with_member(&template, name, Some(&member))?;
+        self.checkout.pretend(TRUST_PATH, &trust_file)?;
+        let state = self.safe_state()?;
+        let mut root = Entry::new(Approval {
+            repository: Some(Digest::of(&[&trust::random_bytes()?])),
+            previous: None,
+            state: state.require_valid()?,
+            baseline: State::default().require_valid()?,
+            quorum: Settings::parse(trust_file.as_bytes())?.quorum(),
+            time: trust::now(),
+            reason: "init".to_owned(),
+        });
+        root.sign(signer)?;
+        let pin = root.hash();
+        self.files.iter().try_for_each(|(path, content)| self.repo.write_file(path, content))?;
+        self.repo.write_file(ALLOWLIST_PATH, &Allowlist { entries: vec![root.into()] }.to_text())?;
+        // Last, so that an `init` that was cut short can be run again.
+        self.repo.write_file(TRUST_PATH, &trust_file)?;
+        Ok(pin)
+    }
+
+    fn add(&mut self, path: &str, content: &str) -> Result<()> {
+        self.files.push((path.to_owned(), content.to_owned()));
+        self.checkout.pretend(path, content)
+    }
+
+    fn safe_state(&mut self) -> Result<Arc<State>> {
+        let state = self.loader.checkout(&self.checkout)?.state.clone();
+        let problems = state.hazards().into_iter().map(|hazard| Problem {
+            message: hazard.message,
+            path: hazard.path,
+            line: hazard.line,
+            remedy: hazard.remedy,
+        });
+        Error::unless_empty(problems.collect()).map(|()| state)
+    }
+}

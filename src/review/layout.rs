@@ -1,0 +1,73 @@
+//! Which files make up a state.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::formats::{self, Format};
+use crate::simulate::Fixture;
+use crate::trust::{ALLOWLIST_PATH, TRUST_PATH};
+
+pub const DIRECTORY: &str = ".trustline";
+
+/// What a file is, going by its path alone.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Trust,
+    Allowlist,
+    Policy(&'static Format),
+    Fixture,
+    Server,
+    /// Where a directory of agents' files belongs. Only a link matters there.
+    AgentDirectory,
+    /// In `.trustline/`, and none of the above.
+    Unknown,
+}
+
+/// None for a file that is no part of the state, unless another file names it.
+pub fn place(path: &str) -> Option<Place> {
+    // Another letter case is the same directory on macOS and Windows.
+    if !path.split('/').next().is_some_and(|top| top.eq_ignore_ascii_case(DIRECTORY)) {
+        let directory = || formats::holds_agent_files(path).then_some(Place::AgentDirectory);
+        return formats::by_path(path).map(Place::Policy).or_else(directory);
+    }
+    let folder = path.strip_prefix(".trustline/").and_then(|inside| inside.split_once('/')).map(|(folder, _)| folder);
+    Some(match (path, folder) {
+        (TRUST_PATH, _) => Place::Trust,
+        (ALLOWLIST_PATH, _) => Place::Allowlist,
+        _ if is_inert(path) => return None,
+        (_, Some("policies")) if path.ends_with(".toml") || path.ends_with(".json") => {
+            Place::Policy(&formats::TRUSTLINE)
+        }
+        (_, Some("fixtures")) if Fixture::reads(path) => Place::Fixture,
+        (_, Some("tools")) if path.ends_with(".toml") && path.matches('/').count() == 2 => Place::Server,
+        _ => Place::Unknown,
+    })
+}
+
+/// A README, or the empty file that makes Git keep a directory.
+pub fn is_inert(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
+    matches!(name.as_str(), "readme" | "readme.md" | "readme.txt" | "readme.rst" | "readme.adoc" | ".gitkeep")
+}
+
+/// The paths that a state's files name, whether or not anything is there.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Named {
+    /// Files that a command may run.
+    pub files: BTreeSet<String>,
+    /// Files or directories that the trust file lists.
+    pub trees: BTreeSet<String>,
+}
+
+impl Named {
+    /// Whether a change at `path` could change what the names lead to.
+    pub fn touches(&self, path: &str) -> bool {
+        self.files.iter().chain(&self.trees).any(|named| is_within(named, path))
+            || self.trees.iter().any(|tree| is_within(path, tree))
+    }
+}
+
+pub fn is_within(path: &str, directory: &str) -> bool {
+    path.strip_prefix(directory).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}

@@ -1,0 +1,35 @@
+//! What a commit says about its agents, how that changed, and whether to trust it.
+//!
+//! [`Loader`] reads a [`State`] and [`StateDiff`] compares two. [`Walker`] decides, one step at a time, which
+//! commits are trusted; the gate, approving, attesting and verifying are all questions put to it.
+
+mod approve;
+mod attest;
+mod diff;
+mod finding;
+mod gate;
+mod init;
+mod layout;
+mod load;
+mod push;
+mod quiet;
+mod read;
+mod state;
+mod statement;
+mod step;
+mod verify;
+mod walk;
+
+pub use approve::{Action, Proposal, Signed};
+pub use attest::Attested;
+pub use diff::{How, OtherChange, PolicyDiff, StateDiff, Subject};
+pub use finding::{Finding, Severity};
+pub use gate::{CheckReport, CheckedCommit};
+pub use init::Setup;
+pub use load::{Loader, Snapshot};
+pub use push::{Destination, Update, check_push};
+pub use quiet::check_push_quickly;
+pub use state::{Artifact, State};
+pub use statement::{Predicate, SignedChain};
+pub use verify::{Attestation, Verified, VerifyReport, no_pin};
+pub use walk::Walker;

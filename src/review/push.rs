@@ -1,0 +1,171 @@
+//! The gate as the hooks apply it: to each ref of a push, strictly only where that ref is protected.
+
+use crate::git::{Branch, Id, NOTES_REF, Repo, short};
+use crate::problem::{Problem, Result};
+use crate::trust::{Settings, TRUST_PATH};
+
+use super::{CheckReport, Finding, Severity, Walker};
+
+/// One ref of a push.
+#[derive(Clone, Debug)]
+pub struct Update {
+    /// The full name at the destination.
+    pub name: String,
+    /// None for a new ref.
+    pub old: Option<Id>,
+    /// None for a deletion.
+    pub new: Option<Id>,
+}
+
+/// Where a push goes.
+#[derive(Clone, Copy, Debug)]
+pub enum Destination<'a> {
+    Remote(&'a str),
+    /// This repository, as a server.
+    Here,
+}
+
+impl<'a> Destination<'a> {
+    pub(super) fn remote(self) -> Option<&'a str> {
+        match self {
+            Self::Remote(remote) => Some(remote),
+            Self::Here => None,
+        }
+    }
+}
+
+impl Update {
+    /// Reads a line of a hook's input: `LOCAL_REF NEW NAME OLD` before sending, `OLD NEW NAME` before receiving.
+    pub fn parse(repo: &Repo, destination: Destination<'_>, line: &str) -> Result<Self> {
+        // From the right, since the local ref is as the user typed it and can hold spaces.
+        let fields: Vec<&str> = line.trim_end().rsplitn(4, ' ').collect();
+        let id = |hex: &str| repo.parse_id(hex.as_bytes()).map(|id| Some(id).filter(|id| !id.is_zero()));
+        let update = match (destination, fields.as_slice()) {
+            (Destination::Remote(_), [old, name, new, _]) | (Destination::Here, [name, new, old]) => {
+                id(old).zip(id(new)).map(|(old, new)| Self { name: (*name).to_owned(), old, new })
+            }
+            _ => None,
+        };
+        let foreign = || Problem::new(format!("`{line}` is not a line that Git gives this hook"));
+        Ok(update.ok_or_else(|| foreign().remedy("pass on the hook's stdin unchanged"))?)
+    }
+
+    /// The name without `refs/heads/`.
+    pub fn short_name(&self) -> &str {
+        self.name.strip_prefix("refs/heads/").unwrap_or(&self.name)
+    }
+}
+
+/// Checks one ref of a push. None if there is nothing to check, as for a tag on a file.
+pub fn check_push(
+    walker: &mut Walker<'_>,
+    destination: Destination<'_>,
+    update: &Update,
+) -> Result<Option<CheckReport>> {
+    let (repo, remote) = (walker.repo, destination.remote());
+    let commit = |id: Option<Id>| id.map_or(Ok(None), |id| repo.peel(id));
+    let unfetched = update.old.is_some_and(|old| !repo.has(old));
+    let (old, new) = (commit(update.old.filter(|_| !unfetched))?, commit(update.new)?);
+    let default = repo.default_branch_of(remote)?;
+    let default_tip = default.as_ref().map(|default| default.tip);
+    if !is_protected(walker, remote, &update.name, [default_tip, old], new)? {
+        let Some(new) = new.filter(|_| update.name != NOTES_REF) else { return Ok(None) };
+        let mut known = repo.tips(&remote.map_or("refs/".to_owned(), |remote| format!("refs/remotes/{remote}/")))?;
+        known.extend(old);
+        return walker.check_topic(&known, new).map(Some);
+    }
+    if unfetched {
+        let problem = Problem::new(format!("`{}` has commits that this clone lacks", update.short_name()));
+        return Err(problem.remedy("run `git pull --rebase`, then push again").into());
+    }
+    let Some(new) = new else { return old.map_or(Ok(None), |old| walker.check_deletion(update, old)) };
+    let old = match (old, repo.branch(remote, update.short_name())?) {
+        (Some(old), Some(branch)) if branch.tip == old => Some(match remote {
+            Some(_) => branch,
+            // The person who reads the refusal is at the other end.
+            None => Branch { name: format!("origin/{}", branch.name), tip: old },
+        }),
+        (old, _) => old.map(|tip| Branch { name: short(tip), tip }),
+    };
+    walker.check_move(old.or(default).as_ref(), new).map(Some)
+}
+
+/// Goes by what was trusted before the push. Only if nothing was may the push add refs of its own choosing.
+pub(super) fn is_protected(
+    walker: &mut Walker<'_>,
+    remote: Option<&str>,
+    name: &str,
+    bases: [Option<Id>; 2],
+    new: Option<Id>,
+) -> Result<bool> {
+    let by_default =
+        walker.repo.default_names(remote).iter().any(|branch| name.strip_prefix("refs/heads/") == Some(branch));
+    let protects = |settings: &Settings| match &settings.protected {
+        Some(patterns) => patterns.iter().any(|pattern| matches(pattern, name)),
+        None => by_default,
+    };
+    let mut verdicts = Vec::new();
+    for base in bases {
+        verdicts.extend(walker.walk(base)?.baseline().map(|trusted| protects(&trusted.settings)));
+    }
+    if verdicts.is_empty() {
+        return Ok(by_default || walker.walk(new)?.baseline().is_some_and(|trusted| protects(&trusted.settings)));
+    }
+    Ok(verdicts.contains(&true))
+}
+
+/// A `*` stands for any text, slashes included.
+fn matches(pattern: &str, name: &str) -> bool {
+    let Some((head, tail)) = pattern.rsplit_once('*') else { return pattern == name };
+    let mut parts = head.split('*');
+    let rest = name.strip_suffix(tail).and_then(|rest| rest.strip_prefix(parts.next()?));
+    rest.and_then(|rest| parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+}
+
+impl Walker<'_> {
+    /// An unprotected ref takes any safe change, so that it can be reviewed.
+    fn check_topic(&mut self, known: &[Id], tip: Id) -> Result<CheckReport> {
+        let position = self.walk(Some(tip))?;
+        let mut report = self.report(tip, &position, self.repo.commit(tip)?.tree)?;
+        self.check_new_commits(known, tip, &mut report)?;
+        report.trusted = position.trusted().is_some();
+        if let Some(refusal) = position.refusal().filter(|_| position.at.is_some() && report.ok()) {
+            report.findings.push(Finding { severity: Severity::Notice, ..refusal.finding() });
+        }
+        report.findings.extend(position.root.filter(|_| self.pin.is_none()).map(super::gate::unpinned));
+        Ok(report)
+    }
+
+    /// A protected ref that could be deleted could be made again, with no baseline to hold it to.
+    fn check_deletion(&mut self, update: &Update, old: Id) -> Result<Option<CheckReport>> {
+        let position = self.walk(Some(old))?;
+        if position.at.is_none() {
+            return Ok(None);
+        }
+        let mut report = self.report(old, &position, self.repo.commit(old)?.tree)?;
+        let problem =
+            Problem::new(format!("`{}` is protected, and deleting it would drop its baseline", update.short_name()));
+        let remedy = format!("first have a change approved on it that takes it out of `protected` in `{TRUST_PATH}`");
+        report.findings.push(Finding::error("unapproved", problem.remedy(remedy)).because("deletion"));
+        Ok(Some(report))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::matches;
+
+    #[test]
+    fn a_star_is_any_text_and_the_rest_is_exact() {
+        for (pattern, name, expected) in [
+            ("main", "main", true),
+            ("main", "main2", false),
+            ("release/*", "release/1/x", true),
+            ("v*.*.0", "v1.2.0", true),
+            ("v*.*.0", "v1.0", false),
+            ("a*a", "a", false),
+        ] {
+            assert_eq!(matches(pattern, name), expected, "{pattern} {name}");
+        }
+    }
+}

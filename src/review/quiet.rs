@@ -1,0 +1,117 @@
+//! The everyday push changes no policy, and should not cost a walk of the whole history.
+//!
+//! A small file remembers commits that were found trusted. Only the pre-push hook reads it: whoever can write
+//! the file can rewrite that hook too. It only ever lets a push through that the walk would let through.
+
+use serde::{Deserialize, Serialize};
+
+use crate::canonical::Digest;
+use crate::git::{Id, Repo, Trees};
+use crate::problem::Result;
+
+use super::gate::unpinned;
+use super::layout::{Named, place};
+use super::{CheckReport, Destination, Finding, Update, Walker, check_push};
+
+const REMEMBERED: usize = 32;
+/// Beyond this many commits from a remembered one, walk instead.
+const REACH: usize = 5_000;
+
+#[derive(Serialize, Deserialize)]
+struct Memory {
+    engine: String,
+    pin: Option<Digest>,
+    /// Newest first.
+    trusted: Vec<Known>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Known {
+    commit: String,
+    root: Option<Digest>,
+    named: Named,
+}
+
+/// The findings on each ref of a push, with the full report where one was needed.
+pub fn check_push_quickly(
+    repo: &Repo,
+    pin: Option<Digest>,
+    remote: &str,
+    updates: &[Update],
+) -> Result<Vec<(Vec<Finding>, Option<CheckReport>)>> {
+    let mut walker = Walker::new(repo, pin)?;
+    let path = repo.private_file("cache.json");
+    let stored = std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice::<Memory>(&bytes).ok());
+    let stored = stored.filter(|memory| memory.engine == super::statement::ENGINE && memory.pin == pin);
+    let before = stored.map(|memory| memory.trusted).unwrap_or_default();
+    let mut trusted = before.clone();
+    let mut results = Vec::new();
+    for update in updates {
+        let target = match update.old {
+            Some(old) => Some(old),
+            None => repo.default_branch_of(Some(remote))?.map(|default| default.tip),
+        };
+        // Whatever stops the short way, the walk will meet it too and report it properly.
+        let quiet = target.zip(update.new).and_then(|(target, tip)| unchanged(repo, &trusted, target, tip).ok()?);
+        let mut learnt = Vec::new();
+        if let Some(known) = quiet {
+            results.push((Vec::from_iter(known.root.filter(|_| pin.is_none()).map(unpinned)), None));
+            learnt.extend(
+                [target, update.new].into_iter().flatten().map(|id| Known { commit: id.to_string(), ..known.clone() }),
+            );
+        } else {
+            let report = check_push(&mut walker, Destination::Remote(remote), update)?;
+            for id in [report.as_ref().and_then(|report| report.baseline), report.as_ref().map(|report| report.tip)] {
+                let position = walker.walk(id)?;
+                let known = |(id, named): (Id, &Named)| Known {
+                    commit: id.to_string(),
+                    root: position.root,
+                    named: named.clone(),
+                };
+                learnt.extend(id.zip(position.trusted().map(|trusted| &trusted.state.named)).map(known));
+            }
+            results.push((report.as_ref().map(|report| report.findings.clone()).unwrap_or_default(), report));
+        }
+        for known in learnt {
+            if !trusted.contains(&known) {
+                trusted.insert(0, known);
+            }
+        }
+    }
+    if trusted != before {
+        trusted.truncate(REMEMBERED);
+        // A file that is lost or torn costs one walk.
+        let memory = Memory { engine: super::statement::ENGINE.to_owned(), pin, trusted };
+        let _ = serde_json::to_vec(&memory).map(|bytes| std::fs::write(&path, bytes));
+    }
+    Ok(results)
+}
+
+/// The remembered commit from which first parents lead through `target` to `tip` with no change to the state.
+fn unchanged(repo: &Repo, trusted: &[Known], target: Id, tip: Id) -> Result<Option<Known>> {
+    let mut line = Vec::new();
+    let (mut next, mut past_target) = (Some(tip), false);
+    let known = loop {
+        let Some(id) = next.filter(|_| line.len() < REACH && !trusted.is_empty()) else { return Ok(None) };
+        let commit = repo.commit(id)?;
+        line.push(commit.tree);
+        past_target |= id == target;
+        let hex = id.to_string();
+        match trusted.iter().find(|known| past_target && known.commit == hex) {
+            Some(known) => break known,
+            // The other side of a new merge could hold an unsafe commit.
+            None if !past_target && commit.parents.len() > 1 => return Ok(None),
+            None => next = commit.parents.first().copied(),
+        }
+    };
+    let (mut trees, mut changed) = (Trees::new(repo), false);
+    for pair in line.windows(2) {
+        trees.diff(Some(pair[0]), pair[1], &mut |path, _| {
+            changed |= place(path).is_some() || known.named.touches(path)
+        })?;
+        if changed {
+            return Ok(None);
+        }
+    }
+    Ok(Some(known.clone()))
+}

@@ -1,0 +1,209 @@
+//! From a list of files to a [`State`]. No version of a file is parsed twice.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::canonical::Digest;
+use crate::formats::registry::Server;
+use crate::formats::{self, Document, Format};
+use crate::git::{Checkout, File, FileKind, Id, Repo, Trees};
+use crate::policy::Labels;
+use crate::problem::{Problem, Result};
+use crate::simulate::Fixture;
+use crate::trust::{Settings, TRUST_PATH};
+
+use super::layout::{Place, is_inert, is_within, place};
+use super::{Artifact, State};
+
+/// Larger files are not even loaded. The readers have lower limits of their own.
+const MAX_BYTES: usize = 256 << 20;
+
+pub type Files = BTreeMap<String, File>;
+
+/// Where to look for the files that other files name.
+pub enum Source<'a, 'r> {
+    Tree(&'a mut Trees<'r>, Id),
+    Checkout(&'a Checkout<'r>),
+}
+
+impl Source<'_, '_> {
+    /// The file at `path`, or the link that stands in the way to it.
+    fn file(&mut self, path: &str) -> Result<Option<(String, File)>> {
+        match self {
+            Self::Tree(trees, root) => trees.file(*root, path),
+            Self::Checkout(checkout) => {
+                for (end, _) in path.match_indices('/') {
+                    if let Some(link) = checkout.file(&path[..end])?.filter(|file| file.kind.is_link()) {
+                        return Ok(Some((path[..end].to_owned(), link)));
+                    }
+                }
+                Ok(checkout.file(path)?.map(|file| (path.to_owned(), file)))
+            }
+        }
+    }
+
+    /// The file at `path`, or all the files beneath it.
+    fn files(&mut self, path: &str) -> Result<Files> {
+        let mut files: Files = self.file(path)?.into_iter().collect();
+        match self {
+            Self::Tree(trees, root) => {
+                if let Some(directory) = trees.directory(*root, path)? {
+                    trees.diff(None, directory, &mut |name, file| {
+                        files.extend(file.map(|f| (format!("{path}/{name}"), f)))
+                    })?;
+                }
+            }
+            Self::Checkout(checkout) => {
+                for inside in checkout.paths().filter(|inside| is_within(inside, path)) {
+                    files.extend(checkout.file(inside)?.map(|file| (inside.to_owned(), file)));
+                }
+            }
+        }
+        Ok(files)
+    }
+}
+
+/// What each version of each file turned out to be.
+pub struct Parsed<T>(HashMap<(String, Id), Result<Arc<T>>>);
+
+impl<T> Default for Parsed<T> {
+    fn default() -> Self {
+        Self(HashMap::default())
+    }
+}
+
+impl<T> Parsed<T> {
+    /// The outer error is a failure to read the file; the inner one is what is wrong with it.
+    pub fn get(
+        &mut self,
+        repo: &Repo,
+        (path, file): (&str, File),
+        parse: impl FnOnce(&[u8]) -> Result<T>,
+    ) -> Result<Result<Arc<T>>> {
+        let refuse = |message: &str, remedy| Ok(Err(Problem::new(message).in_file(path).remedy(remedy).into()));
+        if file.kind.is_link() {
+            let kind = if file.kind == FileKind::Symlink { "symlink" } else { "submodule" };
+            return refuse(
+                &format!("this is a {kind}, so its content cannot be reviewed"),
+                "commit the files themselves here",
+            );
+        }
+        let key = (path.to_owned(), file.id);
+        if let Some(known) = self.0.get(&key) {
+            return Ok(known.clone());
+        }
+        if repo.blob_size(file.id)? > MAX_BYTES {
+            return refuse(&format!("the file is larger than {} MiB", MAX_BYTES >> 20), "make it smaller");
+        }
+        let parsed = repo.with_blob(file.id, parse)?.map(Arc::new);
+        self.0.insert(key, parsed.clone());
+        Ok(parsed)
+    }
+}
+
+#[derive(Default)]
+pub struct StateReader {
+    settings: Parsed<Settings>,
+    servers: Parsed<Server>,
+    /// A policy's meaning depends on the labels that it was read with.
+    policies: BTreeMap<Labels, Parsed<Document>>,
+    fixtures: Parsed<Fixture>,
+    hashes: Parsed<Digest>,
+}
+
+impl StateReader {
+    /// Reads the state whose files, found by their [`place`], are `placed`.
+    pub fn read(&mut self, repo: &Repo, placed: &Files, source: &mut Source<'_, '_>) -> Result<State> {
+        let mut state = State::default();
+        let mut policies = BTreeMap::<String, (File, &'static Format)>::new();
+        for (path, &file) in placed {
+            let at = (path.as_str(), file);
+            match place(path) {
+                Some(Place::Trust) => state.settings = state.keep(at, self.settings.get(repo, at, Settings::parse)?),
+                Some(Place::Policy(format)) => drop(policies.insert(path.clone(), (file, format))),
+                Some(Place::Fixture) => {
+                    let fixture = state.keep(at, self.fixtures.get(repo, at, |bytes| Fixture::load(path, bytes))?);
+                    state.fixtures.extend(fixture.map(|fixture| (path.clone(), fixture)));
+                }
+                Some(Place::Server) => {
+                    let server = state.keep(at, self.servers.get(repo, at, |bytes| Server::load(path, bytes))?);
+                    state.servers.extend(server.map(|server| (path.clone(), server)));
+                }
+                Some(Place::Unknown | Place::AgentDirectory) if file.kind.is_link() => {
+                    self.hash(repo, at, &mut state)?
+                }
+                Some(Place::Unknown) => drop(state.keep::<()>(at, Err(misplaced(path).into()))),
+                Some(Place::Allowlist | Place::AgentDirectory) | None => {}
+            }
+        }
+        let settings = state.settings.clone();
+        for listed in settings.iter().flat_map(|settings| &settings.policies) {
+            let files = state.listed(source, listed)?.into_iter().filter(|(path, _)| place(path).is_none());
+            policies
+                .extend(files.filter(|(path, _)| !is_inert(path)).map(|(p, file)| (p, (file, &formats::TRUSTLINE))));
+        }
+        let labels = state.registry().labels();
+        let documents = self.policies.entry(labels.clone()).or_default();
+        for (path, (file, format)) in policies {
+            let read = documents.get(repo, (&path, file), |bytes| formats::load(&path, bytes, format, &labels))?;
+            let document = state.keep((&path, file), read);
+            state.policies.extend(document.map(|document| (path, document)));
+        }
+        state.labels = labels;
+        self.read_artifacts(repo, &mut state, source)?;
+        Ok(state)
+    }
+
+    fn read_artifacts(&mut self, repo: &Repo, state: &mut State, source: &mut Source<'_, '_>) -> Result<()> {
+        let programs = state.policies.values().flat_map(|policy| &policy.settings).flat_map(|setting| &setting.files);
+        // Any word of a server's command may be a file of the repository, or an option with one as its value.
+        let words = state.servers.values().flat_map(|server| &server.command);
+        let words =
+            words.flat_map(|word| [word.as_str()].into_iter().chain(word.split_once('=').map(|(_, file)| file)));
+        let words = words.map(|word| word.split('/').filter(|name| *name != ".").collect::<Vec<_>>().join("/"));
+        state.named.files = programs.cloned().chain(words.filter(|word| !word.is_empty())).collect();
+        let mut artifacts = Files::new();
+        for path in &state.named.files {
+            artifacts.extend(source.file(path)?);
+        }
+        for listed in state.settings.clone().iter().flat_map(|settings| &settings.artifacts) {
+            artifacts.extend(state.listed(source, listed)?);
+        }
+        // The allowlist names the state's digest, so it cannot be part of it.
+        artifacts.retain(|path, _| !matches!(place(path), Some(Place::Allowlist)));
+        artifacts.iter().try_for_each(|(path, file)| self.hash(repo, (path, *file), state))
+    }
+
+    fn hash(&mut self, repo: &Repo, (path, file): (&str, File), state: &mut State) -> Result<()> {
+        let sha256 = state.keep((path, file), self.hashes.get(repo, (path, file), |bytes| Ok(Digest::of(&[bytes])))?);
+        let executable = file.kind == FileKind::Executable;
+        state.artifacts.extend(sha256.map(|sha256| (path.to_owned(), Artifact { sha256: *sha256, executable })));
+        Ok(())
+    }
+}
+
+impl State {
+    fn keep<T>(&mut self, (path, file): (&str, File), read: Result<Arc<T>>) -> Option<Arc<T>> {
+        let first_time = self.files.insert(path.to_owned(), file).is_none();
+        read.map_err(|error| self.problems.extend(error.into_problems().into_iter().filter(|_| first_time))).ok()
+    }
+
+    /// The files that the trust file means by `listed`. A misspelt path must not pass for protection.
+    fn listed(&mut self, source: &mut Source<'_, '_>, listed: &str) -> Result<Files> {
+        self.named.trees.insert(listed.to_owned());
+        let files = source.files(listed)?;
+        if files.is_empty() {
+            let problem = Problem::new(format!("`{listed}` is listed, but is not in the repository"));
+            self.problems.push(problem.in_file(TRUST_PATH).remedy("add it, or take it off the list"));
+        }
+        Ok(files)
+    }
+}
+
+fn misplaced(path: &str) -> Problem {
+    Problem::new("this file has no place in `.trustline/`")
+        .in_file(path)
+        .remedy("move it out, or name it `policies/*.{toml,json}`, `fixtures/*.{toml,jsonl,txt}` or `tools/*.toml`")
+}

@@ -1,0 +1,142 @@
+//! A commit's policies, fixtures, artifacts, tool registry and trust file.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use serde::Serialize;
+use serde_json::json;
+
+use crate::canonical::Digest;
+use crate::formats::Document;
+use crate::formats::registry::{Registry, Server};
+use crate::git::File;
+use crate::policy::Labels;
+use crate::problem::{Error, Problem, Result};
+use crate::simulate::{Fixture, Outcome, Status, Suite};
+use crate::text::counted;
+use crate::trust::{Settings, TRUST_PATH};
+
+use super::layout::Named;
+use super::{Finding, Severity};
+
+/// A file that is trusted by its hash alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Artifact {
+    pub sha256: Digest,
+    /// A hook that loses this bit stops running.
+    pub executable: bool,
+}
+
+/// All that decides what agents may do, each part by its path. The default is a repository with none of it.
+#[derive(Default)]
+pub struct State {
+    /// None if the trust file is absent or invalid.
+    pub settings: Option<Arc<Settings>>,
+    pub policies: BTreeMap<String, Arc<Document>>,
+    pub fixtures: BTreeMap<String, Arc<Fixture>>,
+    pub servers: BTreeMap<String, Arc<Server>>,
+    pub artifacts: BTreeMap<String, Artifact>,
+    /// The registry's label for each tool.
+    pub labels: Labels,
+    /// Why files are missing from the parts above. With any problem, the state has no digest.
+    pub problems: Vec<Problem>,
+    /// Every file that was read, valid or not.
+    pub(super) files: BTreeMap<String, File>,
+    pub(super) named: Named,
+    pub(super) digest: OnceLock<Digest>,
+    pub(super) outcomes: OnceLock<Vec<Outcome>>,
+}
+
+impl State {
+    /// Fails with every problem of an invalid state.
+    pub fn require_valid(&self) -> Result<Digest> {
+        Error::unless_empty(self.problems.clone())?;
+        Ok(*self.digest.get_or_init(|| {
+            let parts = json!({
+                "trust": self.settings.as_deref(),
+                "policies": digests(&self.policies, Document::digest),
+                "fixtures": digests(&self.fixtures, Fixture::digest),
+                "tools": digests(&self.servers, Server::digest),
+                "artifacts": self.artifacts,
+            });
+            Digest::tagged("trustline.state/v1", &parts)
+        }))
+    }
+
+    /// None for an invalid state.
+    pub fn digest(&self) -> Option<Digest> {
+        self.require_valid().ok()
+    }
+
+    /// Whether both have the same digest or, valid or not, the very same files.
+    pub fn same_as(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+            || self.files == other.files
+            || self.digest().is_some_and(|digest| other.digest() == Some(digest))
+    }
+
+    /// Whether there is a trust file, valid or not.
+    pub fn has_trust_file(&self) -> bool {
+        self.files.contains_key(TRUST_PATH)
+    }
+
+    pub fn registry(&self) -> Registry {
+        self.servers.values().map(|server| Server::clone(server)).collect()
+    }
+
+    pub fn suite(&self) -> Suite<'_> {
+        Suite::new(
+            self.fixtures.values().map(Arc::as_ref),
+            self.policies.values().map(Arc::as_ref),
+            self.labels.clone(),
+        )
+    }
+
+    /// The result of each case and guard; none for an invalid state, where they would only echo the problem.
+    pub fn outcomes(&self) -> &[Outcome] {
+        self.outcomes.get_or_init(|| if self.problems.is_empty() { self.suite().run() } else { Vec::new() })
+    }
+
+    /// What makes this state unsafe; nothing if it is safe.
+    pub fn hazards(&self) -> Vec<Finding> {
+        let hazard = |cause, problem: &Problem| Finding::error("unsafe", problem.clone()).because(cause);
+        let invalid = self.problems.iter().map(|problem| hazard("invalid-file", problem));
+        let dropped = self.policies.values().filter_map(|policy| policy.dropped.as_ref());
+        let dropped = dropped.map(|problem| hazard("dropped-file", problem));
+        let remedy = "tighten the policy, or give the fixture `accepted = \"REASON\"` and have that approved";
+        let failed = self.fixture_findings(Status::Failed, Severity::Error, "unsafe");
+        let failed =
+            failed.map(|finding| Finding { remedy: Some(remedy.into()), ..finding.because("failing-fixture") });
+        invalid.chain(dropped).chain(failed).collect()
+    }
+
+    /// A warning for each fixture whose failure is accepted.
+    pub fn accepted_failures(&self) -> Vec<Finding> {
+        self.fixture_findings(Status::Accepted, Severity::Warning, "accepted").collect()
+    }
+
+    /// Why approving this state would lock everyone out.
+    pub(super) fn lockout(&self) -> Option<Problem> {
+        let quorum = self.settings.as_ref()?.quorum();
+        let keys = counted(quorum.distinct_keys().len(), "distinct reviewer key");
+        let problem = Problem::new(format!("a threshold of {} cannot be reached with {keys}", quorum.threshold));
+        (!quorum.is_reachable()).then(|| problem.in_file(TRUST_PATH).remedy("add a reviewer, or lower `threshold`"))
+    }
+
+    fn fixture_findings(
+        &self,
+        status: Status,
+        severity: Severity,
+        code: &'static str,
+    ) -> impl Iterator<Item = Finding> {
+        self.outcomes().iter().filter(move |outcome| outcome.status == status).map(move |outcome| {
+            let problem = Problem::new(format!("`{}`: {}", outcome.name, outcome.message));
+            let finding = Finding::new(severity, code, problem.in_file(&outcome.path).at_line(outcome.line));
+            Finding { witness: outcome.witness.clone(), ..finding }
+        })
+    }
+}
+
+pub(super) fn digests<T>(parts: &BTreeMap<String, Arc<T>>, digest: fn(&T) -> Digest) -> BTreeMap<&str, Digest> {
+    parts.iter().map(|(path, part)| (path.as_str(), digest(part))).collect()
+}

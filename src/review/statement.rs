@@ -1,0 +1,73 @@
+//! What an attester signs: an in-toto Statement about a commit and its state.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::canonical::Digest;
+use crate::git::Id;
+use crate::simulate::Chain;
+
+/// The release whose replay and proofs a statement records.
+pub const ENGINE: &str = concat!("git-trustline ", env!("CARGO_PKG_VERSION"));
+
+const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
+const PREDICATE_TYPE: &str = "urn:trustline:attestation:v1";
+
+/// What is said about the commit.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Predicate {
+    /// The random id in the first allowlist entry.
+    pub repository: Digest,
+    /// The trusted commit before this one; none for the first.
+    pub base: Option<String>,
+    /// Of the change from the base.
+    pub verdict: String,
+    pub chains: Vec<SignedChain>,
+    pub engine: String,
+    /// By the attester's clock.
+    pub time: String,
+}
+
+/// The audit of one policy's fixtures.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SignedChain {
+    pub policy: String,
+    /// The SHA-256 of the bundle's file.
+    pub bundle: Digest,
+    pub chain: Chain,
+}
+
+/// A statement, with the commit and state digest that are its subjects.
+pub struct Statement {
+    pub commit: String,
+    pub state: Digest,
+    pub predicate: Predicate,
+}
+
+impl Statement {
+    pub fn is_about(&self, commit: Id) -> bool {
+        self.commit == commit.to_string()
+    }
+
+    pub fn to_json(&self) -> Value {
+        json!({
+            "_type": STATEMENT_TYPE,
+            "subject": [
+                {"name": "commit", "digest": {"gitCommit": self.commit}},
+                {"name": "state", "digest": {"sha256": self.state}},
+            ],
+            "predicateType": PREDICATE_TYPE,
+            "predicate": self.predicate,
+        })
+    }
+
+    /// None for a statement of any other kind.
+    pub fn from_json(json: &Value) -> Option<Self> {
+        (json["_type"] == STATEMENT_TYPE && json["predicateType"] == PREDICATE_TYPE).then_some(())?;
+        Some(Self {
+            commit: json["subject"][0]["digest"]["gitCommit"].as_str()?.to_owned(),
+            state: json["subject"][1]["digest"]["sha256"].as_str()?.parse().ok()?,
+            predicate: Predicate::deserialize(&json["predicate"]).ok()?,
+        })
+    }
+}

@@ -1,0 +1,238 @@
+//! Offline verification: trusted from the pin, signed by an attester, and all that was signed still adds up.
+
+use foldhash::HashMap;
+use serde::Serialize;
+
+use crate::canonical::Digest;
+use crate::git::{Id, Notes, Repo, short};
+use crate::problem::{Problem, Result};
+use crate::simulate::{Chain, verify_bundle};
+use crate::trust::{Envelope, PayloadType, PublicKey, Role, Settings};
+
+use super::statement::{ENGINE, Statement};
+use super::step::{Refusal, Trusted};
+use super::{Finding, Predicate, Severity, SignedChain, StateDiff, Walker};
+
+#[derive(Serialize)]
+pub struct VerifyReport {
+    pub ok: bool,
+    pub findings: Vec<Finding>,
+    /// Oldest first.
+    pub commits: Vec<Verified>,
+}
+
+/// The answer for one commit.
+#[derive(Serialize)]
+pub struct Verified {
+    pub commit: String,
+    pub ok: bool,
+    /// None unless the commit is trusted.
+    pub state: Option<Digest>,
+    /// The names of those whose attestations hold.
+    pub attesters: Vec<String>,
+}
+
+/// A line of a note that one of the commit's attesters signed about that commit.
+#[derive(Serialize)]
+pub struct Attestation {
+    pub attester: String,
+    pub key: PublicKey,
+    pub commit: String,
+    pub state: Digest,
+    #[serde(flatten)]
+    pub predicate: Predicate,
+    /// The line itself.
+    #[serde(skip)]
+    pub envelope: String,
+}
+
+impl Attestation {
+    /// The attestations in the note of `commit`, and what is wrong with each other line.
+    pub fn read(repo: &Repo, notes: &Notes, commit: Id, settings: &Settings) -> Result<(Vec<Self>, Vec<Finding>)> {
+        let (mut attestations, mut faults) = (Vec::new(), Vec::new());
+        for line in notes.lines(repo, commit)? {
+            match Self::open(&line, commit, settings) {
+                Ok(attestation) => attestations.push(attestation),
+                Err((code, cause)) => faults.push(fault(code, &format!("a line of the note does not count: {cause}"))),
+            }
+        }
+        attestations.sort_by(|a, b| a.predicate.time.cmp(&b.predicate.time));
+        Ok((attestations, faults))
+    }
+
+    fn open(line: &[u8], commit: Id, settings: &Settings) -> Result<Self, (&'static str, String)> {
+        let envelope =
+            Envelope::parse(PayloadType::Attestation, line).map_err(|problem| ("note-malformed", problem.message))?;
+        let opened = envelope.open(settings.keys_with(Role::Attester));
+        let (key, json) =
+            opened.ok_or(("note-unsigned", "it was edited, or signed by no attester of this commit".into()))?;
+        let statement =
+            Statement::from_json(&json).ok_or(("note-malformed", "it is not our kind of statement".into()))?;
+        if !statement.is_about(commit) {
+            return Err(("note-misplaced", format!("it is about commit {}", statement.commit)));
+        }
+        let Statement { commit, state, predicate } = statement;
+        Ok(Self { attester: settings.name_of(key), key, commit, state, predicate, envelope: envelope.to_line() })
+    }
+}
+
+/// A note, sorted out.
+#[derive(Default)]
+pub(super) struct Examined {
+    pub good: Vec<Attestation>,
+    faults: Vec<Finding>,
+    /// Another release, whose sound attestation this one cannot reproduce.
+    other_engine: Option<String>,
+}
+
+/// Checks notes, and each bundle and each state's replay only once.
+pub(super) struct Auditor {
+    notes: Notes,
+    bundles: HashMap<Digest, Result<Chain, Finding>>,
+    replays: HashMap<Digest, Vec<SignedChain>>,
+}
+
+impl Auditor {
+    pub fn new(repo: &Repo) -> Result<Self> {
+        Ok(Self { notes: repo.notes()?, bundles: HashMap::default(), replays: HashMap::default() })
+    }
+
+    pub fn examine(&mut self, walker: &mut Walker<'_>, commit: Id, trusted: &Trusted) -> Result<Examined> {
+        let (attestations, faults) = Attestation::read(walker.repo, &self.notes, commit, &trusted.settings)?;
+        let mut examined = Examined { faults, ..Examined::default() };
+        for attestation in attestations {
+            let predicate = &attestation.predicate;
+            if Some(predicate.repository) != trusted.allowlist.repository() || attestation.state != trusted.digest {
+                examined.faults.push(fault("note-misplaced", "an attestation is of another repository or state"));
+            } else if let Some(broken) = self.broken_bundle(walker.repo, &predicate.chains)? {
+                examined.faults.push(broken);
+            } else if self.reproduces(walker, predicate, trusted)? {
+                examined.good.push(attestation);
+            } else if predicate.engine == ENGINE {
+                examined.faults.push(fault("replay-differs", "replaying the fixtures does not give what was signed"));
+            } else {
+                examined.other_engine = Some(attestation.predicate.engine);
+            }
+        }
+        Ok(examined)
+    }
+
+    fn broken_bundle(&mut self, repo: &Repo, chains: &[SignedChain]) -> Result<Option<Finding>> {
+        for SignedChain { policy, bundle, chain } in chains {
+            if !self.bundles.contains_key(bundle) {
+                let about = |code, cause: &str| fault(code, &format!("the audit bundle of `{policy}` {cause}"));
+                let check = |bytes: &[u8]| match verify_bundle(bytes) {
+                    Ok(Ok(chain)) if Digest::of(&[bytes]) == *bundle => Ok(chain),
+                    Ok(Err(broken)) => Err(about(broken.code, &format!("is broken: {}", broken.message))),
+                    _ => Err(about("bundle-altered", "is not the one that was signed")),
+                };
+                let checked = self.notes.file(*bundle).map(|blob| repo.with_blob(blob, check)).transpose()?;
+                self.bundles.insert(*bundle, checked.unwrap_or_else(|| Err(about("bundle-missing", "is missing"))));
+            }
+            match &self.bundles[bundle] {
+                Ok(found) if found == chain => {}
+                Ok(_) => return Ok(Some(fault("bundle-altered", "an audit chain does not end as was signed"))),
+                Err(finding) => return Ok(Some(finding.clone())),
+            }
+        }
+        Ok(None)
+    }
+
+    fn reproduces(&mut self, walker: &mut Walker<'_>, predicate: &Predicate, trusted: &Trusted) -> Result<bool> {
+        if !self.replays.contains_key(&trusted.digest) {
+            self.replays.insert(trusted.digest, super::attest::replay(&trusted.state)?.0);
+        }
+        let old = match predicate.base.as_ref().map(|base| walker.repo.parse_id(base.as_bytes())) {
+            Some(Some(base)) => walker.loader.commit(base)?.state.clone(),
+            Some(None) => return Ok(false),
+            None => Default::default(),
+        };
+        Ok(self.replays[&trusted.digest] == predicate.chains
+            && trusted.state.hazards().is_empty()
+            && old.digest().is_some()
+            && StateDiff::between(&old, &trusted.state).verdict().to_string() == predicate.verdict)
+    }
+}
+
+impl Walker<'_> {
+    /// Verifies `commits`, which lie on one first-parent line, oldest first. The walker must have a pin.
+    pub fn verify(&mut self, commits: &[Id], tick: &mut dyn FnMut()) -> Result<VerifyReport> {
+        let newest = self.walk(commits.last().copied())?;
+        if self.pin.is_none() {
+            return Err(no_pin(newest.root).into());
+        }
+        let mut auditor = Auditor::new(self.repo)?;
+        let mut report = VerifyReport { ok: true, findings: Vec::new(), commits: Vec::new() };
+        for &commit in commits {
+            tick();
+            let position = self.walk(Some(commit))?;
+            let mut examined = match position.trusted() {
+                Some(trusted) => auditor.examine(self, commit, trusted)?,
+                None => self.examine_untrusted(&auditor, commit)?,
+            };
+            let ok = !examined.good.is_empty();
+            if let Some(engine) = examined.other_engine.filter(|_| !ok) {
+                let message = format!(
+                    "{} was attested by {engine}, and {ENGINE} replays or proves it differently",
+                    short(commit)
+                );
+                return Err(Problem::new(message).remedy(format!("verify it with {engine}")).into());
+            }
+            if ok {
+                examined.faults.iter_mut().for_each(|fault| (fault.severity, fault.remedy) = (Severity::Warning, None));
+            } else if examined.faults.is_empty() {
+                examined.faults.push(fault("unattested", "the commit has no attestation"));
+            }
+            examined.faults.dedup();
+            report.ok &= ok;
+            report.findings.extend(examined.faults.into_iter().map(|fault| fault.in_commit(commit)));
+            let mut attesters: Vec<String> = examined.good.into_iter().map(|good| good.attester).collect();
+            attesters.sort();
+            attesters.dedup();
+            let state = position.trusted().map(|trusted| trusted.digest);
+            report.commits.push(Verified { commit: commit.to_string(), ok, state, attesters });
+        }
+        if self.repo.has_replacements() {
+            let problem =
+                Problem::new("`git replace` may show you other files than the committed ones, which were verified");
+            report.findings.push(Finding::new(
+                Severity::Warning,
+                "replaced",
+                problem.remedy("see `git replace --list`"),
+            ));
+        }
+        Ok(report)
+    }
+
+    /// Another release may have proved a narrowing, or read a file, that this one cannot.
+    fn examine_untrusted(&mut self, auditor: &Auditor, commit: Id) -> Result<Examined> {
+        let position = self.walk(Some(commit))?;
+        let refusal = position.refusal().unwrap_or(Refusal::NoTrustFile);
+        let mut examined = Examined::default();
+        if let (Refusal::NotProvedNarrower | Refusal::InvalidState, Some(last)) = (&refusal, position.baseline()) {
+            let (attestations, _) = Attestation::read(self.repo, &auditor.notes, commit, &last.settings)?;
+            examined.other_engine =
+                attestations.into_iter().map(|a| a.predicate.engine).find(|engine| engine != ENGINE);
+        }
+        examined.faults.push(match position.at {
+            Some(_) => refusal.finding(),
+            None => Finding::error("unapproved", Problem::new("the commit is from before the first trust file")),
+        });
+        Ok(examined)
+    }
+}
+
+fn fault(code: &'static str, message: &str) -> Finding {
+    let remedy = "fetch the notes with `git trustline sync`, or have an attester run `git trustline attest`";
+    Finding::error(code, Problem::new(message).remedy(remedy))
+}
+
+/// What to say when there is no pin, and the history's first entry is `root`.
+pub fn no_pin(root: Option<Digest>) -> Problem {
+    match root {
+        Some(root) => Problem::new(format!("no pin is set; this history's own root is {root}"))
+            .remedy(format!("confirm that hash with a reviewer, then run `git trustline pin {root}`")),
+        None => Problem::new("no pin is set, and this history has no allowlist")
+            .remedy("run `git trustline init`, and commit"),
+    }
+}
