@@ -51,6 +51,18 @@ impl Console {
         let _ = writeln!(anstream::stderr(), "{line}");
     }
 
+    /// Prints findings as a message.
+    pub fn findings(&mut self, findings: &[crate::review::Finding]) {
+        super::plain::findings_text(findings).lines().for_each(|line| self.say(line));
+    }
+
+    /// Asks a question on the terminal. Anything but a clear yes is a no.
+    pub fn confirm(&mut self, question: &str) -> bool {
+        let _ = write!(anstream::stderr(), "{question} [y/N] ");
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer).is_ok() && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+    }
+
     pub fn error(&mut self, error: &Error) {
         for problem in error.problems() {
             self.say(&format!("{ERROR}error:{ERROR:#} {problem}"));

@@ -1,8 +1,23 @@
 //! The command line: one file per command, arguments in and a report out.
 
+mod approve;
+mod attest;
+mod check;
 mod console;
+mod demo;
+mod digest;
+mod hook;
+mod init;
+mod key;
+mod pin;
+mod plain;
 mod policy_file;
+mod progress;
+mod show;
 mod simulate;
+mod sync;
+mod trust_options;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -21,7 +36,19 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Demo),
+    Init(init::Init),
     Simulate(simulate::Simulate),
+    Check(check::Check),
+    Approve(approve::Approve),
+    Attest(attest::Attest),
+    Verify(verify::Verify),
+    Show(show::Show),
+    Sync(sync::Sync),
+    Digest(digest::Digest),
+    Pin(pin::Pin),
+    Key(key::Key),
+    Hook(hook::Hook),
 }
 
 /// What a command found. An error, exit status 2, means that it could not answer.
@@ -40,6 +67,18 @@ impl Answer {
 impl Command {
     fn run(self, console: &mut Console) -> Result<Answer> {
         match self {
+            Self::Demo(command) => command.run(console),
+            Self::Init(command) => command.run(console),
+            Self::Check(command) => command.run(console),
+            Self::Approve(command) => command.run(console),
+            Self::Attest(command) => command.run(console),
+            Self::Verify(command) => command.run(console),
+            Self::Show(command) => command.run(console),
+            Self::Sync(command) => command.run(console),
+            Self::Digest(command) => command.run(console),
+            Self::Pin(command) => command.run(console),
+            Self::Key(command) => command.run(console),
+            Self::Hook(command) => command.run(console),
             Self::Simulate(command) => command.run(console),
         }
     }

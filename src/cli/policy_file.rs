@@ -9,10 +9,16 @@ use crate::policy::Directories;
 use crate::problem::Result;
 
 #[derive(clap::Args)]
-pub struct PolicyOptions {
+pub struct FormatOption {
     /// The policy's format, if its path does not tell: claude, opencode, codex or mcp
     #[arg(long = "as", value_name = "FORMAT")]
     format_name: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct PolicyOptions {
+    #[command(flatten)]
+    read_as: FormatOption,
     /// The project directory, at which relative paths start
     #[arg(long, value_name = "DIR", default_value = Directories::DEFAULT_ROOT)]
     root: String,
@@ -26,6 +32,12 @@ impl PolicyOptions {
         Directories::new(&self.root, &self.home)
     }
 
+    pub fn load(&self, policy: &Path) -> Result<(Document, Registry)> {
+        self.read_as.load(policy)
+    }
+}
+
+impl FormatOption {
     /// The policy, and the registry of the project that it is in, or else of the project here.
     pub fn load(&self, policy: &Path) -> Result<(Document, Registry)> {
         let project = project_of(policy).or_else(|| project_of(Path::new(".")));

@@ -1,0 +1,42 @@
+//! `check`: the gate, as for a protected ref.
+
+use crate::git::Repo;
+use crate::problem::Result;
+use crate::review::Walker;
+
+use super::Answer;
+use super::console::{Console, TextOrJson};
+use super::trust_options::{PinOption, Span};
+
+/// Ask the gate whether a change is safe and approved
+#[derive(clap::Args)]
+#[command(after_help = "Exits 0 if the change may land, 1 if not, 2 if that could not be told.
+
+Examples:
+  git trustline check                     HEAD, merged into the default branch
+  git trustline check origin/main..main   that push")]
+pub struct Check {
+    /// A commit, as a pull request to the default branch; or a push from A to B
+    #[arg(value_name = "REV|A..B", default_value = "HEAD")]
+    revisions: String,
+    #[command(flatten)]
+    pin: PinOption,
+    #[arg(long, value_enum, default_value_t)]
+    format: TextOrJson,
+}
+
+impl Check {
+    pub fn run(self, console: &mut Console) -> Result<Answer> {
+        let repo = Repo::from_env()?;
+        let mut walker = Walker::new(&repo, self.pin.pin(&repo)?)?;
+        let report = match Span::resolve(&repo, &self.revisions)? {
+            Span::One(change) => walker.check_merge(repo.default_branch()?.as_ref(), change)?,
+            Span::Move(old, new) => walker.check_move(old.as_ref(), new)?,
+        };
+        match self.format {
+            TextOrJson::Json => console.json(&serde_json::json!({"ok": report.ok(), "findings": report.findings}))?,
+            TextOrJson::Text => console.findings(&report.findings),
+        }
+        Ok(Answer::fine_if(report.ok()))
+    }
+}

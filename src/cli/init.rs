@@ -1,0 +1,107 @@
+//! `init`: protects a repository in one step.
+
+use std::fmt::Write as _;
+use std::path::PathBuf;
+
+use crate::git::{Hook, Repo};
+use crate::problem::{Problem, Result};
+use crate::review::Setup;
+use crate::simulate::starter;
+use crate::text::{counted, inert};
+use crate::trust::{KeySource, Signer};
+
+use super::Answer;
+use super::console::Console;
+use super::trust_options::{KEY_SETTING, KeyOption, PIN_SETTING};
+
+/// Protect this repository: trust file, attack fixtures, first approval, pin and hook
+#[derive(clap::Args)]
+#[command(after_help = "With no key named or configured, one is made in ~/.config/trustline/.
+
+Examples:
+  git trustline init
+  git trustline init --key ~/.ssh/id_ed25519")]
+pub struct Init {
+    #[command(flatten)]
+    key: KeyOption,
+}
+
+impl Init {
+    pub fn run(self, console: &mut Console) -> Result<Answer> {
+        let repo = Repo::from_env()?;
+        let mut setup = Setup::plan(&repo)?;
+        let (signer, source) = self.signer(&repo)?;
+        let name = key_name(repo.setting("user.name")?.as_deref());
+        let pin = setup.write(&name, &signer)?;
+        repo.set(PIN_SETTING, &pin.to_string())?;
+        let mut key = format!("`{name}`, {}", signer.public_key().fingerprint());
+        // A pipe, as from a secrets manager, has no real path and will not be there next time.
+        if let KeySource::File(path) = source
+            && let Ok(path) = path.canonicalize()
+        {
+            repo.set(KEY_SETTING, &path.to_string_lossy())?;
+            key = format!("`{name}`, in {}", path.display());
+        }
+
+        let mut text = String::new();
+        let mut row = |label: &str, value: &str| _ = writeln!(text, "{label:<9}{}", inert(value));
+        for policy in &setup.policies {
+            let is_new = policy == starter::POLICY_PATH && setup.files.iter().any(|(path, _)| path == policy);
+            row("policy", &format!("{policy}{}", if is_new { " (a starter: edit it to fit)" } else { "" }));
+        }
+        let packs = setup.files.iter().filter(|(path, _)| path != starter::POLICY_PATH).count();
+        row("attacks", &format!("{} in .trustline/fixtures", counted(packs, "pack")));
+        row("key", &key);
+        row("pin", &pin.to_string());
+        let installed = repo.install_hook(Hook::PrePush);
+        if let Ok(installed) = &installed {
+            row("hook", &super::hook::described(&repo, installed));
+        }
+        if !setup.accepted.is_empty() {
+            let _ = writeln!(
+                text,
+                "\nToday {} through, marked `accepted` in the fixtures:",
+                match setup.accepted.len() {
+                    1 => "1 attack gets".to_owned(),
+                    many => format!("{} get", counted(many, "attack")),
+                }
+            );
+            setup.accepted.iter().for_each(|attack| _ = writeln!(text, "  {}", inert(attack)));
+        }
+        text += "\nNext: `git add -A` and commit. In other clones, run `git trustline pin PIN` and `git trustline hook install`.\n";
+        console.print(&text)?;
+        installed?;
+        super::hook::warn_unless_on_path(console);
+        Ok(Answer::Fine)
+    }
+
+    fn signer(&self, repo: &Repo) -> Result<(Signer, KeySource)> {
+        let chosen = self.key.key.is_some() || repo.setting(KEY_SETTING)?.is_some();
+        if let Some(source) = self.key.source(repo)? {
+            match Signer::open(&source, repo.work_tree()) {
+                // The key that signs commits may be RSA, or on a token that is not plugged in.
+                Err(_) if !chosen => {}
+                opened => return Ok((opened?, source)),
+            }
+        }
+        let source = KeySource::File(own_key_path()?);
+        let signer = match &source {
+            KeySource::File(path) if !path.exists() => Signer::generate(path, repo.work_tree())?,
+            _ => Signer::open(&source, repo.work_tree())?,
+        };
+        Ok((signer, source))
+    }
+}
+
+fn own_key_path() -> Result<PathBuf> {
+    let settings = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let homeless = || Problem::new("there is no home directory to keep a key in").remedy("pass `--key FILE`");
+    let settings = settings.or_else(|| Some(std::env::home_dir()?.join(".config"))).ok_or_else(homeless)?;
+    Ok(settings.join("trustline").join("id_ed25519"))
+}
+
+fn key_name(user: Option<&str>) -> String {
+    let user = user.unwrap_or_default().to_lowercase();
+    let words: Vec<&str> = user.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    if words.is_empty() { "owner".to_owned() } else { words.join("-") }
+}

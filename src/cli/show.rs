@@ -1,0 +1,103 @@
+//! `show`: prints or exports a commit's attestations.
+
+use std::fmt::Write as _;
+use std::io::Write as _;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use crate::canonical::Digest;
+use crate::git::{Notes, Repo, short};
+use crate::problem::{Problem, Result};
+use crate::review::{Attestation, Finding, Loader, Severity};
+use crate::text::{counted, inert};
+
+use super::Answer;
+use super::console::{Console, TextOrJson};
+
+/// Print a commit's attestations, or export the newest with its audit bundles
+#[derive(clap::Args)]
+#[command(after_help = "This goes by the commit's own trust file. `verify` also checks that the commit is trusted.
+
+Examples:
+  git trustline show v1.0
+  git trustline show --out evidence")]
+pub struct Show {
+    #[arg(value_name = "REV", default_value = "HEAD")]
+    revision: String,
+    /// Write attestation.json, attester.pub and each policy's bundle (audit.json, audit-2.json, …) here
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    format: TextOrJson,
+}
+
+impl Show {
+    pub fn run(self, console: &mut Console) -> Result<Answer> {
+        let repo = Repo::from_env()?;
+        let (commit, notes) = (repo.resolve(&self.revision)?, repo.notes()?);
+        let settings = Loader::new(&repo).commit(commit)?.state.settings.clone().unwrap_or_default();
+        let (attestations, mut findings) = Attestation::read(&repo, &notes, commit, &settings)?;
+        findings.iter_mut().for_each(|finding| (finding.severity, finding.remedy) = (Severity::Warning, None));
+        let mut text: String = attestations.iter().map(described).collect::<Vec<_>>().join("\n");
+        match (attestations.last(), &self.out) {
+            (Some(newest), Some(out)) => {
+                let files = export(&repo, &notes, newest, out)?;
+                let _ = writeln!(text, "\nWrote {} to {}", files.join(", "), inert(&out.to_string_lossy()));
+            }
+            (Some(_), None) => {}
+            (None, _) => {
+                let problem = Problem::new(format!("{} has no attestation", short(commit)));
+                findings
+                    .push(Finding::error("unattested", problem.remedy("fetch the notes with `git trustline sync`")));
+            }
+        }
+        if self.format == TextOrJson::Json {
+            console.json(&json!({"attestations": attestations, "findings": findings}))?;
+        } else {
+            console.print(&text)?;
+            console.findings(&findings);
+        }
+        Ok(Answer::fine_if(!attestations.is_empty()))
+    }
+}
+
+fn described(Attestation { attester, key, commit, state, predicate, .. }: &Attestation) -> String {
+    let mut text = String::new();
+    let mut row = |label: &str, value: &str| _ = writeln!(text, "{label:<12}{}", inert(value));
+    row("commit", commit);
+    row("state", &state.to_string());
+    row("repository", &predicate.repository.to_string());
+    row("change", &format!("{}, from {}", predicate.verdict, predicate.base.as_deref().unwrap_or("an empty state")));
+    row("attester", &format!("{attester}, {}", key.fingerprint()));
+    row("signed", &format!("{}, with {}", predicate.time, predicate.engine));
+    for signed in &predicate.chains {
+        let (entries, last) = (counted(signed.chain.length, "entry"), signed.chain.last_hash.short());
+        row("audit", &format!("{}: {entries}, ending in {last}", signed.policy));
+    }
+    text
+}
+
+/// Nothing is written unless every bundle is the one that was signed.
+fn export(repo: &Repo, notes: &Notes, attestation: &Attestation, out: &Path) -> Result<Vec<String>> {
+    let line = |text: &str| format!("{text}\n").into_bytes();
+    let mut files = vec![
+        ("attestation.json".to_owned(), line(&attestation.envelope)),
+        ("attester.pub".to_owned(), line(&attestation.key.to_string())),
+    ];
+    for (number, signed) in (1..).zip(&attestation.predicate.chains) {
+        let stored = notes.file(signed.bundle).map(|blob| repo.with_blob(blob, <[u8]>::to_vec)).transpose()?;
+        let lost = || Problem::new(format!("the audit bundle of `{}` is missing or altered", signed.policy));
+        let bundle = stored.filter(|bundle| Digest::of(&[bundle]) == signed.bundle);
+        let name = if number == 1 { "audit.json".to_owned() } else { format!("audit-{number}.json") };
+        files.push((name, bundle.ok_or_else(|| lost().remedy("run `git trustline sync`, or attest again"))?));
+    }
+    std::fs::create_dir_all(out).map_err(|cause| Problem::io("create", out, &cause))?;
+    for (name, content) in &files {
+        let path = out.join(name);
+        let file = atomic_write_file::AtomicWriteFile::open(&path);
+        let written = file.and_then(|mut file| file.write_all(content).and_then(|()| file.commit()));
+        written.map_err(|cause| Problem::io("write", &path, &cause))?;
+    }
+    Ok(files.into_iter().map(|(name, _)| name).collect())
+}

@@ -1,0 +1,110 @@
+//! `verify`: checks commits, or one audit bundle, offline.
+
+use std::fmt::Write as _;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::plain as report;
+use crate::git::Repo;
+use crate::problem::{Problem, Result};
+use crate::review::{Finding, VerifyReport, Walker};
+use crate::simulate::verify_bundle;
+use crate::text::{counted, inert};
+
+use super::console::{Console, TextOrJson};
+use super::trust_options::{PinOption, Span};
+use super::{Answer, progress};
+
+/// Verify offline that commits are trusted from the pin, and attested
+#[derive(clap::Args)]
+#[command(after_help = "Exits 0 if all holds, 1 if not, 2 if that could not be told.
+
+Examples:
+  git trustline sync && git trustline verify --pin HASH
+  git trustline verify v1.0..main
+  git trustline verify --bundle audit.json")]
+pub struct Verify {
+    /// A commit, or the first-parent commits from A to B
+    #[arg(value_name = "REV|A..B", default_value = "HEAD")]
+    revisions: String,
+    /// Check the hash chain of one audit bundle instead; needs no repository
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["revisions", "pin"])]
+    bundle: Option<PathBuf>,
+    #[command(flatten)]
+    pin: PinOption,
+    #[arg(long, value_enum, default_value_t)]
+    format: TextOrJson,
+}
+
+impl Verify {
+    pub fn run(self, console: &mut Console) -> Result<Answer> {
+        if let Some(path) = &self.bundle {
+            return self.bundle(console, path);
+        }
+        let repo = Repo::from_env()?;
+        let mut walker = Walker::new(&repo, self.pin.pin(&repo)?)?;
+        let commits = Span::resolve(&repo, &self.revisions)?.commits(&repo)?;
+        if commits.is_empty() {
+            let problem =
+                Problem::new(format!("there are no commits in `{}`, so nothing was verified", self.revisions));
+            return Err(problem.remedy("put the older commit first").into());
+        }
+        let report = walker.verify(&commits, &mut progress::ticker(commits.len()))?;
+        match self.format {
+            TextOrJson::Json => console.json(&report)?,
+            TextOrJson::Text => console.print(&text(&report))?,
+        }
+        Ok(Answer::fine_if(report.ok))
+    }
+
+    fn bundle(&self, console: &mut Console, path: &Path) -> Result<Answer> {
+        let unreadable = |cause| Problem::io("read", path, &cause).remedy("check the path and its permissions");
+        let verified = File::open(path).and_then(verify_bundle).map_err(unreadable)?;
+        let findings = Vec::from_iter(verified.as_ref().err().map(|broken| {
+            let problem = Problem::new(&broken.message).in_file(path.to_string_lossy());
+            Finding::error(broken.code, problem.remedy("get the bundle again from where it was made"))
+        }));
+        match (self.format, &verified) {
+            (TextOrJson::Json, _) => {
+                console.json(&json!({"ok": verified.is_ok(), "findings": findings, "chain": verified.as_ref().ok()}))?;
+            }
+            (TextOrJson::Text, Err(_)) => console.print(&report::findings_text(&findings))?,
+            (TextOrJson::Text, Ok(chain)) => console.print(&format!(
+                "The chain is whole: {}, ending in {}\nOnly a signature over that hash shows that no entry was cut from its end.\n",
+                counted(chain.length, "entry"),
+                chain.last_hash
+            ))?,
+        }
+        Ok(Answer::fine_if(verified.is_ok()))
+    }
+}
+
+fn text(report: &VerifyReport) -> String {
+    let mut text = String::new();
+    let mut findings = report.findings.iter().peekable();
+    let mut distinct: Vec<Finding> = Vec::new();
+    for verified in &report.commits {
+        let own: Vec<&Finding> =
+            std::iter::from_fn(|| findings.next_if(|f| f.commit.as_ref() == Some(&verified.commit))).collect();
+        let status = match verified.state.filter(|_| verified.ok) {
+            Some(state) => format!("verified  state {}, attested by {}", state.short(), verified.attesters.join(", ")),
+            None => format!("FAILED    {}", own.first().map_or("", |finding| finding.code)),
+        };
+        let _ = writeln!(text, "{:.10}  {}", verified.commit, inert(&status));
+        // A thousand commits that fail alike get one explanation.
+        for finding in own.into_iter().map(|finding| Finding { commit: None, ..finding.clone() }) {
+            if !distinct.contains(&finding) {
+                distinct.push(finding);
+            }
+        }
+    }
+    distinct.extend(findings.cloned());
+    text += &report::findings_text(&distinct);
+    if report.commits.len() > 1 {
+        let good = report.commits.iter().filter(|verified| verified.ok).count();
+        let _ = writeln!(text, "Verified {good} of {}.", counted(report.commits.len(), "commit"));
+    }
+    text
+}
