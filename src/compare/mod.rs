@@ -1,27 +1,102 @@
 //! Exact comparison: what a change to a policy does, over all calls.
+//!
+//! From the top down:
+//!
+//! 1. [`align`] finds the rules that changed; one of them decides any call whose decision changed.
+//! 2. [`rules`] and [`quotas`] ask, for each of those, whether there is such a call.
+//! 3. [`question`] and [`solver`] answer by choosing a value for each argument, loading other rules only
+//!    when they get in the way.
+//! 4. [`values`] finds one argument's value, and [`strings`] a text, by searching automata.
+//!
+//! "No" is always a proof. "Yes" is always a call that was replayed through `decide` on both sides.
+//! Anything else is a [`Doubt`].
 
+mod align;
+mod budget;
+mod lint;
 mod outcome;
+mod question;
+mod quotas;
+mod rules;
 mod settings;
+mod solver;
+mod strings;
+mod values;
+mod vocabulary;
+mod witness;
 
+pub use lint::lint;
 pub use outcome::{
     Change, Citation, Comparison, Direction, Doubt, EarlierCalls, Proof, QuotaChange, Side, Verdict, Witness,
 };
 pub use settings::SettingChange;
 
 use crate::formats::Document;
-use crate::policy::{Call, Guard, Policy};
+use crate::policy::{Call, Guard, Level, Policy};
+use question::{Answer, Expected, Prover, Question};
 
-/// Compares two versions of a file. `known` are calls to real tools, whose names make witnesses easier to read.
-pub fn compare(old: &Document, new: &Document, _known: &[Call]) -> Comparison {
-    let mut comparison =
-        Comparison { settings: settings::compare(&old.settings, &new.settings), ..Comparison::default() };
-    if old.digest() != new.digest() {
-        comparison.doubts.push(Doubt { direction: Direction::Wider, rule: None, reason: "the policies differ" });
+/// Compares two versions of a file. `known` are real tools with their arguments' names, which make
+/// witnesses easier to read.
+pub fn compare(old: &Document, new: &Document, known: &[Call]) -> Comparison {
+    Comparison {
+        settings: settings::compare(&old.settings, &new.settings),
+        ..compare_policies(&old.policy, &new.policy, known)
     }
-    comparison
+}
+
+/// Compares decisions alone.
+pub fn compare_policies(old: &Policy, new: &Policy, known: &[Call]) -> Comparison {
+    const DIRECTIONS: [Direction; 2] = [Direction::Wider, Direction::Narrower];
+    let mut found = Comparison::default();
+    if old.dialect().name != new.dialect().name {
+        let reason = "the two files are for programs that read calls differently";
+        found.doubts.push(Doubt { direction: Direction::Wider, rule: None, reason });
+        return found;
+    }
+    let versions = Versions { old, new };
+    let changed_rules = rules::suspects(versions);
+    let changed_quotas = DIRECTIONS.map(|direction| quotas::suspects(versions, direction));
+    if changed_rules.is_empty() && changed_quotas.iter().all(Vec::is_empty) {
+        return found;
+    }
+
+    let mut prover = Prover::new(new.dialect(), &[old, new], &[]);
+    for (direction, changed_quotas) in DIRECTIONS.into_iter().zip(changed_quotas) {
+        rules::Inquiry::run(versions, &mut prover, known, &changed_rules, direction, &mut found);
+        for quota in changed_quotas {
+            quotas::examine(versions, &mut prover, quota, direction, &mut found);
+        }
+    }
+    found.changes.sort_by_key(|change| (change.direction(), change.cause.as_ref().and_then(|cause| cause.line)));
+    found
 }
 
 /// Proves that no call that the guard matches gets a wider decision than it allows.
-pub fn prove_guard(_policy: &Policy, _guard: &Guard) -> Proof {
-    Proof::Unproven
+pub fn prove_guard(policy: &Policy, guard: &Guard) -> Proof {
+    let too_wide = match guard.at_most {
+        Level::Denied => Level::Approval,
+        Level::Approval => Level::Allowed,
+        Level::Allowed => return Proof::Holds,
+    };
+    let conditions = [guard.calls.clone()].into_iter().chain(quotas::outside_empty_ones(policy)).collect();
+    let question = Question { conditions, decisions: vec![Expected::new(policy, too_wide..=Level::Allowed)] };
+    let mut prover = Prover::new(policy.dialect(), &[policy], &[&guard.calls]);
+    match prover.ask(&question, &|witness| witness.replay(policy).effect.level() >= too_wide) {
+        Answer::None => Proof::Holds,
+        Answer::Found(witness) => Proof::Fails(witness),
+        Answer::Unknown => Proof::Unproven,
+    }
+}
+
+/// The two policies that are being compared.
+#[derive(Clone, Copy)]
+struct Versions<'a> {
+    old: &'a Policy,
+    new: &'a Policy,
+}
+
+impl<'a> Versions<'a> {
+    fn of(self, side: Side) -> &'a Policy {
+        if side == Side::Old { self.old } else { self.new }
+    }
 }

@@ -61,6 +61,18 @@ pub enum Side {
     New,
 }
 
+impl Direction {
+    pub(super) fn wider_side(self) -> Side {
+        if self == Self::Wider { Side::New } else { Side::Old }
+    }
+}
+
+impl Side {
+    pub(super) fn other(self) -> Self {
+        if self == Self::Old { Self::New } else { Self::Old }
+    }
+}
+
 /// Everything that differs between two versions of a file.
 #[derive(Clone, Debug, Default)]
 pub struct Comparison {

@@ -1,8 +1,10 @@
 //! Boolean conditions over facts about a call's arguments.
 
+use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::Not;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
@@ -10,17 +12,45 @@ use super::{Flag, Pattern, Role, View};
 
 /// What a test looks at: the tool's name, one argument, or several that play the same part.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Argument(Arc<[String]>);
+pub struct Argument {
+    names: Arc<[String]>,
+    first: Uncompared,
+}
+
+/// The place of the name that the user listed first. It makes no difference to any decision.
+#[derive(Clone, Copy, Default, Eq)]
+struct Uncompared(usize);
+
+impl PartialEq for Uncompared {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Ord for Uncompared {
+    fn cmp(&self, _: &Self) -> Ordering {
+        Ordering::Equal
+    }
+}
+
+impl PartialOrd for Uncompared {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Uncompared {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
 
 impl Argument {
     pub fn tool() -> Self {
-        static TOOL: LazyLock<Argument> = LazyLock::new(|| Argument(Arc::new([])));
-        TOOL.clone()
+        Self { names: Arc::default(), first: Uncompared::default() }
     }
 
     /// One argument. Dots lead into objects, and a number into a list.
     pub fn named(name: &str) -> Self {
-        Self(Arc::new([name.to_owned()]))
+        Self { names: Arc::new([name.to_owned()]), first: Uncompared::default() }
     }
 
     /// Whichever of `first` and `others` a call has, judged like the elements of a list.
@@ -28,16 +58,21 @@ impl Argument {
         let mut names: Vec<String> = others.into_iter().chain([first]).map(str::to_owned).collect();
         names.sort();
         names.dedup();
-        Self(names.into())
+        Self { first: Uncompared(names.partition_point(|name| name.as_str() < first)), names: names.into() }
     }
 
     /// The dotted names, sorted; none for the tool's name.
     pub fn names(&self) -> &[String] {
-        &self.0
+        &self.names
+    }
+
+    /// The name to use in an example.
+    pub fn usual_name(&self) -> &str {
+        self.names.get(self.first.0).map_or("", String::as_str)
     }
 
     pub fn is_tool(&self) -> bool {
-        self.0.is_empty()
+        self.names.is_empty()
     }
 
     pub fn is(&self, flag: Flag) -> Condition {
@@ -60,7 +95,7 @@ impl Argument {
 
 impl fmt::Debug for Argument {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&if self.is_tool() { "<tool>".to_owned() } else { self.0.join("|") })
+        f.write_str(&if self.is_tool() { "<tool>".to_owned() } else { self.names.join("|") })
     }
 }
 

@@ -4,7 +4,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::elements::{Combinations, combinations};
 use super::index::{Plan, Set};
-use super::{Atom, Call, Directories, Effect, Level, Policy, Quota, Reading, Rule};
+use super::{Argument, Atom, Call, Directories, Effect, Level, Policy, Quota, Reading, Rule};
 
 /// Whether somebody has approved the call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -135,7 +135,7 @@ pub fn decide<'p>(policy: &'p Policy, call: &Call, at: &Directories, used: &Usag
     let spent: SmallVec<[_; 2]> = spent.map(|quota| Reason::Quota(&policy.quotas()[*quota])).collect();
     let effect = if spent.is_empty() && !outcome.overflowed { outcome.effect } else { Effect::Deny };
     let rules =
-        outcome.rules.iter().filter(|_| effect == outcome.effect).map(|number| Reason::Rule(rule(policy, *number)));
+        outcome.rules.iter().filter(|_| effect == outcome.effect).map(|number| Reason::Rule(policy.numbered(*number)));
     let reasons = rules.chain(outcome.overflowed.then_some(Reason::TooManyCombinations)).chain(spent).collect();
 
     let highest = plan.quotas.iter().map(|quota| used.count(*quota)).max();
@@ -143,9 +143,23 @@ pub fn decide<'p>(policy: &'p Policy, call: &Call, at: &Directories, used: &Usag
     Decision { effect, reasons, quota_before: highest.unwrap_or(0), quota_after, quotas: plan.quotas }
 }
 
-/// A rule or cap by its number in the index.
-fn rule(policy: &Policy, number: usize) -> &Rule {
-    policy.rules().get(number).unwrap_or_else(|| &policy.caps()[number - policy.rules().len()])
+/// The numbers of all the rules and caps that match one combination of readings, in rising order.
+/// An argument without a reading is missing.
+pub fn matching<'r>(
+    policy: &Policy,
+    tool: &Reading<'_>,
+    reading_of: &dyn Fn(&Argument) -> Option<&'r Reading<'r>>,
+) -> SmallVec<[usize; 4]> {
+    let index = policy.index();
+    let plan = index.plan(tool);
+    let mut possible = index.untriggered_rules.clone();
+    for (argument, _) in &plan.tested {
+        if let Some(reading) = reading_of(index.argument(*argument)) {
+            possible.unite(&index.triggered(*argument, reading));
+        }
+    }
+    let atom_holds = |atom: &Atom| reading_of(&atom.argument).is_some_and(|reading| reading.holds(&atom.fact));
+    possible.within(&plan.rules).filter(|number| policy.numbered(*number).when.holds(&atom_holds)).collect()
 }
 
 /// What the rules say, before quotas.
@@ -218,7 +232,7 @@ impl Judge<'_> {
         let first_cap = self.policy.rules().len();
         let mut outcome = Outcome::of(met(self.policy.default_effect()));
         for number in possible.within(&self.plan.rules) {
-            let rule = rule(self.policy, number);
+            let rule = self.policy.numbered(number);
             if number >= first_cap {
                 if outcome.effect.level() > Level::Denied && rule.when.holds(atom_holds) {
                     outcome.join(Outcome { rules: smallvec![number], ..Outcome::of(met(Effect::Approval)) });

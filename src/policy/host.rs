@@ -156,7 +156,7 @@ pub fn spell(view: &str) -> String {
     }
 }
 
-/// A set that holds every view of a host, and two small ones within it that hold none but `::` and `::1`.
+/// A set that every host view is in, and one that none is in.
 pub fn all_views() -> (Expr, Expr) {
     let label = Expr::One(LABEL).repeated(1, None);
     let name = Expr::sequence([label.clone(), Expr::sequence([Expr::text("."), label]).repeated(0, None)]);

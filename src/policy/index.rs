@@ -235,6 +235,12 @@ impl Index {
         plan
     }
 
+    pub fn tested(&self) -> impl Iterator<Item = (&Argument, Roles)> {
+        let mut roles = vec![Roles::default(); self.arguments.len()];
+        self.groups.iter().flat_map(|group| &group.tested).for_each(|(argument, more)| roles[*argument] |= *more);
+        self.arguments.iter().map(|(argument, _)| argument).zip(roles)
+    }
+
     pub fn argument(&self, number: usize) -> &Argument {
         &self.arguments[number].0
     }

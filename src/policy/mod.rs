@@ -23,7 +23,7 @@ mod test;
 
 pub use call::Call;
 pub use condition::{Argument, Atom, Bound, Condition, Fact};
-pub use decide::{Approval, Decision, Reason, Usage, decide};
+pub use decide::{Approval, Decision, Reason, Usage, decide, matching};
 pub use dialect::{Dialect, Implied};
 pub use elements::{MAX_COMBINATIONS, read};
 pub use labels::{Label, Labels};

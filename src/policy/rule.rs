@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::index::Index;
 use super::pattern::{Case, Expr};
-use super::{Argument, Certainty, Condition, Dialect, Flag, Pattern, Reading, Role, View};
+use super::{Argument, Certainty, Condition, Dialect, Flag, Pattern, Reading, Role, Roles, View};
 use crate::problem::Problem;
 
 /// The decision on a call.
@@ -219,12 +219,22 @@ impl Policy {
         &self.caps
     }
 
+    /// A rule by its place, counting on through the caps.
+    pub fn numbered(&self, number: usize) -> &Rule {
+        self.rules.get(number).unwrap_or_else(|| &self.caps[number - self.rules.len()])
+    }
+
     pub fn quotas(&self) -> &[Quota] {
         &self.quotas
     }
 
     pub fn default_effect(&self) -> Effect {
         self.default
+    }
+
+    /// Each argument that some rule tests, and the ways in which they read it.
+    pub fn tested(&self) -> impl Iterator<Item = (&Argument, Roles)> {
+        self.index().tested()
     }
 
     pub(super) fn index(&self) -> &Index {

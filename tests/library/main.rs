@@ -1,8 +1,11 @@
 //! The rule model and the prover, through the library.
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
+mod comparison;
 mod decisions;
+mod findings;
 mod loading;
+mod random_pairs;
 
 use git_trustline::formats::{self, Document};
 use git_trustline::policy::{Call, Labels};

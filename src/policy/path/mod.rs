@@ -253,8 +253,8 @@ fn strict_views(text: &str, at: &Directories, reading: &mut Reading<'_>) -> Opti
     Some((exact, differs.then_some(folded)))
 }
 
-/// Sets that every path view is in, and one that none is in, whatever the project directory and home.
-pub fn all_views(strict: bool) -> (Vec<Expr>, Expr) {
+/// A set that every path view is in, and one that none is in, whatever the project directory and home.
+pub fn all_views(strict: bool) -> (Expr, Expr) {
     let name = if strict { NAME.without(&Class::of(&[('\0', '\u{1f}'), ('\u{7f}', '\u{9f}')])) } else { NAME };
     let name = name.without(&Class::of(&[('\\', '\\')]));
     let forms = |letters: &str| Expr::One(letters.chars().map(|letter| (letter, letter)).collect());
@@ -270,7 +270,7 @@ pub fn all_views(strict: bool) -> (Vec<Expr>, Expr) {
         let unmarked = |letter, mark: Class| Expr::sequence([forms(letter), Expr::Many(Class::ANY.without(&mark))]);
         impossible.extend([unmarked("r", ENDS_ROOT), unmarked("h", ENDS_HOME)]);
     }
-    (vec![shape], Expr::either(impossible))
+    (shape, Expr::either(impossible))
 }
 
 /// The project directory and home that a view's marks stand for, where it has them.

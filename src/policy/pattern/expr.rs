@@ -38,7 +38,12 @@ impl Class {
 
     /// `c` in every letter case.
     pub fn caseless(c: char) -> Self {
-        Self::from_iter([(c, c)]).in_any_case()
+        match c.to_ascii_lowercase() {
+            // These two also fold with the Kelvin sign and the long s.
+            'k' | 's' | '\u{80}'.. => Self::from_iter([(c, c)]).in_any_case(),
+            lower @ 'a'..='z' => Self([lower.to_ascii_uppercase(), lower].map(|c| (c, c)).to_vec().into()),
+            _ => Self(vec![(c, c)].into()),
+        }
     }
 
     pub fn ranges(&self) -> &[(char, char)] {
@@ -92,11 +97,7 @@ impl Expr {
     }
 
     pub fn cased(text: &str, case: Case) -> Self {
-        match case {
-            _ if text.is_empty() => Self::Sequence(Vec::new()),
-            Case::Exact => Self::Text(text.to_owned(), case),
-            Case::Any => Self::Text(text.to_ascii_lowercase(), case),
-        }
+        if text.is_empty() { Self::Sequence(Vec::new()) } else { Self::Text(text.to_owned(), case) }
     }
 
     pub const fn anything() -> Self {

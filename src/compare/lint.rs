@@ -1,0 +1,210 @@
+//! Rules that do nothing, or more than they seem to. Each finding is proved, or shown by a call.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+
+use super::Witness;
+use super::question::{Expected, Prover, Question};
+use super::values::Style;
+use crate::formats::{Document, Note};
+use crate::policy::{Call, Certainty, Condition, Effect, Fact, Level, Origin, Policy, Reason, Rule, Tools, View};
+
+/// What the prover can tell about a file's rules, by line.
+pub fn lint(document: &Document) -> Vec<Note> {
+    let policy = &document.policy;
+    let mut by_place = BTreeMap::<(u32, &str), Vec<&Rule>>::new();
+    for rule in policy.rules().iter().filter(|rule| rule.origin == Origin::Written || confines(rule)) {
+        by_place.entry((rule.line, &rule.id)).or_default().push(rule);
+    }
+    let mut linter =
+        Linter { policy, prover: Prover::new(policy.dialect(), &[policy], &[]), redundant: HashSet::default() };
+    // From the end, so that of two equal rules it is the second that is called redundant.
+    let mut notes: Vec<Note> = by_place.values().rev().filter_map(|parts| linter.examine(parts)).collect();
+    notes.reverse();
+    notes
+}
+
+/// Whether it is the denial with which a v1 allow confines a tool to its roots or hosts.
+fn confines(rule: &Rule) -> bool {
+    matches!(rule.origin, Origin::Implied("outside-root" | "unlisted"))
+}
+
+struct Linter<'a> {
+    policy: &'a Policy,
+    prover: Prover,
+    /// The line and id of each rule that has been called redundant, and so cannot be what covers another.
+    redundant: HashSet<(u32, &'a str)>,
+}
+
+impl<'a> Linter<'a> {
+    /// `parts` are what one written rule turned into.
+    fn examine(&mut self, parts: &[&'a Rule]) -> Option<Note> {
+        let rule = *parts.iter().find(|rule| rule.origin == Origin::Written)?;
+        let note = |code, message: String, remedy: &str, example: Option<Call>| {
+            Some(Note {
+                code,
+                line: rule.line,
+                message: format!("`{}` {message}", rule.id),
+                remedy: Some(remedy.to_owned()),
+                example,
+            })
+        };
+        let written =
+            Condition::any(parts.iter().filter(|rule| rule.origin == Origin::Written).map(|rule| rule.condition()));
+        if self.is_impossible(well_formed(&written), Vec::new()) {
+            return note(
+                "never-matches",
+                "matches no well-formed call: its tests contradict one another".to_owned(),
+                "correct the tests, or delete the rule",
+                None,
+            );
+        }
+        if let Some((other, call)) = parts.iter().find(|part| confines(part)).and_then(|own| self.confined(rule, own)) {
+            let message = format!(
+                "is cut back by `{}`: in v1 an allow for paths or hosts also denies all that it does not list",
+                other.id
+            );
+            return note("allow-confines", message, "list the roots or hosts of both in one rule", Some(call));
+        }
+        let level = rule.effect.level();
+        if self.is_impossible(
+            written.clone(),
+            vec![Expected { throughout: false, ..Expected::new(self.policy, level..=level) }],
+        ) {
+            let (by, example) = self.rival(&written, rule, &|other| other.effect.level() != level);
+            return note(
+                "shadowed",
+                format!("never takes effect: {by} every call that it matches"),
+                "narrow the other rule, or delete this one",
+                example,
+            );
+        }
+        if parts.iter().all(|part| self.is_covered(part)) {
+            self.redundant.insert((rule.line, &rule.id));
+            let (by, example) = self.rival(&written, rule, &|_| true);
+            return note(
+                "redundant",
+                format!("changes nothing: {by} every call that it matches"),
+                "delete it",
+                example,
+            );
+        }
+        let call = self.opened_tool(rule)?;
+        let message = "also opens tools that no rule allows: once approved, a call that it matches passes".to_owned();
+        note("approval-opens-tool", message, "list the tools that it is meant for", Some(call))
+    }
+
+    fn is_impossible(&mut self, condition: Condition, decisions: Vec<Expected<'_>>) -> bool {
+        matches!(self.prover.sketch(&Question { conditions: vec![condition], decisions }), Ok(None))
+    }
+
+    fn example(&mut self, question: &Question<'_>, confirm: &dyn Fn(&Witness) -> bool) -> Option<Witness> {
+        let possible = self.prover.possible(question)?;
+        self.prover.example(question, &possible, Style::Plain, &|witness| {
+            witness.root().or(witness.home()).is_none() && confirm(witness)
+        })
+    }
+
+    /// Whether other rules give all its calls the same decision. The default does not count: a rule that
+    /// repeats it still holds the line against a later, wider rule.
+    fn is_covered(&mut self, rule: &Rule) -> bool {
+        let level = rule.effect.level();
+        let redundant = &self.redundant;
+        let without = |other: &Rule| {
+            let place = (other.line, &*other.id);
+            place == (rule.line, &*rule.id) || redundant.contains(&place)
+        };
+        let otherwise = [Level::Denied, Level::Approval, Level::Allowed].into_iter().filter(|other| *other != level);
+        otherwise.into_iter().all(|other| {
+            let own_levels =
+                level.min(if level == Level::Allowed && other == Level::Denied { Level::Approval } else { level })
+                    ..=level;
+            let decisions = vec![
+                Expected {
+                    throughout: false,
+                    default: other,
+                    without: &without,
+                    ..Expected::new(self.policy, other..=other)
+                },
+                Expected { throughout: false, ..Expected::new(self.policy, own_levels) },
+            ];
+            matches!(self.prover.sketch(&Question { conditions: vec![rule.condition()], decisions }), Ok(None))
+        })
+    }
+
+    /// Names what else decides the rule's calls, going by one of them.
+    fn rival(&mut self, calls: &Condition, rule: &Rule, counts: &dyn Fn(&Rule) -> bool) -> (String, Option<Call>) {
+        let example = self.example(&Question { conditions: vec![calls.clone()], decisions: Vec::new() }, &|_| true);
+        let rival = example.as_ref().and_then(|witness| {
+            witness.replay(self.policy).reasons.iter().find_map(|reason| match reason {
+                Reason::Rule(other) if (other.line, &other.id) != (rule.line, &rule.id) && counts(other) => {
+                    Some(*other)
+                }
+                _ => None,
+            })
+        });
+        let by = match rival {
+            Some(other) if self.is_impossible(Condition::all([well_formed(calls), !other.condition()]), Vec::new()) => {
+                format!("`{}` decides", other.id)
+            }
+            Some(other) => format!("`{}` and other rules decide", other.id),
+            None => "other rules decide".to_owned(),
+        };
+        (by, example.map(|witness| witness.call))
+    }
+
+    /// Another v1 allow on the same argument that denies a call which `rule` lists.
+    fn confined(&mut self, rule: &Rule, own: &Rule) -> Option<(&'a Rule, Call)> {
+        let policy = self.policy;
+        let argument = |rule: &'_ Rule| rule.tested().first().map(|(argument, _)| (*argument).clone());
+        let others: Vec<&Rule> = policy
+            .rules()
+            .iter()
+            .filter(|other| other.origin == own.origin && other.id != rule.id && argument(other) == argument(own))
+            .collect();
+        let conditions = vec![rule.condition(), Condition::any(others.iter().map(|other| other.condition()))];
+        let witness = self.example(&Question { conditions, decisions: Vec::new() }, &|_| true)?;
+        let denied_by = |other: &&Rule| {
+            witness
+                .replay(policy)
+                .reasons
+                .iter()
+                .any(|reason| matches!(reason, Reason::Rule(rule) if std::ptr::eq(*rule, *other)))
+        };
+        Some((others.into_iter().find(denied_by)?, witness.call))
+    }
+
+    /// A call that an approval rule meant as a brake on a pattern of tools lets through, to a tool that nothing else names.
+    fn opened_tool(&mut self, rule: &Rule) -> Option<Call> {
+        let policy = self.policy;
+        let is_brake = |rule: &Rule| rule.effect == Effect::Approval && rule.when != Condition::ALWAYS;
+        if !is_brake(rule)
+            || policy.default_effect().level() > Level::Denied
+            || !rule.tools.globs.iter().any(|glob| glob.ends_with('*'))
+        {
+            return None;
+        }
+        let granting = policy.rules().iter().filter(|other| other.effect.level() > Level::Denied);
+        let named = granting.map(|other| {
+            let globs =
+                other.tools.globs.iter().map(String::as_str).filter(|glob| !is_brake(other) || !glob.ends_with('*'));
+            !Tools::matching(&globs.collect::<Vec<_>>(), Certainty::Possible).condition
+        });
+        let conditions = [rule.condition()].into_iter().chain(named).collect();
+        let question =
+            Question { conditions, decisions: vec![Expected::new(policy, Level::Approval..=Level::Approval)] };
+        self.example(&question, &|witness| witness.replay(policy).effect == Effect::Approval)
+            .map(|witness| witness.call)
+    }
+}
+
+/// The condition as it stands for values of the right type that no test finds unclear.
+fn well_formed(condition: &Condition) -> Condition {
+    use crate::policy::Flag::{NotBoolean, NotNumber, NotText, UnclearCommand, UnclearHost, UnclearPath};
+    condition.map(&|atom| match &atom.fact {
+        Fact::Is(NotText | NotNumber | NotBoolean | UnclearPath | UnclearHost | UnclearCommand) => Condition::NEVER,
+        Fact::Matches(View::FoldedPath, _) => Condition::NEVER,
+        _ => Condition::Holds(atom.clone()),
+    })
+}

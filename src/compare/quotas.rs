@@ -1,0 +1,227 @@
+//! The changes that quotas make, after the same history of calls that both sides allow.
+//!
+//! Tools fall into classes by the quotas that count them. A quota on the stricter side makes a difference
+//! if some history uses it up without breaking any other quota, and leaves the wider side room for one
+//! more of its calls. That is a small packing problem.
+
+use super::budget::{Bounded, Budget, Effort};
+use super::question::{Answer, Expected, OUT_OF_STEPS, Prover, Question};
+use super::{Change, Citation, Comparison, Direction, Doubt, EarlierCalls, QuotaChange, Side, Versions, Witness};
+use crate::policy::{Approval, Condition, Effect, Level, Origin, Policy, Quota, Reason, Usage, decide};
+
+/// The quotas of the stricter side that no quota of the wider side plainly covers.
+pub fn suspects(versions: Versions<'_>, direction: Direction) -> Vec<&Quota> {
+    let mut tightest = foldhash::HashMap::<&Condition, u64>::default();
+    for quota in versions.of(direction.wider_side()).quotas() {
+        tightest
+            .entry(&quota.tools.condition)
+            .and_modify(|limit| *limit = quota.limit.min(*limit))
+            .or_insert(quota.limit);
+    }
+    let stricter = versions.of(direction.wider_side().other()).quotas().iter();
+    stricter.filter(|quota| tightest.get(&quota.tools.condition).is_none_or(|limit| *limit > quota.limit)).collect()
+}
+
+/// That a call is to none of the tools whose quota is 0. Those are denied whatever the history.
+pub fn outside_empty_ones(policy: &Policy) -> impl Iterator<Item = Condition> {
+    policy.quotas().iter().filter(|quota| quota.limit == 0).map(|quota| !quota.tools.condition.clone())
+}
+
+pub fn examine(
+    versions: Versions<'_>,
+    prover: &mut Prover,
+    suspect: &Quota,
+    direction: Direction,
+    found: &mut Comparison,
+) {
+    let side = direction.wider_side().other();
+    let (stricter, wider) = (versions.of(side), versions.of(side.other()));
+    let cause = Citation {
+        side,
+        id: suspect.id.clone(),
+        origin: Origin::Written,
+        line: Some(suspect.line),
+        effect: Effect::Deny,
+    };
+    let quotas: Vec<&Quota> = wider.quotas().iter().chain(stricter.quotas()).collect();
+    let (witness, last_call) = match (Search { stricter, wider, quotas, suspect }).run(prover) {
+        Ok(Some(shown)) => shown,
+        Ok(None) => return,
+        Err(reason) => return found.doubts.push(Doubt { direction, rule: Some(cause), reason }),
+    };
+
+    let twin = |same: &dyn Fn(&Quota) -> bool| wider.quotas().iter().find(|quota| same(quota));
+    let twin = twin(&|quota| quota.id == suspect.id)
+        .or_else(|| twin(&|quota| quota.tools.condition == suspect.tools.condition));
+    let (old, new) = if side == Side::Old { (Some(suspect), twin) } else { (twin, Some(suspect)) };
+    let limit = |quota: Option<&Quota>| quota.map(|quota| quota.limit);
+    let quota = QuotaChange {
+        old_limit: limit(old),
+        new_limit: limit(new),
+        new_line: new.map(|quota| quota.line),
+        calls: suspect.limit + 1..=last_call,
+    };
+    let [from, to] = [Side::Old, Side::New].map(|side| witness.replay(versions.of(side)).effect);
+    found.changes.push(Change {
+        from,
+        to,
+        witness,
+        cause: Some(cause),
+        counterpart: None,
+        quota: Some(quota),
+        scope: None,
+    });
+}
+
+/// Tools that the same quotas count, and that both sides' rules let through.
+struct Class {
+    /// By their places in [`Search::quotas`].
+    quotas: Vec<usize>,
+    example: Option<Witness>,
+}
+
+struct Search<'a> {
+    stricter: &'a Policy,
+    wider: &'a Policy,
+    /// The wider side's, then the stricter side's.
+    quotas: Vec<&'a Quota>,
+    suspect: &'a Quota,
+}
+
+impl Search<'_> {
+    /// A witness and the number of the last call that the wider side allows; or why it is not known.
+    fn run(&self, prover: &mut Prover) -> Result<Option<(Witness, u64)>, &'static str> {
+        let classes = self.classes(prover)?;
+        prover.budget().begin(Effort::Example);
+        let mut doubt = None;
+        for last in &classes {
+            let on_wider_side = last.quotas.iter().copied().filter(|quota| *quota < self.wider.quotas().len());
+            let mut room: Vec<u64> = self.quotas.iter().map(|quota| quota.limit).collect();
+            if on_wider_side.clone().any(|quota| room[quota] == 0) {
+                continue;
+            }
+            on_wider_side.clone().for_each(|quota| room[quota] -= 1);
+            let Some(counts) =
+                pack(&classes, &mut room, self.suspect.limit, prover.budget()).map_err(|_| OUT_OF_STEPS)?
+            else {
+                continue;
+            };
+            match self.witness(&classes, &counts, last) {
+                Some(witness) => {
+                    return Ok(Some((
+                        witness,
+                        on_wider_side.map(|quota| self.quotas[quota].limit).min().unwrap_or(u64::MAX),
+                    )));
+                }
+                None => doubt = Some("a difference could not be ruled out, and no calls were found that show one"),
+            }
+        }
+        doubt.map_or(Ok(None), Err)
+    }
+
+    /// The classes within the suspect. One that counts against all that another does, and more, is never needed.
+    fn classes(&self, prover: &mut Prover) -> Result<Vec<Class>, &'static str> {
+        const MAX_CLASSES: usize = 256;
+        let question = |conditions: Vec<Condition>, wider: Level| Question {
+            conditions,
+            decisions: vec![
+                Expected::new(self.wider, wider..=Level::Allowed),
+                Expected::new(self.stricter, Level::Approval..=Level::Allowed),
+            ],
+        };
+        let counted_by =
+            |quotas: &[usize]| Condition::all(quotas.iter().map(|quota| self.quotas[*quota].tools.condition.clone()));
+        let (mut conditions, mut sets) = (vec![self.suspect.tools.condition.clone()], Vec::<Vec<usize>>::new());
+        while let Some(model) =
+            prover.sketch(&question(conditions.clone(), Level::Approval)).map_err(|_| OUT_OF_STEPS)?
+        {
+            let quotas: Vec<usize> =
+                (0..self.quotas.len()).filter(|quota| model.satisfies(&self.quotas[*quota].tools.condition)).collect();
+            conditions.push(!counted_by(&quotas));
+            sets.retain(|set| !quotas.iter().all(|quota| set.contains(quota)));
+            sets.push(quotas);
+            if conditions.len() > MAX_CLASSES {
+                return Err(OUT_OF_STEPS);
+            }
+        }
+        sets.sort_by_key(Vec::len);
+
+        let passes =
+            |witness: &Witness| [self.wider, self.stricter].into_iter().all(|policy| passes_rules(policy, witness));
+        let classes = sets.into_iter().map(|quotas| {
+            let others =
+                (0..self.quotas.len()).filter(|quota| !quotas.contains(quota)).map(|quota| !counted_by(&[quota]));
+            let exactly: Vec<Condition> = [counted_by(&quotas)].into_iter().chain(others).collect();
+            let example = [Level::Allowed, Level::Approval].into_iter().find_map(|level| {
+                match prover.ask(&question(exactly.clone(), level), &passes) {
+                    Answer::Found(witness) => Some(*witness),
+                    Answer::None | Answer::Unknown => None,
+                }
+            });
+            Class { quotas, example }
+        });
+        Ok(classes.collect())
+    }
+
+    fn witness(&self, classes: &[Class], counts: &[u64], last: &Class) -> Option<Witness> {
+        let mut witness = last.example.clone()?;
+        for (class, times) in classes.iter().zip(counts).filter(|(_, times)| **times > 0) {
+            let call = class.example.as_ref()?.call.clone();
+            let here = Witness { call: call.clone(), earlier: Vec::new(), directories: witness.directories.clone() };
+            [self.wider, self.stricter].into_iter().all(|policy| passes_rules(policy, &here)).then_some(())?;
+            witness.earlier.push(EarlierCalls { call, times: *times });
+        }
+        (witness.replay(self.stricter).effect.level() < witness.replay(self.wider).effect.level()).then_some(witness)
+    }
+}
+
+/// Whether the rules let the call through once it is approved, whatever the quotas say.
+fn passes_rules(policy: &Policy, witness: &Witness) -> bool {
+    let decision = decide(policy, &witness.call, &witness.directories, &Usage::default(), Approval::Given);
+    let by_quota = |reason: &Reason<'_>| matches!(reason, Reason::Quota(_));
+    decision.effect == Effect::Allow || !decision.reasons.is_empty() && decision.reasons.iter().all(by_quota)
+}
+
+/// How many calls of each class make `wanted` in all, within each quota's `room`.
+fn pack(classes: &[Class], room: &mut [u64], wanted: u64, budget: &mut Budget) -> Bounded<Option<Vec<u64>>> {
+    let Some((class, rest)) = classes.split_first().filter(|_| wanted > 0) else {
+        return Ok((wanted == 0).then(Vec::new));
+    };
+    if is_walled_in(classes, room, wanted, &mut Vec::new(), budget)? {
+        return Ok(None);
+    }
+    let most = class.quotas.iter().map(|quota| room[*quota]).fold(wanted, u64::min);
+    for count in (0..=most).rev() {
+        budget.spend(20)?;
+        class.quotas.iter().for_each(|quota| room[*quota] -= count);
+        let packed = pack(rest, room, wanted - count, budget);
+        class.quotas.iter().for_each(|quota| room[*quota] += count);
+        if let Some(counts) = packed? {
+            return Ok(Some([count].into_iter().chain(counts).collect()));
+        }
+    }
+    Ok(None)
+}
+
+/// Whether some quotas besides `chosen` count the classes that those do not, with less than `wanted` room among them.
+fn is_walled_in(
+    classes: &[Class],
+    room: &[u64],
+    wanted: u64,
+    chosen: &mut Vec<usize>,
+    budget: &mut Budget,
+) -> Bounded<bool> {
+    budget.spend(10 * classes.len())?;
+    let Some(open) = classes.iter().find(|class| !class.quotas.iter().any(|quota| chosen.contains(quota))) else {
+        return Ok(true);
+    };
+    for &quota in open.quotas.iter().filter(|quota| room[**quota] < wanted) {
+        chosen.push(quota);
+        let walled = is_walled_in(classes, room, wanted - room[quota], chosen, budget)?;
+        chosen.pop();
+        if walled {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,268 @@
+//! The changes that rules make: one question for each changed rule and each pair of decisions.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::question::{Expected, Possible, Prover, Question};
+use super::values::{Style, is_too_odd};
+use super::{Change, Citation, Comparison, Direction, Doubt, Side, Versions, Witness, align, quotas, witness};
+use crate::policy::{
+    Argument, Call, Condition, Decision, Effect, Fact, Flag, Level, Origin, Policy, Reason, Rule, Tools,
+};
+
+/// A changed rule, or with `None` a changed default.
+#[derive(Clone, Copy)]
+pub struct Suspect<'a> {
+    side: Side,
+    rule: Option<&'a Rule>,
+    level: Level,
+    /// Whether it is a cap, which only ever makes a decision stricter.
+    cap: bool,
+}
+
+/// In the order in which they get the blame for calls that several of them decide.
+pub fn suspects<'a>(versions: Versions<'a>) -> Vec<Suspect<'a>> {
+    let (old, new) = (versions.of(Side::Old), versions.of(Side::New));
+    let mut suspects = Vec::new();
+    for (cap, changed) in
+        [(false, align::changed(old.rules(), new.rules())), (true, align::changed(old.caps(), new.caps()))]
+    {
+        for (side, rules) in [Side::Old, Side::New].into_iter().zip(changed) {
+            suspects.extend(rules.into_iter().map(|rule| Suspect {
+                side,
+                rule: Some(rule),
+                level: rule.effect.level(),
+                cap,
+            }));
+        }
+    }
+    let is_implied = |suspect: &Suspect<'_>| suspect.rule.is_some_and(|rule| matches!(rule.origin, Origin::Implied(_)));
+    suspects.sort_by_key(|suspect| (is_implied(suspect), suspect.level, suspect.side == Side::Old));
+    if old.default_effect().level() != new.default_effect().level() {
+        suspects.push(Suspect { side: Side::New, rule: None, level: new.default_effect().level(), cap: false });
+    }
+    suspects
+}
+
+/// A kind of change: the level on the stricter side, and on the wider.
+type Gap = (Level, Level);
+
+pub struct Inquiry<'a> {
+    versions: Versions<'a>,
+    prover: &'a mut Prover,
+    known: &'a [Call],
+    suspects: &'a [Suspect<'a>],
+    direction: Direction,
+    /// The calls that are accounted for, with who was blamed.
+    reported: Vec<(Suspect<'a>, Gap, Condition)>,
+    explained: HashSet<&'a str>,
+    found: &'a mut Comparison,
+}
+
+impl<'a> Inquiry<'a> {
+    pub fn run(
+        versions: Versions<'a>,
+        prover: &'a mut Prover,
+        known: &'a [Call],
+        suspects: &'a [Suspect<'a>],
+        direction: Direction,
+        found: &'a mut Comparison,
+    ) {
+        let mut inquiry = Self {
+            versions,
+            prover,
+            known,
+            suspects,
+            direction,
+            reported: Vec::new(),
+            explained: HashSet::default(),
+            found,
+        };
+        for suspect in suspects {
+            for gap in inquiry.gaps(suspect) {
+                inquiry.examine(*suspect, gap);
+            }
+        }
+    }
+
+    /// The changes that could come from the suspect deciding a call, the largest first.
+    fn gaps(&self, suspect: &Suspect<'_>) -> Vec<Gap> {
+        use Level::{Allowed, Approval, Denied};
+        let on_wider_side = suspect.side == self.direction.wider_side();
+        let may_be_capped = suspect.level == Allowed && !self.versions.of(suspect.side).caps().is_empty();
+        let possible = |(stricter, wider): &Gap| match (on_wider_side, suspect.cap) {
+            (true, true) => false,
+            (true, false) => *wider == suspect.level || may_be_capped,
+            (false, _) => *stricter == suspect.level,
+        };
+        [(Denied, Allowed), (Approval, Allowed), (Denied, Approval)].into_iter().filter(possible).collect()
+    }
+
+    fn examine(&mut self, suspect: Suspect<'a>, gap: Gap) {
+        // Odd calls and side effects of a rule are sought only while nothing else shows that it changed.
+        let id = suspect.rule.map_or("", |rule| &*rule.id);
+        let side_effect = suspect.rule.is_some_and(|rule| matches!(rule.origin, Origin::Implied(_)));
+        let capped = suspect.level == Level::Allowed && gap.1 == Level::Approval;
+        if (side_effect || capped) && self.explained.contains(id) {
+            return;
+        }
+        let whole = suspect.rule.map_or(Condition::ALWAYS, Rule::condition);
+        let Some(possible) = self.prover.possible(&self.question(suspect, gap, &whole)) else { return };
+
+        let alternatives = self.new_alternatives(suspect);
+        for alternative in &alternatives {
+            let scope = Condition::all([alternative.clone(), whole.clone()]);
+            // A sketch of its own rules the alternative out sooner, and may need other directories.
+            if let Some(possible) = self.prover.possible(&self.question(suspect, gap, &scope)) {
+                self.seek(suspect, gap, scope, &possible, Style::Plain);
+            }
+        }
+        let question = self.question(suspect, gap, &whole);
+        let rest = if alternatives.is_empty() { Some(possible) } else { self.prover.possible(&question) };
+        let Some(rest) = rest else { return };
+        for style in [Style::Plain, Style::Compound, Style::Any] {
+            if style > Style::Plain && self.explained.contains(id)
+                || self.seek(suspect, gap, whole.clone(), &rest, style)
+            {
+                return;
+            }
+        }
+        let doubt = Doubt {
+            direction: self.direction,
+            rule: suspect.rule.map(|rule| Citation::rule(suspect.side, rule)),
+            reason: rest.doubt,
+        };
+        if !self.found.doubts.contains(&doubt) {
+            self.found.doubts.push(doubt);
+        }
+    }
+
+    /// Calls within `scope` that the suspect decides, with this gap, and that are not yet accounted for.
+    fn question(&self, suspect: Suspect<'_>, gap: Gap, scope: &Condition) -> Question<'a> {
+        let wider_side = self.direction.wider_side();
+        let (wider, stricter) = (self.versions.of(wider_side), self.versions.of(wider_side.other()));
+        let closed = quotas::outside_empty_ones(wider);
+        // Each written rule of one side is shown, even where another covers it.
+        let is_sibling = |other: &Suspect<'_>| {
+            let distinct_and_written = |(a, b): (&Rule, &Rule)| {
+                !std::ptr::eq(a, b) && (a.origin, b.origin) == (Origin::Written, Origin::Written)
+            };
+            other.side == suspect.side && other.rule.zip(suspect.rule).is_some_and(distinct_and_written)
+        };
+        let reported = self
+            .reported
+            .iter()
+            .filter(|(other, seen, _)| *seen == gap && !is_sibling(other))
+            .map(|(.., outside)| outside.clone());
+        // Where arguments are grouped, the combination that shows the change need not be the wider side's strictest.
+        let widest = if self.prover.has_choices() { Level::Allowed } else { gap.1 };
+        Question {
+            conditions: [scope.clone()].into_iter().chain(closed).chain(reported).collect(),
+            decisions: vec![
+                Expected::new(wider, gap.1..=widest),
+                Expected { throughout: false, ..Expected::new(stricter, gap.0..=gap.0) },
+            ],
+        }
+    }
+
+    /// The values and tools that the suspect lists, and its namesake on the other side does not.
+    fn new_alternatives(&self, suspect: Suspect<'_>) -> Vec<Condition> {
+        let Some(rule) = suspect.rule else { return Vec::new() };
+        let namesakes = self.suspects.iter().filter(|other| other.side != suspect.side).filter_map(|other| other.rule);
+        let namesakes =
+            namesakes.filter(|other| other.id == rule.id && other.origin == rule.origin && other.effect == rule.effect);
+        let before: HashSet<&Condition> = namesakes.flat_map(|other| alternatives(other, 1)).collect();
+        alternatives(rule, 2).filter(|alternative| !before.contains(alternative)).cloned().collect()
+    }
+
+    /// Records a change, if a call of this style shows one.
+    fn seek(&mut self, suspect: Suspect<'a>, gap: Gap, scope: Condition, possible: &Possible, style: Style) -> bool {
+        let (versions, wider_side) = (self.versions, self.direction.wider_side());
+        let gap_of = |witness: &Witness| {
+            [wider_side.other(), wider_side].map(|side| witness.replay(versions.of(side)).effect.level())
+        };
+        let differs = |witness: &Witness| matches!(gap_of(witness), [stricter, wider] if stricter < wider);
+        let Some(found) = self.prover.example(&self.question(suspect, gap, &scope), possible, style, &differs) else {
+            return false;
+        };
+
+        let within = Arc::new(denying(versions.of(suspect.side), &scope));
+        let same = |other: &Witness| gap_of(other) == gap_of(&found) && other.replay(&within).effect == Effect::Deny;
+        let groups: Vec<&Argument> = versions.of(suspect.side).tested().map(|(argument, _)| argument).collect();
+        let witness = witness::with_known_tool(found.clone(), self.known, &groups, &same);
+
+        let [old, new] = [Side::Old, Side::New].map(|side| witness.replay(versions.of(side)));
+        let other = if suspect.side == Side::Old { &new } else { &old };
+        let cause = suspect.rule.map(|rule| Citation::rule(suspect.side, rule));
+        let change = Change {
+            from: old.effect,
+            to: new.effect,
+            counterpart: deciding_rule(suspect.side.other(), other),
+            cause,
+            quota: None,
+            scope: Some(within),
+            witness,
+        };
+        let repeats = |known: &Change| known.witness == change.witness && known.cause == change.cause;
+        if !self.found.changes.iter().any(repeats) {
+            self.found.changes.push(change);
+        }
+        self.reported.push((suspect, gap, !scope));
+        self.explained.insert(suspect.rule.map_or("", |rule| &rule.id));
+        true
+    }
+}
+
+fn deciding_rule(side: Side, decision: &Decision<'_>) -> Option<Citation> {
+    decision.reasons.iter().find_map(|reason| match reason {
+        Reason::Rule(rule) => Some(Citation::rule(side, rule)),
+        _ => None,
+    })
+}
+
+/// A policy that reads calls as `like` does, and denies just those that meet `condition`.
+fn denying(like: &Policy, condition: &Condition) -> Policy {
+    let only_tools = |part: &Condition| {
+        let mut only = true;
+        part.for_each_atom(&mut |atom| only &= atom.argument.is_tool());
+        only
+    };
+    let (tools, when): (Vec<_>, Vec<_>) = conjuncts(condition).iter().cloned().partition(only_tools);
+    let tools = Tools { condition: Condition::all(tools), ..Tools::all() };
+    let rule = Rule {
+        id: "".into(),
+        origin: Origin::BuiltIn,
+        line: 0,
+        code: "",
+        effect: Effect::Deny,
+        tools,
+        when: Condition::all(when),
+    };
+    Policy::new("", like.dialect(), vec![rule], Effect::Allow)
+}
+
+fn conjuncts(condition: &Condition) -> &[Condition] {
+    if let Condition::All(parts) = condition { parts } else { std::slice::from_ref(condition) }
+}
+
+/// The entries of each list of values or tools in a rule that has at least `least` ordinary ones.
+fn alternatives(rule: &Rule, least: usize) -> impl Iterator<Item = &Condition> {
+    fn is_ordinary(condition: &Condition) -> bool {
+        match condition {
+            Condition::Holds(atom) => {
+                !is_too_odd(&atom.fact, Style::Plain) && !matches!(atom.fact, Fact::Is(Flag::Valued))
+            }
+            Condition::All(parts) => parts.first().is_some_and(is_ordinary),
+            _ => false,
+        }
+    }
+    let lists = [&rule.when, &rule.tools.condition].into_iter().flat_map(|whole| {
+        [whole].into_iter().chain(conjuncts(whole).iter().skip(usize::from(conjuncts(whole).len() == 1)))
+    });
+    lists.flat_map(move |list| {
+        let entries = if let Condition::Any(entries) = list { entries } else { std::slice::from_ref(list) };
+        let ordinary: Vec<&Condition> = entries.iter().filter(|entry| is_ordinary(entry)).collect();
+        if ordinary.len() >= least { ordinary } else { Vec::new() }
+    })
+}

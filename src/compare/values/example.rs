@@ -1,0 +1,196 @@
+//! Real text values. The usual spellings come first, then ways to disguise them.
+
+use serde_json::Value;
+
+use super::super::budget::{Bounded, OutOfSteps};
+use super::super::strings::{Demand, Frame};
+use super::spelling::{Spelling, WORDS};
+use super::{Candidate, Style, Values, Wish, Written, sketch};
+use crate::policy::{Directories, Fact, Reading, Role, View, host, read};
+
+/// Rewritings that a server may see through while a test does not, or the other way round.
+const DISGUISES: &[fn(&str) -> String] = &[
+    |text| format!("{text}/../x"),
+    |text| format!("{text} > x"),
+    |text| format!("X=1 {text}"),
+    |text| format!("./{text}"),
+    |text| format!("{text}/"),
+    |text| format!("{text} "),
+    |text| format!(" {text}"),
+    |text| format!("{text}."),
+    |text| format!("{text}/x."),
+    |text| format!("file://{text}"),
+    |text| format!("{text} 'x y'"),
+    |text| format!("{text} '"),
+    |text| format!("{text}; {text}"),
+    |text| format!("{text}\n"),
+    |text| format!("{text}\0"),
+    |text| text.to_uppercase(),
+    |text| text.replace(' ', "  "),
+    |text| text.replace('/', "\\"),
+    |text| text.replacen("://", ":/", 1),
+    |text| text.chars().map(|c| if c.is_alphanumeric() { format!("{c}''") } else { c.to_string() }).collect(),
+    |text| {
+        text.chars()
+            .map(|c| if c.is_ascii_alphanumeric() { format!("%{:02x}", c as u8) } else { c.to_string() })
+            .collect()
+    },
+    |text| text.replace('/', "%2f"),
+];
+
+/// A search for one wish. Its steps return `Err(Found)` to stop early, so they chain with `?`.
+struct Attempt<'a> {
+    values: &'a mut Values,
+    wish: Wish<'a>,
+    at: &'a Directories,
+    /// Texts that were found, but did not meet the whole wish.
+    near_misses: Vec<String>,
+}
+
+enum Stop {
+    Found(Box<Candidate>),
+    OutOfSteps(OutOfSteps),
+}
+
+type Step = Result<(), Stop>;
+
+impl Values {
+    pub(super) fn example_text(
+        &mut self,
+        wish: Wish<'_>,
+        style: Style,
+        at: &Directories,
+    ) -> Bounded<Option<Candidate>> {
+        let mut attempt = Attempt { values: self, wish, at, near_misses: Vec::new() };
+        match attempt.usual(style).and_then(|()| if style == Style::Any { attempt.odd() } else { Ok(()) }) {
+            Ok(()) => Ok(None),
+            Err(Stop::Found(candidate)) => Ok(Some(*candidate)),
+            Err(Stop::OutOfSteps(stopped)) => Err(stopped),
+        }
+    }
+}
+
+impl Attempt<'_> {
+    fn asks(&self, role: Role) -> bool {
+        self.wish.literals.iter().any(|(fact, _)| fact.role() == role)
+    }
+
+    fn usual(&mut self, style: Style) -> Step {
+        if self.wish.argument.is_tool() {
+            self.spell(&Spelling::tool_name())?;
+        }
+        // With nothing to go by, a value of the kind that the rules expect is the least surprising.
+        let free = !self.wish.needs_view(View::Text)
+            && [Role::Path, Role::Url, Role::Command].into_iter().all(|role| !self.asks(role));
+        let plays = |attempt: &Self, role| attempt.asks(role) || free && attempt.wish.roles.has(role);
+        if self.wish.needs_view(View::Line) {
+            self.spell(&Spelling::same(&[View::Line], Some(&WORDS)))?;
+        } else if plays(self, Role::Command) {
+            self.spell(&Spelling::command())?;
+            self.spell(&Spelling::same(&[View::Command], Some(&WORDS)))?;
+        }
+        if plays(self, Role::Url) {
+            self.spell(&Spelling::host_name("https://", "/"))?;
+            self.hosts(style)?;
+        }
+        if plays(self, Role::Path) {
+            for (number, spelling) in Spelling::paths(View::Path, self.at, self.values.dialect).enumerate() {
+                if number == 1 {
+                    [".", "/", "~", self.at.root(), self.at.home()]
+                        .into_iter()
+                        .try_for_each(|path| self.check(path.to_owned()))?;
+                }
+                self.spell(&spelling)?;
+            }
+        }
+        self.spell(&Spelling::same(&[], Some(&WORDS)))
+    }
+
+    /// Chooses the host on its own, since an address is not spelled like its view, and then the rest of the URL.
+    fn hosts(&mut self, style: Style) -> Step {
+        let bounds = sketch::bounds(View::Host, self.values.dialect.strict).iter().cloned();
+        let Some(view) = self.search(self.wish.demands(View::Host, &Frame::default()).chain(bounds).collect())? else {
+            return Ok(());
+        };
+        let starts: &[&str] =
+            if style == Style::Any { &["https://", "http://", "", "ftp://u@"] } else { &["https://", "http://"] };
+        for start in starts.iter().map(|start| format!("{start}{}", host::spell(&view))) {
+            self.check(format!("{start}/"))?;
+            self.spell(&Spelling::after(&format!("{start}/")))?;
+            self.check(start)?;
+        }
+        Ok(())
+    }
+
+    fn odd(&mut self) -> Step {
+        self.spell(&Spelling::same(&[], None))?;
+        // A disguise may part the views, so each now gets a text of its own.
+        if self.asks(Role::Path) {
+            let folded = self.wish.needs_view(View::FoldedPath).then_some(View::FoldedPath);
+            for view in [View::Path].into_iter().chain(folded) {
+                Spelling::paths(view, self.at, self.values.dialect)
+                    .try_for_each(|spelling| self.spell_views(&spelling))?;
+            }
+        }
+        if self.asks(Role::Command) {
+            for view in [View::Command, View::BareCommand, View::Line] {
+                self.spell_views(&Spelling { views: vec![(view, Frame::default())], ..Spelling::command() })?;
+                self.spell_views(&Spelling::same(&[view], Some(&WORDS)))?;
+                self.spell_views(&Spelling::same(&[view], None))?;
+            }
+            // What follows a comment, or an open quote, is in the line but in no other command.
+            for text in self.near_misses.clone() {
+                for start in [format!("{text} #"), format!("{text} '")] {
+                    let mut spelling = Spelling::after(&start);
+                    spelling.views.push((View::Line, spelling.text.clone()));
+                    self.spell(&spelling)?;
+                }
+            }
+        }
+        ["x", "/x", "", "~x"].into_iter().try_for_each(|text| self.check(text.to_owned()))?;
+        for text in std::mem::take(&mut self.near_misses) {
+            DISGUISES.iter().try_for_each(|disguise| self.check(disguise(&text)))?;
+        }
+        Ok(())
+    }
+
+    fn search(&mut self, demands: Vec<Demand>) -> Result<Option<String>, Stop> {
+        self.values.text(demands).map_err(Stop::OutOfSteps)
+    }
+
+    fn spell(&mut self, spelling: &Spelling) -> Step {
+        self.spell_with(spelling, self.wish.demands(View::Text, &spelling.text).collect())
+    }
+
+    /// The same, but ignoring what is asked of the text as it is sent.
+    fn spell_views(&mut self, spelling: &Spelling) -> Step {
+        self.spell_with(spelling, Vec::new())
+    }
+
+    fn spell_with(&mut self, spelling: &Spelling, mut demands: Vec<Demand>) -> Step {
+        demands.extend(spelling.views.iter().flat_map(|(view, frame)| self.wish.demands(*view, frame)));
+        demands.extend(spelling.shape.iter().cloned());
+        let found = self.search(demands)?;
+        found.map_or(Ok(()), |text| self.check([&spelling.text.before, text.as_str(), spelling.text.after].concat()))
+    }
+
+    /// Stops the search if `text`, really read, meets the wish.
+    fn check(&mut self, text: String) -> Step {
+        let patterns = self.wish.literals.iter().filter(|(fact, _)| matches!(fact, Fact::Matches(..))).count();
+        self.values.budget.spend(300 + 20 * text.len() + 30 * patterns).map_err(Stop::OutOfSteps)?;
+        let value = Value::String(text.clone());
+        let readings = match self.wish.argument.is_tool() {
+            true => vec![Reading::of_tool(&text)],
+            false => read(&value, self.wish.roles, self.values.dialect, self.at),
+        };
+        if let Some(reading) =
+            readings.into_iter().find(|reading| self.wish.is_met_by(reading)).map(Reading::into_owned)
+        {
+            return Err(Stop::Found(Box::new(Candidate { reading, written: Written::Value(value) })));
+        }
+        if !self.near_misses.contains(&text) {
+            self.near_misses.push(text);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,105 @@
+//! Readings of text whose views are chosen one by one. Every real reading is among them.
+
+use std::sync::LazyLock;
+
+use super::super::budget::Bounded;
+use super::super::strings::{Demand, Frame};
+use super::{Values, Wish};
+use crate::policy::pattern::Expr;
+use crate::policy::{Fact, Flag, Flags, Pattern, Reading, Role, View, host, path};
+
+/// The views and flags that text can have together in one role.
+type Shape = (&'static [View], Flags);
+
+const fn shapes(role: Role) -> &'static [Shape] {
+    use View::{BareCommand, Command, FoldedPath, Host, Line, Path, Text};
+    const NONE: Flags = Flags::NONE;
+    match role {
+        Role::Value => &[(&[Text], NONE)],
+        Role::Path => {
+            const {
+                &[
+                    (&[Path], NONE),
+                    (&[Path, FoldedPath], NONE),
+                    (&[FoldedPath], NONE),
+                    (&[], Flags::of(&[Flag::UnclearPath])),
+                    (&[], Flags::of(&[Flag::UnclearPath, Flag::BlankPath])),
+                ]
+            }
+        }
+        Role::Url => const { &[(&[Host], NONE), (&[], Flags::of(&[Flag::UnclearHost]))] },
+        Role::Command => {
+            const {
+                &[
+                    (&[Command], NONE),
+                    (&[Command, BareCommand], NONE),
+                    (&[Command, Line], NONE),
+                    (&[Command, BareCommand, Line], NONE),
+                    (&[], Flags::of(&[Flag::UnclearCommand])),
+                ]
+            }
+        }
+    }
+}
+
+/// Flags that go with any shape.
+const FREE: [Flag; 3] = [Flag::OddName, Flag::Traversal, Flag::Risky];
+
+/// What is true of every view of this kind.
+pub(super) fn bounds(view: View, strict: bool) -> &'static [Demand] {
+    fn demands((within, outside): (Expr, Expr)) -> [Demand; 2] {
+        [Demand::new(&Pattern::new(within), true), Demand::new(&Pattern::new(outside), false)]
+    }
+    static STRICT_PATHS: LazyLock<[Demand; 2]> = LazyLock::new(|| demands(path::all_views(true)));
+    static LENIENT_PATHS: LazyLock<[Demand; 2]> = LazyLock::new(|| demands(path::all_views(false)));
+    static HOSTS: LazyLock<[Demand; 2]> = LazyLock::new(|| demands(host::all_views()));
+    match view {
+        View::Path | View::FoldedPath if strict => &*STRICT_PATHS,
+        View::Path | View::FoldedPath => &*LENIENT_PATHS,
+        View::Host => &*HOSTS,
+        _ => &[],
+    }
+}
+
+impl Values {
+    pub(super) fn sketch_text(&mut self, wish: Wish<'_>) -> Bounded<Option<Reading<'static>>> {
+        let mut reading = Reading::flagged(Flags::TEXT);
+        for flag in FREE {
+            reading.flags.set(flag, wish.needs(flag));
+        }
+        for role in [Role::Value, Role::Path, Role::Url, Role::Command] {
+            if (role == Role::Value || wish.roles.has(role)) && !self.sketch_role(wish, role, &mut reading)? {
+                return Ok(None);
+            }
+        }
+        Ok(Some(reading))
+    }
+
+    /// Gives `reading` the first shape of `role` that can meet the wish.
+    fn sketch_role(&mut self, wish: Wish<'_>, role: Role, reading: &mut Reading<'static>) -> Bounded<bool> {
+        let strict = self.dialect.strict;
+        for (views, flags) in shapes(role).iter().filter(|(views, _)| strict || !views.contains(&View::FoldedPath)) {
+            let flags = reading.flags | *flags;
+            let fits = wish.literals.iter().filter(|(fact, _)| fact.role() == role).all(|(fact, wanted)| match fact {
+                Fact::Is(flag) => flags.has(*flag) == *wanted,
+                Fact::Matches(view, _) => !wanted || views.contains(view),
+                Fact::AtLeast(_) | Fact::AtMost(_) => true,
+            });
+            let mut texts = Vec::new();
+            for view in views.iter().filter(|_| fits) {
+                let Some(text) =
+                    self.text(wish.demands(*view, &Frame::default()).chain(bounds(*view, strict).iter().cloned()))?
+                else {
+                    break;
+                };
+                texts.push((*view, text));
+            }
+            if fits && texts.len() == views.len() {
+                reading.flags = flags;
+                texts.into_iter().for_each(|(view, text)| reading.set(view, text));
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
