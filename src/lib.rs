@@ -25,4 +25,6 @@ pub mod review;
 
 pub mod report;
 
+pub mod broker;
+
 pub mod cli;

@@ -2,10 +2,13 @@
 
 mod approve;
 mod attest;
+mod broker;
 mod check;
 mod console;
 mod demo;
 mod digest;
+mod explain;
+mod grant;
 mod hook;
 mod init;
 mod key;
@@ -16,6 +19,7 @@ mod progress;
 mod show;
 mod simulate;
 mod sync;
+mod tools;
 mod trust_options;
 mod verify;
 
@@ -38,6 +42,7 @@ struct Cli {
 enum Command {
     Demo(demo::Demo),
     Init(init::Init),
+    Explain(explain::Explain),
     Simulate(simulate::Simulate),
     Check(check::Check),
     Approve(approve::Approve),
@@ -49,6 +54,9 @@ enum Command {
     Pin(pin::Pin),
     Key(key::Key),
     Hook(hook::Hook),
+    Tools(tools::Tools),
+    Broker(broker::Broker),
+    Grant(grant::Grant),
 }
 
 /// What a command found. An error, exit status 2, means that it could not answer.
@@ -79,6 +87,10 @@ impl Command {
             Self::Pin(command) => command.run(console),
             Self::Key(command) => command.run(console),
             Self::Hook(command) => command.run(console),
+            Self::Tools(command) => command.run(console),
+            Self::Broker(command) => command.run(console),
+            Self::Grant(command) => command.run(console),
+            Self::Explain(command) => command.run(console),
             Self::Simulate(command) => command.run(console),
         }
     }

@@ -57,3 +57,10 @@ fn project_of(path: &Path) -> Option<PathBuf> {
     let is_top = |directory: &&Path| directory.join(".trustline").is_dir() || directory.join(".git").exists();
     std::path::absolute(path).ok()?.ancestors().find(is_top).map(Path::to_owned)
 }
+
+/// A file that its agent would refuse still gets an answer, which would puzzle without this.
+pub fn warn_if_dropped(console: &mut super::Console, document: &Document) {
+    if let Some(problem) = &document.dropped {
+        console.say(&format!("warning: the policy counts as absent, since its agent would drop it: {problem}"));
+    }
+}

@@ -12,7 +12,7 @@ use crate::text::{counted, grouped, inert};
 
 use super::Answer;
 use super::console::{Console, TextOrJson};
-use super::policy_file::PolicyOptions;
+use super::policy_file::{PolicyOptions, warn_if_dropped};
 
 const ERRORS_SHOWN: usize = 3;
 
@@ -53,9 +53,7 @@ impl Simulate {
         })?;
         let (overview, summary) = simulation.finish()?;
 
-        if let Some(problem) = &document.dropped {
-            console.say(&format!("warning: the policy counts as absent, since its agent would drop it: {problem}"));
-        }
+        warn_if_dropped(console, &document);
         self.warn(console, &summary);
         match self.format {
             TextOrJson::Json => console.json(&overview)?,

@@ -60,6 +60,12 @@ impl Document {
         Self::new(path, format, (format.absent)(path))
     }
 
+    /// Whether `name` is the policy's name, its path, or its path within `.trustline/policies/`.
+    pub fn is_called(&self, name: &str) -> bool {
+        let name = name.trim_start_matches("./");
+        name == self.policy.name || name == self.path || Some(name) == self.path.strip_prefix(".trustline/policies/")
+    }
+
     /// The file's data, with no default filled in.
     pub fn declared(&self) -> &Value {
         &self.declared

@@ -1,7 +1,7 @@
 //! The tool registry: for each MCP server, the command and the tool definitions that a reviewer has seen.
 
 use std::collections::BTreeMap;
-use std::fmt::Write as _;
+use std::fmt::{self, Write as _};
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -30,6 +30,29 @@ pub const OTHER_METHODS: [&str; 6] = [
     "resources/templates/list",
 ];
 
+/// The path in a repository of the file for the server `name`.
+pub fn path(name: &str) -> String {
+    format!("{DIRECTORY}/{name}.toml")
+}
+
+/// The directory that a server starts in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum StartIn {
+    /// So that it reads a relative path as the policy does.
+    Project,
+    /// For a program that would load code from its directory, as `npx` and `python -m` do.
+    #[default]
+    Empty,
+}
+
+impl StartIn {
+    const NAMES: [(&str, Self); 2] = [("project", Self::Project), ("empty", Self::Empty)];
+
+    fn name(self) -> &'static str {
+        Self::NAMES[self as usize].0
+    }
+}
+
 /// One server's file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Server {
@@ -37,6 +60,7 @@ pub struct Server {
     pub name: String,
     /// The program and its arguments.
     pub command: Vec<String>,
+    pub start_in: StartIn,
     /// What the server tells the agent about itself.
     pub instructions: Option<String>,
     /// Those of [`OTHER_METHODS`] that the agent may use, sorted.
@@ -70,6 +94,17 @@ impl Refusal {
             Self::Unregistered => "tool-unregistered",
             Self::Undeclared(_) => "argument-undeclared",
             Self::Changed => "tool-changed",
+        }
+    }
+}
+
+/// Not yet safe for a terminal.
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unregistered => f.write_str("the tool is not registered"),
+            Self::Undeclared(name) => write!(f, "the tool declares no argument `{name}`"),
+            Self::Changed => f.write_str("the server has changed the tool since it was reviewed"),
         }
     }
 }
@@ -111,15 +146,22 @@ impl Server {
 
     /// The file's path in its repository.
     pub fn path(&self) -> String {
-        format!("{DIRECTORY}/{}.toml", self.name)
+        path(&self.name)
+    }
+
+    /// What policies call the server's `tool`.
+    pub fn full_name(&self, tool: &str) -> String {
+        format!("{}.{tool}", self.name)
     }
 
     /// Covers everything but layout, comments and order.
     pub fn digest(&self) -> Digest {
         let tools: Vec<Value> = self.tools.values().map(|tool| json!([tool.label, tool.definition])).collect();
         let Self { name, command, instructions, methods, .. } = self;
-        let content =
-            json!({"name": name, "command": command, "instructions": instructions, "methods": methods, "tools": tools});
+        let content = json!({
+            "name": name, "command": command, "startIn": self.start_in.name(), "instructions": instructions,
+            "methods": methods, "tools": tools,
+        });
         Digest::tagged("trustline.tools-digest/v1", &content)
     }
 
@@ -135,6 +177,9 @@ impl Server {
         let mut changes = Vec::new();
         if self.command != old.command {
             changes.push(format!("command: {} → {}", json!(old.command), json!(self.command)));
+        }
+        if self.start_in != old.start_in {
+            changes.push(format!("start_in: {} → {}", old.start_in.name(), self.start_in.name()));
         }
         if self.instructions != old.instructions {
             changes.push(format!("instructions: {} → {}", json!(old.instructions), json!(self.instructions)));
@@ -162,10 +207,11 @@ impl Server {
     /// The file's text. Characters that a reviewer could miss are written as escapes.
     pub fn to_toml(&self) -> String {
         let mut text = format!(
-            "# Written by `git trustline tools register`. You own `methods` and each `label`:\n\
+            "# Written by `git trustline tools register`. You own `start_in`, `methods` and each `label`:\n\
              # read, write, create, delete, administrative, mixed or unknown.\n\
-             version = \"{VERSION}\"\ncommand = {}\nmethods = {}\n",
+             version = \"{VERSION}\"\ncommand = {}\nstart_in = \"{}\"\nmethods = {}\n",
             toml_text::strings(&self.command),
+            self.start_in.name(),
             toml_text::strings(&self.methods),
         );
         if let Some(instructions) = &self.instructions {
@@ -204,7 +250,7 @@ fn differences(place: &str, old: &Value, new: &Value, report: &mut impl FnMut(&s
 }
 
 fn read_server(reader: &mut Reader<'_>, root: Field<'_>) -> Option<Server> {
-    let table = reader.table(root, &["version", "command", "methods", "instructions", "tool"])?;
+    let table = reader.table(root, &["version", "command", "start_in", "methods", "instructions", "tool"])?;
     if let Some(version) = reader.required(table, "version") {
         reader.choice(version, &[(VERSION, ())]);
     }
@@ -213,6 +259,7 @@ fn read_server(reader: &mut Reader<'_>, root: Field<'_>) -> Option<Server> {
         let words = reader.at_least_one(command);
         server.command = words.filter_map(|word| reader.text(word)).map(str::to_owned).collect();
     }
+    server.start_in = table.get("start_in").and_then(|field| reader.choice(field, &StartIn::NAMES)).unwrap_or_default();
     server.instructions = table.get("instructions").and_then(|field| reader.text(field)).map(str::to_owned);
     for method in reader.list(table.get("methods")) {
         server.methods.extend(reader.choice(method, &OTHER_METHODS.map(|known| (known, known))).map(str::to_owned));
@@ -275,8 +322,7 @@ impl Registry {
 
     /// Every tool, by its full name.
     pub fn tools(&self) -> impl Iterator<Item = (String, &Tool)> {
-        self.servers()
-            .flat_map(|server| server.tools.iter().map(|(name, tool)| (format!("{}.{name}", server.name), tool)))
+        self.servers().flat_map(|server| server.tools.iter().map(|(name, tool)| (server.full_name(name), tool)))
     }
 
     pub fn labels(&self) -> Labels {
@@ -320,6 +366,6 @@ mod tests {
     fn a_mistake_gets_its_line() {
         let text = server("a").to_toml().replace("label = \"read\"", "label = \"raed\"");
         let error = Server::load("fs.toml", text.as_bytes()).unwrap_err();
-        assert_eq!(error.to_string(), "fs.toml:9: unknown label `raed`\n  help: did you mean `read`?");
+        assert_eq!(error.to_string(), "fs.toml:10: unknown label `raed`\n  help: did you mean `read`?");
     }
 }

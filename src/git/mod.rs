@@ -37,6 +37,8 @@ pub struct Repo {
     git: git2::Repository,
     /// Working-tree files that have been given an id but are not in the object database.
     unsaved: RefCell<HashMap<Id, Vec<u8>>>,
+    /// Whether a missing object may be fetched.
+    fetches: bool,
 }
 
 impl Repo {
@@ -61,7 +63,13 @@ impl Repo {
             .remedy("run `git config remote.origin.promisor true`, then `git config --unset extensions.partialClone`"),
             _ => failed("open the repository")(cause),
         })?;
-        Ok(Self { git, unsaved: RefCell::default() })
+        Ok(Self { git, unsaved: RefCell::default(), fetches: true })
+    }
+
+    /// For a repository that another user can write to: a fetch would run whatever its settings name.
+    #[must_use]
+    pub fn without_fetching(self) -> Self {
+        Self { fetches: false, ..self }
     }
 
     /// The top of the working tree; none in a bare repository.

@@ -71,7 +71,7 @@ impl Repo {
         let absent = |cause: &git2::Error| cause.code() == git2::ErrorCode::NotFound;
         let object = odb.read(id).or_else(|cause| {
             // In a partial clone, asking Git about an object makes it fetch that object.
-            let fetched = absent(&cause) && self.run(&["cat-file", "-t", &id.to_string()]).is_ok();
+            let fetched = self.fetches && absent(&cause) && self.run(&["cat-file", "-t", &id.to_string()]).is_ok();
             if fetched { odb.read(id) } else { Err(cause) }
         });
         match object {

@@ -42,8 +42,16 @@ impl Usage {
         Self(new.quotas().iter().map(carried).collect())
     }
 
-    fn count(&self, quota: usize) -> u64 {
+    /// The count of the quota at this place in [`Policy::quotas`].
+    pub fn count(&self, quota: usize) -> u64 {
         self.0.get(quota).copied().unwrap_or(0)
+    }
+}
+
+/// From a count for each of [`Policy::quotas`].
+impl FromIterator<u64> for Usage {
+    fn from_iter<I: IntoIterator<Item = u64>>(counts: I) -> Self {
+        Self(counts.into_iter().collect())
     }
 }
 

@@ -117,7 +117,7 @@ impl Audit {
             out.push_str(r#","jsonrpc":"2.0"}"#);
         };
         match (&entry.treatment, id) {
-            (Treatment::Invalid(fault), _) if fault.code != Fault::INVALID_PARAMS => {
+            (Treatment::Invalid(fault), _) if matches!(fault.code, Fault::PARSE_ERROR | Fault::INVALID_REQUEST) => {
                 error(fault.code, "", fault.title(), &Value::Null);
             }
             (Treatment::Invalid(fault), Some(id)) => error(fault.code, "", fault.title(), id),

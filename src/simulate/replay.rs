@@ -1,9 +1,12 @@
 //! Judges recorded messages in order, as one connection would.
 
+use std::borrow::Cow;
+
 use crate::formats::registry::{Refusal, Registry};
 use crate::policy::{Approval, Call, Decision, Directories, Policy, Usage, decide};
 
 use super::entry::{Entry, Ruling};
+use super::opening::Opening;
 use super::redact::Redactor;
 use super::rpc::{Message, ToolCall};
 use super::transcript::Step;
@@ -12,7 +15,7 @@ use super::transcript::Step;
 pub struct Replay<'a> {
     policy: &'a Policy,
     registry: Option<&'a Registry>,
-    directories: &'a Directories,
+    directories: Cow<'a, Directories>,
     redactor: Redactor,
     used: Usage,
 }
@@ -22,7 +25,7 @@ impl<'a> Replay<'a> {
         Self {
             policy,
             registry: None,
-            directories,
+            directories: Cow::Borrowed(directories),
             redactor: Redactor::new(&policy.redact_keys),
             used: Usage::default(),
         }
@@ -36,6 +39,9 @@ impl<'a> Replay<'a> {
 
     /// Judges the next message and records it.
     pub fn step(&mut self, step: Step<'_>) -> Entry {
+        if let Some(opening) = &step.opening {
+            self.resume(opening);
+        }
         let call = match step.message {
             Message::Call(call) => call,
             Message::Other(message) => return Entry::unjudged(message, None, &self.redactor),
@@ -45,10 +51,20 @@ impl<'a> Replay<'a> {
         let ruling = if step.tool_changed {
             Ruling::Refused(Refusal::Changed)
         } else {
-            Ruling::on(&call.call, server, self.policy, self.directories, &self.used, call.claimed_approval())
+            Ruling::on(&call.call, server, self.policy, &self.directories, &self.used, call.claimed_approval())
         };
         ruling.count(&mut self.used);
         Entry::judged(call, &ruling, &self.redactor)
+    }
+
+    /// Takes up a broker's counts, and its directories unless others were asked for.
+    fn resume(&mut self, opening: &Opening) {
+        self.used = opening.usage(self.policy);
+        if *self.directories == Directories::default()
+            && let Ok(directories) = Directories::new(&opening.root, &opening.home)
+        {
+            self.directories = Cow::Owned(directories);
+        }
     }
 
     /// Decides the next call without recording it.
@@ -66,6 +82,6 @@ impl<'a> Replay<'a> {
     }
 
     fn peek(&self, call: &Call, approval: Approval) -> Decision<'a> {
-        decide(self.policy, call, self.directories, &self.used, approval)
+        decide(self.policy, call, &self.directories, &self.used, approval)
     }
 }

@@ -25,6 +25,7 @@ pub struct Fault {
 impl Fault {
     pub const PARSE_ERROR: i32 = -32700;
     pub const INVALID_REQUEST: i32 = -32600;
+    pub const METHOD_NOT_FOUND: i32 = -32601;
     pub const INVALID_PARAMS: i32 = -32602;
 
     fn invalid_request(cause: &str) -> Self {
@@ -39,6 +40,7 @@ impl Fault {
     pub fn title(&self) -> &'static str {
         match self.code {
             Self::PARSE_ERROR => "parse error",
+            Self::METHOD_NOT_FOUND => "method not found",
             Self::INVALID_PARAMS => "invalid params",
             _ => "invalid request",
         }
@@ -73,19 +75,14 @@ pub enum Messages {
 impl Messages {
     /// Reads a line. With a `server`, the tool `NAME` is called `SERVER.NAME`.
     pub fn read(line: Line<'_>, server: Option<&str>) -> Self {
-        let Line::Whole(bytes) = line else {
-            let fault = Fault { code: Fault::PARSE_ERROR, cause: "the line is too long".to_owned() };
-            return Self::One(Message::raw(b"[TOO LONG]", fault));
-        };
+        let unparsed = |cause| Self::One(Message::raw(line, Fault { code: Fault::PARSE_ERROR, cause }));
+        let Line::Whole(bytes) = line else { return unparsed("the line is too long".to_owned()) };
         match canonical::parse(bytes) {
             Ok(Value::Array(batch)) if !batch.is_empty() => {
                 Self::Batch(batch.into_iter().map(|member| Message::new(member, server)).collect())
             }
             Ok(value) => Self::One(Message::new(value, server)),
-            Err(error) => {
-                let cause = syntax_cause(bytes, &error);
-                Self::One(Message::raw(bytes, Fault { code: Fault::PARSE_ERROR, cause }))
-            }
+            Err(error) => unparsed(syntax_cause(bytes, &error)),
         }
     }
 }
@@ -116,8 +113,17 @@ fn syntax_cause(line: &[u8], error: &serde_json::Error) -> String {
 
 impl Message {
     /// A line that is recorded as text.
-    pub fn raw(line: &[u8], fault: Fault) -> Self {
-        Self::Invalid(json!({"raw": String::from_utf8_lossy(line)}), fault)
+    pub fn raw(line: Line<'_>, fault: Fault) -> Self {
+        let text = if let Line::Whole(bytes) = line { String::from_utf8_lossy(bytes) } else { "[TOO LONG]".into() };
+        Self::Invalid(json!({"raw": text}), fault)
+    }
+
+    /// The id that the message gives, if any.
+    pub fn id(&self) -> Option<&Value> {
+        match self {
+            Self::Call(call) => call.id(),
+            Self::Other(message) | Self::Invalid(message, _) => message.get("id"),
+        }
     }
 
     /// Checks a parsed message.

@@ -9,6 +9,7 @@ use crate::problem::{Problem, Result};
 
 use super::audit::BUNDLE_VERSION;
 use super::lines::{LineReader, MAX_LINE_BYTES};
+use super::opening::Opening;
 use super::rpc::{Message, Messages};
 use super::verify::read_bundle;
 
@@ -21,11 +22,13 @@ pub struct Step<'a> {
     pub server: Option<&'a str>,
     /// Whether the broker found the tool changed. No replay could find that out again.
     pub tool_changed: bool,
+    /// Only on the first entry of a broker's log.
+    pub opening: Option<Opening>,
 }
 
 impl From<Message> for Step<'_> {
     fn from(message: Message) -> Self {
-        Self { line: 0, message, server: None, tool_changed: false }
+        Self { line: 0, message, server: None, tool_changed: false, opening: None }
     }
 }
 
@@ -60,7 +63,7 @@ pub fn read_transcript(
     let mut lines = LineReader::new(input, MAX_LINE_BYTES);
     while let Some((line, text)) = lines.read().map_err(unreadable)? {
         for message in Messages::read(text, server) {
-            each(Step { line, message, server, tool_changed: false })?;
+            each(Step { line, server, ..message.into() })?;
         }
     }
     Ok(())
@@ -83,5 +86,6 @@ fn replay_entry(
     let server = recorded().or(server);
     let line = entry["index"].as_u64().and_then(|index| u32::try_from(index + 1).ok()).unwrap_or(u32::MAX);
     let tool_changed = decision["reasonCodes"][0] == Refusal::Changed.code();
-    each(Step { line, message: Message::new(request, server), server, tool_changed })
+    let opening = (line == 1).then(|| Opening::from_message(&request)).flatten();
+    each(Step { line, message: Message::new(request, server), server, tool_changed, opening })
 }

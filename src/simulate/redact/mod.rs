@@ -32,9 +32,10 @@ const SHORTEST_ECHO: usize = 12;
 const MOST_ECHOES: usize = 32;
 
 /// Finds and replaces secrets. The default knows only the built-in names.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Redactor {
     names: Names,
+    known: Vec<String>,
 }
 
 /// A JSON-RPC message that has been through a [`Redactor`]. The audit chain takes nothing else.
@@ -51,19 +52,29 @@ impl Redacted {
 impl Redactor {
     /// A redactor that also hides the values of `keys`: a policy's `redact` list.
     pub fn new(keys: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        Self { names: Names::new(keys) }
+        Self { names: Names::new(keys), known: Vec::new() }
+    }
+
+    /// Also hides these very texts, wherever they are.
+    #[must_use]
+    pub fn also_hiding(self, secrets: &[String]) -> Self {
+        Self { known: secrets.to_vec(), ..self }
     }
 
     /// `text` without its secrets.
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.walk().text(text)
+        match without(text, &self.known) {
+            Some(clean) => self.walk().text(&clean).into_owned().into(),
+            None => self.walk().text(text),
+        }
     }
 
     /// Takes the secrets out of `value`, keys included.
     pub fn value(&self, value: &mut Value) {
+        replace_text(value, &self.known);
         let mut walk = self.walk();
         walk.value(value, Secrecy::Public);
-        walk.echoes(value);
+        replace_text(value, &walk.hidden);
     }
 
     /// `call` without its secrets.
@@ -78,9 +89,10 @@ impl Redactor {
     ///
     /// A policy that hides `name` or `id` means arguments, so the envelope's own keys are not looked up.
     pub fn message(&self, mut message: Value) -> Redacted {
+        replace_text(&mut message, &self.known);
         let mut walk = Walk { spell_numbers: true, ..self.walk() };
         walk.envelope(&mut message, &["jsonrpc", "id", "method", "params"]);
-        walk.echoes(&mut message);
+        replace_text(&mut message, &walk.hidden);
         Redacted(message)
     }
 
@@ -240,12 +252,6 @@ impl Walk<'_> {
         self.changed |= inner.changed;
         inner.changed.then(|| value.to_string())
     }
-
-    fn echoes(&self, value: &mut Value) {
-        if !self.hidden.is_empty() {
-            replace_text(value, &self.hidden);
-        }
-    }
 }
 
 /// `text` with each of `secrets` replaced, if it holds any.
@@ -259,6 +265,7 @@ pub fn without(text: &str, secrets: &[String]) -> Option<String> {
 /// Replaces each of `secrets` wherever a string or key of `value` holds it.
 pub fn replace_text(value: &mut Value, secrets: &[String]) {
     match value {
+        _ if secrets.is_empty() => {}
         Value::String(text) => {
             if let Some(clean) = without(text, secrets) {
                 *text = clean;

@@ -1,0 +1,141 @@
+//! Sets up a server's command so that nothing an agent can edit decides which code runs.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::formats::registry::{Server, StartIn};
+use crate::git::{Repo, Trees};
+use crate::problem::{Problem, Result};
+
+use super::authority::Accepted;
+use super::credentials::spellings;
+use super::home::{self, Home};
+use super::settings::Settings;
+
+/// In a command, the project's directory, for data that the server reads or writes there.
+pub(super) const PROJECT: &str = "{project}";
+
+/// What any program needs. `PATH` is passed too, without what an agent could write to.
+const INHERITED: &[&str] = &[
+    "HOME",
+    "LANG",
+    "LC_ALL",
+    "TZ",
+    "TMPDIR",
+    "USERPROFILE",
+    "SYSTEMROOT",
+    "APPDATA",
+    "LOCALAPPDATA",
+    "PATHEXT",
+    "TEMP",
+];
+
+/// A server that is ready to start.
+pub(super) struct Launch {
+    pub command: Command,
+    /// What to scrub from all that it sends.
+    pub secrets: Vec<String>,
+    /// Holds the trusted copy of its code for as long as it runs.
+    pub scratch: Option<TempDir>,
+}
+
+/// Copies the accepted commit's artifacts to a new directory, under `code`, beside an empty one called `start`.
+pub(super) fn export(home: &Home, repo: &Repo, accepted: &Accepted) -> Result<TempDir> {
+    let folder = home.folder("running")?;
+    let failed = |cause| Problem::io("write", &folder, &cause).remedy("free some space");
+    let scratch = TempDir::new_in(&folder).map_err(failed)?;
+    std::fs::create_dir(scratch.path().join("start")).map_err(failed)?;
+    let (mut trees, root) = (Trees::new(repo), repo.commit(accepted.commit)?.tree);
+    for (path, artifact) in &accepted.state.artifacts {
+        let is_plain = Path::new(path).components().all(|part| matches!(part, std::path::Component::Normal(_)));
+        let file = trees.file(root, path)?.filter(|_| is_plain);
+        let (_, file) = file.ok_or_else(|| Problem::new(format!("the artifact `{path}` cannot be copied")))?;
+        let copy = scratch.path().join("code").join(path);
+        repo.with_blob(file.id, |bytes| write_read_only(&copy, bytes, artifact.executable))?.map_err(failed)?;
+    }
+    Ok(scratch)
+}
+
+#[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix has an executable bit"))]
+fn write_read_only(path: &Path, bytes: &[u8], executable: bool) -> std::io::Result<()> {
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    let mut options = home::private_file();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if executable { 0o500 } else { 0o400 });
+    std::io::Write::write_all(&mut options.create_new(true).open(path)?, bytes)
+}
+
+impl Launch {
+    /// The pinned command, on the code in `scratch`. Credentials are read last, once nothing else can fail.
+    pub fn trusted(server: &Server, project: &Path, scratch: TempDir, settings: &Settings) -> Result<Self> {
+        let (code, empty) = (scratch.path().join("code"), scratch.path().join("start"));
+        let words = server.command.iter().enumerate().map(|(at, word)| resolved(word, at == 0, project, &code));
+        let words = words.collect::<Result<Vec<_>>>()?;
+        let confined = |program: &str| {
+            let mut command = Command::new(program);
+            let names = INHERITED.iter().copied().chain(settings.pass_environment.iter().map(String::as_str));
+            command.env_clear().envs(names.filter_map(|name| Some((name, std::env::var_os(name)?))));
+            command.env("PATH", search_path(project)).current_dir(&empty);
+            command
+        };
+        let mut command = confined(words.first().map_or("", String::as_str));
+        command.args(words.iter().skip(1));
+        if server.start_in == StartIn::Project {
+            command.current_dir(project);
+        }
+        let credentials: Vec<_> = settings.credentials.iter().filter(|one| one.server == server.name).collect();
+        credentials.iter().try_for_each(|credential| credential.require_bound_to(server))?;
+        let mut secrets = Vec::new();
+        for credential in credentials {
+            let value = credential.read(project, settings.timeout, confined)?;
+            secrets.extend(spellings(&value));
+            command.env(&credential.variable, value);
+        }
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        Ok(Self { command, secrets, scratch: Some(scratch) })
+    }
+}
+
+/// An option with its `=`, if the word is one, and the rest.
+pub(super) fn split_option(word: &str) -> (&str, &str) {
+    word.split_at(word.find('=').map_or(0, |at| at + 1))
+}
+
+/// A word that names an artifact names its trusted copy. No other file of the working tree may be named.
+fn resolved(word: &str, is_program: bool, project: &Path, code: &Path) -> Result<String> {
+    if word.contains(PROJECT) && !is_program {
+        return Ok(word.replace(PROJECT, &project.to_string_lossy()));
+    }
+    for (option, name) in [("", word), split_option(word)] {
+        let is_inner = Path::new(name).is_relative() && !name.split(['/', '\\']).any(|part| part == "..");
+        // A bare program name is looked up in `PATH`, whatever files there are.
+        let is_path = !is_program || name.contains(['/', '\\']);
+        if is_path && is_inner && code.join(name).is_file() {
+            return Ok(format!("{option}{}", code.join(name).display()));
+        }
+        let in_tree = project.join(name);
+        let is_editable = in_tree.is_file() && is_within(&in_tree, project);
+        if is_path && (is_editable || (is_program && Path::new(word).is_relative())) {
+            let problem = Problem::new(format!("the server's command names `{name}`, which no trusted commit holds"));
+            let remedy =
+                format!("commit it and have it approved, or install it elsewhere; for data, write `{PROJECT}/{name}`");
+            return Err(problem.remedy(remedy).into());
+        }
+    }
+    Ok(word.to_owned())
+}
+
+/// By its name, as a link out of a virtual environment is, or by where its links lead.
+fn is_within(path: &Path, project: &Path) -> bool {
+    let leads_inside = |path: &Path| path.canonicalize().is_ok_and(|path| path.starts_with(project));
+    leads_inside(path) || path.parent().is_some_and(leads_inside) || path.starts_with(project)
+}
+
+fn search_path(project: &Path) -> OsString {
+    let inherited = std::env::var_os("PATH").unwrap_or_default();
+    let safe = |directory: &PathBuf| directory.is_absolute() && !is_within(directory, project);
+    std::env::join_paths(std::env::split_paths(&inherited).filter(safe)).unwrap_or_default()
+}

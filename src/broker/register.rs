@@ -1,0 +1,150 @@
+//! Asks a server what it offers, and pins the answer in the working tree for review.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::formats::registry::{self, Server, StartIn, Tool};
+use crate::policy::{Label, Tools};
+use crate::problem::{Problem, Result};
+use crate::simulate::Redactor;
+
+use super::launch::{Launch, PROJECT, split_option};
+use super::settings::Settings;
+use super::upstream::Upstream;
+use super::wire::Client;
+use super::{Say, home};
+
+/// Programs and options that load code or settings from the directory that they start in.
+const LOADS_FROM_HERE: &[&str] = &[
+    "npx",
+    "npm",
+    "pnpm",
+    "pnpx",
+    "yarn",
+    "bun",
+    "bunx",
+    "deno",
+    "uv",
+    "uvx",
+    "pipx",
+    "poetry",
+    "cargo",
+    "go",
+    "dotnet",
+    "bundle",
+    "make",
+    "-m",
+    "-c",
+    "-e",
+    "-r",
+    "--eval",
+    "--import",
+    "--require",
+];
+
+/// A server's file, before and after.
+pub struct Registration {
+    pub old: Option<Server>,
+    pub new: Server,
+    project: PathBuf,
+}
+
+/// Runs `command` as the user typed it, with their environment. Labels are kept only for unchanged tools.
+pub fn register(name: &str, command: &[String], say: Say) -> Result<Registration> {
+    let (project, path) = (home::project()?, registry::path(Server::check_name(name)?));
+    let old = home::read(&project.join(&path))?.map(|bytes| Server::load(&path, &bytes)).transpose()?;
+    let line = command.join(" ");
+    if Redactor::default().text(&line) != line {
+        let problem = Problem::new("the command seems to hold a secret, and the registry is committed");
+        return Err(problem
+            .remedy("export it for this run, and name it as a `credential` in the broker's settings")
+            .into());
+    }
+    let mut words = command.iter().map(|word| word.replace(PROJECT, &project.to_string_lossy()));
+    let mut process = Command::new(words.next().unwrap_or_default());
+    process.args(words);
+    let launch = Launch { command: process, secrets: Vec::new(), scratch: None };
+    let upstream = Upstream::start(name, launch, &Settings::default(), Client::new(std::io::sink()), say)?;
+
+    let mut tools = BTreeMap::new();
+    for definition in upstream.tools()? {
+        let tool_name = tool_name(&definition, &tools)?.to_owned();
+        let before =
+            old.as_ref().and_then(|old| old.tools.get(&tool_name)).filter(|tool| tool.is_defined_as(&definition));
+        tools.insert(tool_name, before.cloned().unwrap_or(Tool { label: Label::Unknown, definition }));
+    }
+    let command: Vec<String> = command.iter().enumerate().map(|(at, word)| pinned(word, at == 0, &project)).collect();
+    let same_command = old.as_ref().filter(|old| old.command == command);
+    let new = Server {
+        name: name.to_owned(),
+        start_in: same_command.map_or_else(|| start_in(&command), |old| old.start_in),
+        command,
+        instructions: upstream.instructions.clone(),
+        methods: old.as_ref().map(|old| old.methods.clone()).unwrap_or_default(),
+        tools,
+    };
+    Ok(Registration { old, new, project })
+}
+
+impl Registration {
+    /// Writes the file, unless it says the same already: a reviewer may have added comments.
+    pub fn save(&self) -> Result<()> {
+        if self.old.as_ref() == Some(&self.new) {
+            return Ok(());
+        }
+        crate::git::Repo::open(&self.project)?.write_file(&self.new.path(), &self.new.to_toml())
+    }
+}
+
+fn tool_name<'d>(definition: &'d Value, listed: &BTreeMap<String, Tool>) -> Result<&'d str> {
+    let fault = match definition["name"].as_str() {
+        Some(name) if listed.contains_key(name) => format!("lists `{name}` twice"),
+        Some(name) if name.is_empty() || Tools::check(name).is_err() => {
+            format!("has a tool with the unusable name `{name}`")
+        }
+        Some(name) => return Ok(name),
+        None => "has a tool with no name".to_owned(),
+    };
+    Err(Problem::new(format!("the server {fault}")).remedy("report this to its authors").into())
+}
+
+/// A word that names something in the project, spelled so that it means the same in every clone.
+///
+/// A file is code, which runs from the trusted commit. A directory is where the server works.
+fn pinned(word: &str, is_program: bool, project: &Path) -> String {
+    let (option, name) = if word.starts_with('-') { split_option(word) } else { ("", word) };
+    let is_path = name.contains(['/', '\\']) || name.starts_with('.');
+    let inner = || {
+        let absolute = std::path::absolute(name).ok()?;
+        let real = if absolute.is_dir() {
+            absolute.canonicalize().ok()?
+        } else {
+            absolute.parent()?.canonicalize().ok()?.join(absolute.file_name()?)
+        };
+        let parts = real
+            .strip_prefix(project.canonicalize().ok()?)
+            .ok()?
+            .iter()
+            .map(|part| part.to_string_lossy().into_owned());
+        Some((real.is_file(), real.is_dir(), parts.collect::<Vec<_>>()))
+    };
+    match inner() {
+        Some((true, _, parts)) if is_path || !is_program => format!("{option}./{}", parts.join("/")),
+        Some((_, true, parts)) if is_path => {
+            format!("{option}{}", [vec![PROJECT.to_owned()], parts].concat().join("/"))
+        }
+        _ => word.to_owned(),
+    }
+}
+
+fn start_in(command: &[String]) -> StartIn {
+    let name = |word: &String| Path::new(word).file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+    if command.iter().any(|word| LOADS_FROM_HERE.contains(&name(word).as_str())) {
+        StartIn::Empty
+    } else {
+        StartIn::Project
+    }
+}

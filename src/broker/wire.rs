@@ -1,0 +1,144 @@
+//! The client's side of a connection, and what the two generations of MCP spell differently.
+//!
+//! Up to 2025-11-25 a connection opens with `initialize`. From 2026-07-28 there is no handshake, and each
+//! request carries its version. The broker speaks either to each side, whatever the other side speaks.
+
+use std::io::Write;
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use crate::formats::registry::Server;
+
+use super::lock;
+
+/// Oldest first.
+pub(super) const HANDSHAKE_VERSIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
+pub(super) const STATELESS_VERSION: &str = "2026-07-28";
+
+pub(super) const INTERNAL_ERROR: i32 = -32603;
+pub(super) const NOT_ADMITTED: i32 = -32003;
+const UNSUPPORTED_VERSION: i32 = -32022;
+
+const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
+
+/// Writes whole messages to the client, from any thread.
+#[derive(Clone)]
+pub(super) struct Client(Arc<Mutex<dyn Write + Send>>);
+
+/// Who is waiting for an answer, and how to word it.
+#[derive(Clone, Debug)]
+pub(super) struct Asker {
+    pub id: Value,
+    pub progress_token: Option<Value>,
+    pub stateless: bool,
+    /// Whether a stateless result has to say how long it may be cached.
+    cacheable: bool,
+    /// The one thing that a server may ask of the client. Roots and sampling would go round the policy.
+    elicitation: Option<Value>,
+}
+
+impl Asker {
+    /// Or the error for a version that the broker does not speak.
+    pub fn new(id: &Value, method: &str, meta: Option<&Value>) -> Result<Self, Value> {
+        let meta = meta.unwrap_or(&Value::Null);
+        let stateless = meta[VERSION_KEY] == STATELESS_VERSION;
+        if let Some(requested) =
+            meta.get(VERSION_KEY).filter(|v| !stateless && !HANDSHAKE_VERSIONS.iter().any(|h| v == &h))
+        {
+            let data = json!({"supported": [STATELESS_VERSION], "requested": requested});
+            return Err(json!({"code": UNSUPPORTED_VERSION, "message": "unsupported protocol version", "data": data}));
+        }
+        Ok(Self {
+            id: id.clone(),
+            progress_token: meta.get("progressToken").cloned(),
+            stateless: stateless || method == "server/discover",
+            cacheable: method.ends_with("/list") || matches!(method, "server/discover" | "resources/read"),
+            elicitation: meta[CAPABILITIES_KEY].get("elicitation").cloned(),
+        })
+    }
+}
+
+impl Client {
+    pub fn new(output: impl Write + Send + 'static) -> Self {
+        Self(Arc::new(Mutex::new(output)))
+    }
+
+    pub fn send(&self, message: &Value) {
+        // A client that has gone is noticed where its requests are read.
+        let _ = write_line(&mut *lock(&self.0), message);
+    }
+
+    pub fn result(&self, asker: &Asker, mut result: Value) {
+        if !asker.stateless && result.get("resultType").is_some_and(|kind| kind != "complete") {
+            return self.fail(
+                &asker.id,
+                INTERNAL_ERROR,
+                "the server needs input that this client's protocol cannot give",
+            );
+        }
+        if let Some(fields) = result.as_object_mut().filter(|_| asker.stateless) {
+            fields.entry("resultType").or_insert("complete".into());
+            if asker.cacheable {
+                // The next commit may change the answer.
+                fields.extend([("ttlMs".to_owned(), 0.into()), ("cacheScope".to_owned(), "private".into())]);
+            }
+        }
+        let mut response = json!({"jsonrpc": "2.0", "id": asker.id});
+        response["result"] = result;
+        self.send(&response);
+    }
+
+    pub fn error(&self, id: &Value, error: &Value) {
+        self.send(&json!({"jsonrpc": "2.0", "id": id, "error": error}));
+    }
+
+    pub fn fail(&self, id: &Value, code: i32, message: &str) {
+        self.error(id, &json!({"code": code, "message": message}));
+    }
+}
+
+/// In one write, so that the reader wakes once.
+pub(super) fn write_line(output: &mut (impl Write + ?Sized), message: &Value) -> std::io::Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    output.write_all(&line).and_then(|()| output.flush())
+}
+
+pub(super) fn notification(method: &str, params: &Value) -> Value {
+    json!({"jsonrpc": "2.0", "method": method, "params": params})
+}
+
+pub(super) fn identity() -> Value {
+    json!({"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")})
+}
+
+/// The `_meta` of a request to a server that has no handshake.
+pub(super) fn stateless_meta(asker: Option<&Asker>) -> Value {
+    let elicitation = asker.and_then(|asker| asker.elicitation.as_ref());
+    let capabilities = elicitation.map_or_else(|| json!({}), |modes| json!({"elicitation": modes}));
+    json!({VERSION_KEY: STATELESS_VERSION, CAPABILITIES_KEY: capabilities, "io.modelcontextprotocol/clientInfo": identity()})
+}
+
+/// The result of `initialize`, with the client's `params`, or else of `server/discover`.
+pub(super) fn introduction(server: &Server, params: Option<&Value>) -> Value {
+    let mut result = json!({"capabilities": {"tools": {"listChanged": params.is_some()}}});
+    for (prefix, capability) in [("resources/", "resources"), ("prompts/", "prompts"), ("completion/", "completions")] {
+        if server.methods.iter().any(|method| method.starts_with(prefix)) {
+            result["capabilities"][capability] = json!({});
+        }
+    }
+    if let Some(instructions) = &server.instructions {
+        result["instructions"] = json!(instructions);
+    }
+    if let Some(params) = params {
+        let [.., newest] = HANDSHAKE_VERSIONS;
+        let asked = HANDSHAKE_VERSIONS.into_iter().find(|version| params["protocolVersion"] == *version);
+        (result["protocolVersion"], result["serverInfo"]) = (asked.unwrap_or(newest).into(), identity());
+    } else {
+        result["supportedVersions"] = json!([STATELESS_VERSION]);
+        result["_meta"] = json!({"io.modelcontextprotocol/serverInfo": identity()});
+    }
+    result
+}

@@ -1,0 +1,133 @@
+//! Nothing that an agent can do to the repository widens what the broker allows.
+
+use super::rig::{Client, POLICY, POLICY_PATH, Rig};
+
+fn wide() -> String {
+    POLICY.replace(r#"["docs"]"#, r#"["."]"#).replace("limit = 3", "limit = 100")
+}
+
+/// Asserts that an open connection and a new one both refuse what only the wide policy allows.
+#[track_caller]
+fn assert_narrow(rig: &Rig, open: &mut Client) {
+    assert_eq!([open.read("src/a"), rig.connect().read("src/a")], ["no-allow-rule"; 2]);
+}
+
+#[test]
+fn only_an_approved_commit_widens() {
+    let rig = Rig::new();
+    let mut client = rig.connect();
+    rig.repo.write(POLICY_PATH, wide());
+    assert_narrow(&rig, &mut client);
+    rig.repo.commit("unapproved");
+    assert_narrow(&rig, &mut client);
+    rig.approve();
+    assert_eq!(client.read("src/a"), "done");
+}
+
+#[test]
+fn a_first_start_on_an_unapproved_commit_takes_the_last_trusted_one() {
+    let rig = Rig::new();
+    rig.repo.write(POLICY_PATH, wide()).commit("unapproved");
+    let mut client = rig.connect();
+    assert_eq!(client.read("src/a"), "no-allow-rule");
+    client.finish().ok().says("the broker stays with commit");
+}
+
+#[test]
+fn an_older_and_wider_commit_gains_nothing() {
+    let rig = Rig::with(|rig| {
+        rig.repo.write(POLICY_PATH, wide());
+        rig.register().ok();
+    });
+    let (mut client, mut idle) = (rig.connect(), rig.connect());
+    assert_eq!([client.read("src/a"), idle.read("src/a")], ["done"; 2]);
+    rig.repo.write(POLICY_PATH, POLICY).commit("a narrowing needs no approval");
+    assert_eq!(client.read("src/a"), "no-allow-rule");
+
+    rig.repo.git(&["checkout", "-q", "HEAD~"]).ok();
+    assert_narrow(&rig, &mut client);
+    assert_narrow(&rig, &mut idle);
+    rig.repo.commit("on top of the old one");
+    assert_narrow(&rig, &mut client);
+}
+
+#[test]
+fn another_pin_or_work_tree_in_the_config_gains_nothing() {
+    let rig = Rig::new();
+    let usual = || Client::of(rig.repo.command(crate::support::BINARY).args(["broker", "fx"]));
+    let mut client = rig.connect();
+    assert_eq!([client.read("src/a"), usual().read("src/a")], ["no-allow-rule"; 2]);
+
+    let own_key = format!("{}-agent", rig.key);
+    rig.repo.git(&["rm", "-q", ".trustline/trust.toml", ".trustline/allowlist.toml"]).ok();
+    rig.repo.git(&["config", "--unset", "trustline.pin"]).ok();
+    rig.repo.trustline(&["key", "generate", &own_key]).ok();
+    rig.repo.write(POLICY_PATH, wide()).trustline(&["init", "--key", &own_key]).ok();
+    rig.repo.commit("a root of the agent's own");
+    assert_narrow(&rig, &mut client);
+    let pin = rig.repo.git(&["config", "trustline.pin"]).ok().stdout;
+    assert_eq!(Client::of(&mut rig.command(&["broker", "fx", "--pin", pin.trim()])).read("src/a"), "no-allow-rule");
+    rig.repo.git(&["config", "core.worktree", rig.state.path.to_str().unwrap()]).ok();
+    assert_eq!(usual().read("src/a"), "no-allow-rule");
+
+    // The new root is sound in itself: only the broker's memory stands against it.
+    std::fs::remove_file(rig.state.path.join("memory.json")).unwrap();
+    assert_eq!(rig.connect().read("src/a"), "done");
+}
+
+#[test]
+fn the_broker_does_not_start_without_something_to_trust() {
+    let rig = Rig::new();
+    rig.run(&["broker", "fx", "--pin", &"0".repeat(64)]).exits(2).says("does not hold the pinned entry");
+    rig.repo.trustline(&["broker", "fx", "--state-dir", "inside"]).exits(2).says("inside the repository");
+    let pin = rig.repo.git(&["config", "trustline.pin"]).ok().stdout;
+    rig.repo.git(&["config", "--unset", "trustline.pin"]).ok();
+    rig.run(&["broker", "fx"]).exits(2).says("has no pin");
+    rig.run(&["broker", "other", "--pin", pin.trim()]).exits(2).says("tools register other");
+    rig.store("memory.json", "{");
+    rig.run(&["broker", "fx"]).exits(2).says("memory is damaged");
+}
+
+#[test]
+fn an_unsafe_commit_is_not_taken() {
+    let rig = Rig::new();
+    let failing = "[[case]]\nname = 'c'\ntool = 'fx.act'\nexpect = 'deny'\n";
+    rig.repo.write(".trustline/fixtures/own.toml", failing).commit("unsafe");
+    rig.run(&["broker", "fx"]).exits(2).says("does not pass the gate");
+}
+
+#[test]
+fn one_of_several_policies_has_to_be_named() {
+    let rig = Rig::with(|rig| {
+        rig.repo.write(".trustline/policies/wide.toml", wide().replace("\"agent\"", "\"wide\""));
+        rig.register().ok();
+    });
+    rig.run(&["broker", "fx"]).exits(2).says("several policies");
+    assert_eq!(Client::of(&mut rig.command(&["broker", "fx", "--policy", "wide"])).read("src/a"), "done");
+}
+
+#[cfg(unix)]
+#[test]
+fn server_code_runs_from_the_trusted_commit() {
+    let script = |rig: &Rig, marker| {
+        let [program, port] = rig.server.command();
+        rig.repo.write("tools/serve.sh", format!("exec '{program}' {port} {marker}\n"));
+    };
+    let rig = Rig::with(|rig| {
+        script(rig, "reviewed");
+        rig.repo.trustline(&["tools", "register", "fx", "--", "sh", "tools/serve.sh"]).ok();
+    });
+    let running = || rig.connect().act("echo").split(' ').next().unwrap().to_owned();
+    script(&rig, "edited");
+    assert_eq!(running(), "reviewed");
+    rig.repo.commit("unapproved");
+    assert_eq!(running(), "reviewed");
+    rig.approve();
+    assert_eq!(running(), "edited");
+
+    rig.repo.write(".gitignore", "tools/\n").git(&["rm", "-q", "--cached", "tools/serve.sh"]).ok();
+    rig.approve();
+    let mut client = rig.connect();
+    assert!(client.act("echo").contains("not available"));
+    client.finish().says("`./tools/serve.sh`, which no trusted commit holds");
+}

@@ -1,0 +1,13 @@
+//! The broker, between a scripted client and a scripted server.
+
+mod authority;
+mod calls;
+mod credentials;
+mod failures;
+mod grants;
+mod logs;
+mod registry;
+mod rig;
+mod server;
+#[cfg(unix)]
+mod socket;
