@@ -4,6 +4,8 @@
 //! splits on that requirement and finds new values. The critic's requirements are loaded only when a
 //! candidate breaks them, so a question about one rule never looks at most of the others.
 
+use std::borrow::Cow;
+use std::ops::BitOr;
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -51,18 +53,59 @@ pub trait Critic {
 pub fn solve(values: &mut Values, critic: &dyn Critic, mode: &Mode, goal: &[Condition]) -> Bounded<Option<Model>> {
     let (trail, known, open) = Default::default();
     let mut solver = Solver { values, critic, mode, trail, known, open, objections: 0 };
-    solver.branch(goal, Model::default(), 0, false)
+    let goal: Vec<_> = goal.iter().map(|condition| (condition.clone(), Splits::NONE)).collect();
+    Ok(solver.branch(&goal, Model::default(), 0, false)?.ok())
+}
+
+/// The splits that something rests on, by their depth. A failure that does not rest on the latest split
+/// would recur in its other branches, so those are skipped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Splits(u64);
+
+impl Splits {
+    const NONE: Self = Self(0);
+    const ALL: Self = Self(u64::MAX);
+
+    /// The deepest splits share the last bit, which is therefore never taken out.
+    fn at(depth: usize) -> Self {
+        Self(1 << depth.min(63))
+    }
+
+    fn has(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    fn without(self, depth: usize) -> Self {
+        if depth < 63 { Self(self.0 & !(1 << depth)) } else { self }
+    }
+}
+
+impl BitOr for Splits {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// A result, or the splits to blame for there being none.
+type Attempt<T> = Bounded<Result<T, Splits>>;
+
+struct Assumed {
+    atom: Atom,
+    holds: bool,
+    because: Splits,
 }
 
 struct Solver<'a> {
     values: &'a mut Values,
     critic: &'a dyn Critic,
     mode: &'a Mode,
-    /// The atoms that are assumed true or false, in order, and the same for looking up.
-    trail: Vec<(Atom, bool)>,
-    known: HashMap<Atom, bool>,
-    /// Disjunctions that are assumed, but not yet split.
-    open: Vec<Condition>,
+    trail: Vec<Assumed>,
+    /// Each assumed atom's place in the trail.
+    known: HashMap<Atom, usize>,
+    /// Disjunctions that are assumed, but split only if the model breaks them.
+    open: Vec<(Condition, Splits)>,
     objections: usize,
 }
 
@@ -70,18 +113,18 @@ impl Solver<'_> {
     /// Searches under further assumptions, and takes them back.
     fn branch(
         &mut self,
-        assumptions: &[Condition],
+        assumptions: &[(Condition, Splits)],
         model: Model,
         depth: usize,
         loaded: bool,
-    ) -> Bounded<Option<Model>> {
+    ) -> Attempt<Model> {
         if depth > MAX_DEPTH {
             return Err(OutOfSteps);
         }
         let (trail, open) = (self.trail.len(), self.open.len());
         let found = self.search(assumptions, model, depth, loaded);
-        for (atom, _) in self.trail.drain(trail..) {
-            self.known.remove(&atom);
+        for assumed in self.trail.drain(trail..) {
+            self.known.remove(&assumed.atom);
         }
         self.open.truncate(open);
         found
@@ -89,142 +132,181 @@ impl Solver<'_> {
 
     fn search(
         &mut self,
-        assumptions: &[Condition],
+        assumptions: &[(Condition, Splits)],
         mut model: Model,
         depth: usize,
         mut loaded: bool,
-    ) -> Bounded<Option<Model>> {
-        if !self.assume_all(assumptions, &mut model)? {
-            return Ok(None);
-        }
-        let choices = loop {
+    ) -> Attempt<Model> {
+        let mut units = Cow::Borrowed(assumptions);
+        let (choices, because) = loop {
+            if let Err(blame) = self.assume_all(&units, &mut model)? {
+                return Ok(Err(blame));
+            }
             self.values.budget.spend(400 + 10 * self.open.len())?;
-            let broken = self.open.iter().find(|condition| !model.satisfies(condition)).cloned();
-            let needed = match broken.map_or_else(|| self.critic.review(&model), Review::Needs) {
-                Review::Accepted => return Ok(Some(model)),
-                Review::Rejected => return Ok(None),
-                Review::Needs(condition) => condition,
+            // The newest first: an older one may be waiting for its own parts to be settled.
+            let (needed, because) = match self.open.iter().rfind(|(condition, _)| !model.satisfies(condition)) {
+                Some(broken) => broken.clone(),
+                None => match self.critic.review(&model) {
+                    Review::Accepted => return Ok(Ok(model)),
+                    Review::Rejected => return Ok(Err(Splits::ALL)),
+                    Review::Needs(condition) => {
+                        self.objections += 1;
+                        (condition, Splits::NONE)
+                    }
+                },
             };
-            self.objections += 1;
-            let mut units = match self.simplify(&needed)? {
-                Condition::Any(choices) => break choices,
-                unit => vec![unit],
+            units = match self.simplify(&needed, because)? {
+                (Condition::Any(choices), because) => break (choices, because),
+                unit => vec![unit].into(),
             };
             // Each further pattern would mean searching again with all those before it.
-            if self.objections > PATIENCE && !loaded {
+            if self.objections > PATIENCE && !loaded && units[0].0 != Condition::NEVER {
                 loaded = true;
                 for objection in self.critic.all_objections() {
-                    units.extend(Some(self.simplify(&objection)?).filter(|unit| !matches!(unit, Condition::Any(_))));
+                    let unit = self.simplify(&objection, Splits::NONE)?;
+                    units.to_mut().extend(Some(unit).filter(|(unit, _)| !matches!(unit, Condition::Any(_))));
                 }
-            }
-            if !self.assume_all(&units, &mut model)? {
-                return Ok(None);
             }
         };
 
-        // Later choices exclude the earlier simple ones, so that no case is searched twice.
-        let mut assumptions = Vec::new();
+        let (mut assumptions, mut blame) = (Vec::new(), because);
         for choice in choices.iter() {
-            assumptions.push(choice.clone());
-            if let Some(found) = self.branch(&assumptions, model.clone(), depth + 1, loaded)? {
-                return Ok(Some(found));
-            }
+            assumptions.push((choice.clone(), Splits::at(depth)));
+            let failure = match self.branch(&assumptions, model.clone(), depth + 1, loaded)? {
+                Err(failure) if failure.has(Splits::at(depth)) => failure.without(depth),
+                settled => return Ok(settled),
+            };
             assumptions.pop();
+            blame = blame | failure;
+            // Later choices exclude the earlier simple ones, so that no case is searched twice.
             if choices.len() <= 8 && matches!(choice, Condition::Holds(_) | Condition::Fails(_)) {
-                assumptions.push(!choice.clone());
+                assumptions.push((!choice.clone(), failure));
             }
         }
-        Ok(None)
+        Ok(Err(blame))
     }
 
-    /// Assumes each condition and brings the model into line. False if they contradict what is assumed.
-    fn assume_all(&mut self, conditions: &[Condition], model: &mut Model) -> Bounded<bool> {
+    /// Assumes each condition and brings the model into line.
+    fn assume_all(&mut self, conditions: &[(Condition, Splits)], model: &mut Model) -> Attempt<()> {
         let start = self.trail.len();
-        if !conditions.iter().all(|condition| self.assume(condition)) {
-            self.values.budget.spend(30)?;
-            return Ok(false);
+        let assumed = conditions.iter().try_for_each(|(condition, because)| self.assume(condition, *because));
+        self.values.budget.spend(30 + 40 * (self.trail.len() - start))?;
+        if assumed.is_err() {
+            return Ok(assumed);
         }
         let (tool, missing) = (Argument::tool(), Reading::default());
         let mut stale: Vec<&Argument> = model.reading(&tool).is_none().then_some(&tool).into_iter().collect();
-        for (atom, wanted) in &self.trail[start..] {
-            let holds = || model.reading(&atom.argument).unwrap_or(&missing).holds(&atom.fact);
-            if !stale.contains(&&atom.argument) && holds() != *wanted {
+        for Assumed { atom, holds, .. } in &self.trail[start..] {
+            let does_hold = || model.reading(&atom.argument).unwrap_or(&missing).holds(&atom.fact);
+            if !stale.contains(&&atom.argument) && does_hold() != *holds {
                 stale.push(&atom.argument);
             }
         }
-        self.values.budget.spend(40 * (self.trail.len() - start))?;
         for argument in stale {
-            let about = self.trail.iter().filter(|(atom, _)| atom.argument == *argument);
-            let literals: Vec<Literal> = about.map(|(atom, wanted)| (atom.fact.clone(), *wanted)).collect();
-            let wish = Wish { argument, roles: self.critic.roles(argument), literals: &literals };
-            let Some(candidate) = self.values.find(wish, self.mode)? else { return Ok(false) };
+            let about: Vec<&Assumed> = self.trail.iter().filter(|assumed| assumed.atom.argument == *argument).collect();
+            let candidate = match find_value(self.values, self.mode, argument, self.critic.roles(argument), about)? {
+                Ok(candidate) => candidate,
+                Err(blame) => return Ok(Err(blame)),
+            };
             model.0.retain(|(known, _)| known != argument);
             model.0.push((argument.clone(), Rc::new(candidate)));
         }
-        Ok(true)
+        Ok(Ok(()))
     }
 
-    fn assume(&mut self, condition: &Condition) -> bool {
-        let (atom, wanted) = match condition {
-            Condition::Constant(value) => return *value,
-            Condition::All(parts) => return parts.iter().all(|part| self.assume(part)),
+    fn assume(&mut self, condition: &Condition, because: Splits) -> Result<(), Splits> {
+        let (atom, holds) = match condition {
+            Condition::Constant(value) => return value.then_some(()).ok_or(because),
+            Condition::All(parts) => return parts.iter().try_for_each(|part| self.assume(part, because)),
             Condition::Any(_) => {
-                self.open.push(condition.clone());
-                return true;
+                self.open.push((condition.clone(), because));
+                return Ok(());
             }
             Condition::Holds(atom) => (atom, true),
             Condition::Fails(atom) => (atom, false),
         };
-        if let Some(settled) = self.settled(atom) {
-            return settled == wanted;
+        if let Some((settled, why)) = self.settled(atom, holds) {
+            return (settled == holds).then_some(()).ok_or(because | why);
         }
-        self.known.insert(atom.clone(), wanted);
-        self.trail.push((atom.clone(), wanted));
-        true
+        self.known.insert(atom.clone(), self.trail.len());
+        self.trail.push(Assumed { atom: atom.clone(), holds, because });
+        Ok(())
     }
 
-    /// The atom's truth, where it follows at a glance from what is assumed.
-    fn settled(&self, atom: &Atom) -> Option<bool> {
-        if let Some(known) = self.known.get(atom) {
-            return Some(*known);
+    /// The atom's truth, where it follows at a glance from what is assumed. One that is `wanted`, but too
+    /// odd for the example that is sought, counts as false.
+    fn settled(&self, atom: &Atom, wanted: bool) -> Option<(bool, Splits)> {
+        if let Some(known) = self.known.get(atom).map(|place| &self.trail[*place]) {
+            return Some((known.holds, known.because));
         }
-        if matches!(self.mode, Mode::Example(style, _) if is_too_odd(&atom.fact, *style))
-            && matches!(atom.fact, Fact::Matches(..))
-        {
-            return Some(false);
+        if wanted && matches!(self.mode, Mode::Example(style, _) if is_too_odd(&atom.fact, *style)) {
+            return Some((false, Splits::NONE));
         }
         let Fact::Matches(view, pattern) = &atom.fact else { return None };
         // The question's own assumptions come first, and are the ones that settle most.
-        let assumed = self.trail.iter().take(12).filter(|(known, holds)| *holds && known.argument == atom.argument);
-        assumed.into_iter().find_map(|(known, _)| match &known.fact {
+        let mut assumed =
+            self.trail.iter().take(12).filter(|known| known.holds && known.atom.argument == atom.argument);
+        assumed.find_map(|known| match &known.atom.fact {
             Fact::Matches(seen, other) if seen == view => match other.expr() {
-                Expr::Text(text, Case::Exact) => Some(pattern.matches(text)),
-                _ => plainly_disjoint(pattern, other).then_some(false),
+                Expr::Text(text, Case::Exact) => Some((pattern.matches(text), known.because)),
+                _ => plainly_disjoint(pattern, other).then_some((false, known.because)),
             },
             _ => None,
         })
     }
 
-    /// The condition without what is settled, and without the choices that are too odd for the example sought.
-    fn simplify(&mut self, condition: &Condition) -> Bounded<Condition> {
+    /// The condition without what is settled.
+    fn simplify(&mut self, condition: &Condition, mut because: Splits) -> Bounded<(Condition, Splits)> {
         let mut atoms = 0;
-        let simpler = self.simplified(condition, &mut atoms);
+        let simpler = self.simplified(condition, &mut because, &mut atoms);
         self.values.budget.spend(30 * atoms)?;
-        Ok(simpler)
+        Ok((simpler, because))
     }
 
-    fn simplified(&self, condition: &Condition, atoms: &mut usize) -> Condition {
+    fn simplified(&self, condition: &Condition, because: &mut Splits, atoms: &mut usize) -> Condition {
         match condition {
             Condition::Constant(_) => condition.clone(),
             Condition::Holds(atom) | Condition::Fails(atom) => {
                 *atoms += 1;
                 let wanted = matches!(condition, Condition::Holds(_));
-                let too_odd = wanted && matches!(self.mode, Mode::Example(style, _) if is_too_odd(&atom.fact, *style));
-                let truth = self.settled(atom).or(too_odd.then_some(false));
-                truth.map_or_else(|| condition.clone(), |truth| Condition::Constant(truth == wanted))
+                let Some((truth, why)) = self.settled(atom, wanted) else { return condition.clone() };
+                // Dropping a requirement that is met needs no excuse; dropping a way out does.
+                if truth != wanted {
+                    *because = *because | why;
+                }
+                Condition::Constant(truth == wanted)
             }
-            Condition::All(parts) => Condition::all(parts.iter().map(|part| self.simplified(part, atoms))),
-            Condition::Any(parts) => Condition::any(parts.iter().map(|part| self.simplified(part, atoms))),
+            Condition::All(parts) => Condition::all(parts.iter().map(|part| self.simplified(part, because, atoms))),
+            Condition::Any(parts) => Condition::any(parts.iter().map(|part| self.simplified(part, because, atoms))),
         }
     }
+}
+
+/// A value of which all of `assumed` holds, or as few splits as can quickly be blamed for there being none.
+fn find_value(
+    values: &mut Values,
+    mode: &Mode,
+    argument: &Argument,
+    roles: Roles,
+    mut assumed: Vec<&Assumed>,
+) -> Attempt<Candidate> {
+    let mut find = |assumed: &[&Assumed], mode: &Mode| {
+        let literals: Vec<Literal> = assumed.iter().map(|assumed| (assumed.atom.fact.clone(), assumed.holds)).collect();
+        values.find(Wish { argument, roles, literals: &literals }, mode)
+    };
+    let blame = |assumed: &[&Assumed]| assumed.iter().fold(Splits::NONE, |blame, assumed| blame | assumed.because);
+    // Even where an example is wanted, a sketch is the quicker way to learn that there is none.
+    match (find(&assumed, &Mode::Sketch)?, mode) {
+        (Some(sketch), Mode::Sketch) => return Ok(Ok(sketch)),
+        (Some(_), Mode::Example(..)) => return Ok(find(&assumed, mode)?.ok_or(blame(&assumed))),
+        (None, _) => {}
+    }
+    let suspects = blame(&assumed);
+    for split in (0..63).rev().map(Splits::at).filter(|split| suspects.has(*split)).skip(1).take(6) {
+        let rest: Vec<&Assumed> = assumed.iter().copied().filter(|assumed| !assumed.because.has(split)).collect();
+        if find(&rest, &Mode::Sketch)?.is_none() {
+            assumed = rest;
+        }
+    }
+    Ok(Err(blame(&assumed)))
 }

@@ -40,9 +40,11 @@ enum Nesting {
     Objects,
 }
 
+/// A name that puts `name` out of reach: itself in another case or, if it has no letters, its parent.
 fn twin(name: &str) -> String {
     let (parents, key) = name.split_at(name.rfind('.').map_or(0, |dot| dot + 1));
-    format!("{parents}{}", if key.to_uppercase() == key { key.to_lowercase() } else { key.to_uppercase() })
+    let twin = [key.to_uppercase(), key.to_lowercase()].into_iter().find(|twin| twin != key);
+    twin.map_or_else(|| parents.trim_end_matches('.').to_owned(), |twin| format!("{parents}{twin}"))
 }
 
 fn insert(parent: &mut Value, name: &str, value: &Value, nesting: Nesting) {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::super::budget::{Bounded, OutOfSteps};
 use super::super::strings::{Demand, Frame};
-use super::spelling::{Spelling, WORDS};
+use super::spelling::{OPEN_QUOTE, Spelling, WORDS};
 use super::{Candidate, Style, Values, Wish, Written, sketch};
 use crate::policy::{Directories, Fact, Reading, Role, View, host, read};
 
@@ -138,6 +138,7 @@ impl Attempt<'_> {
                 self.spell_views(&Spelling::same(&[view], Some(&WORDS)))?;
                 self.spell_views(&Spelling::same(&[view], None))?;
             }
+            self.spell(&Spelling::same(&[View::Command], Some(&OPEN_QUOTE)))?;
             // What follows a comment, or an open quote, is in the line but in no other command.
             for text in self.near_misses.clone() {
                 for start in [format!("{text} #"), format!("{text} '")] {

@@ -43,6 +43,11 @@ fn shape(expr: Expr) -> Demand {
 
 /// Printable words with single spaces between them.
 pub static WORDS: LazyLock<Demand> = LazyLock::new(|| shape(separated(&ending_in(VISIBLE, VISIBLE), " ")));
+/// A shell line that does not parse, and so is one command whatever operators it has.
+pub static OPEN_QUOTE: LazyLock<Demand> = LazyLock::new(|| {
+    let unquoted = Expr::Many(Class::of(&[(' ', '&'), ('(', '~')]));
+    shape(Expr::sequence([unquoted.clone(), Expr::text("'"), unquoted]))
+});
 static NAME: LazyLock<Demand> =
     LazyLock::new(|| shape(Expr::sequence([Expr::One(ALPHANUMERIC), ending_in(VISIBLE, ALPHANUMERIC).optional()])));
 static COMMAND: LazyLock<Demand> = LazyLock::new(|| shape(separated(&ending_in(IN_SHELL_WORD, IN_SHELL_WORD), " ")));
