@@ -45,6 +45,7 @@ impl<'a> Linter<'a> {
             Some(Note {
                 code,
                 line: rule.line,
+                rule: Some(rule.id.clone()),
                 message: format!("`{}` {message}", rule.id),
                 remedy: Some(remedy.to_owned()),
                 example,

@@ -13,8 +13,10 @@
 
 mod align;
 mod budget;
+mod examples;
 mod lint;
 mod outcome;
+mod pooled;
 mod question;
 mod quotas;
 mod rules;
@@ -38,10 +40,11 @@ use question::{Answer, Expected, Prover, Question};
 /// Compares two versions of a file. `known` are real tools with their arguments' names, which make
 /// witnesses easier to read.
 pub fn compare(old: &Document, new: &Document, known: &[Call]) -> Comparison {
-    Comparison {
-        settings: settings::compare(&old.settings, &new.settings),
-        ..compare_policies(&old.policy, &new.policy, known)
-    }
+    let mut found = compare_policies(&old.policy, &new.policy, known);
+    found.changes.iter_mut().for_each(|change| examples::dress(change, old, new));
+    found.settings = settings::compare(&old.settings, &new.settings);
+    found.settings.extend(pooled::compare(old, new, &found.changes));
+    found
 }
 
 /// Compares decisions alone.

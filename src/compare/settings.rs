@@ -1,7 +1,7 @@
 //! Changes to what a file says besides decisions.
 
-use super::Verdict;
-use crate::formats::{Setting, SettingKind};
+use super::{Comparison, Verdict};
+use crate::formats::{Document, Setting, SettingKind};
 
 /// A setting that was added, removed or changed.
 #[derive(Clone, Debug)]
@@ -10,6 +10,28 @@ pub struct SettingChange {
     pub new: Option<Setting>,
     /// Narrowed, widened or unproven.
     pub verdict: Verdict,
+    /// A clause that explains a verdict that is not evident.
+    pub why: Option<&'static str>,
+}
+
+impl SettingChange {
+    fn new(old: Option<&Setting>, new: Option<&Setting>) -> Self {
+        use SettingKind::{Extension, Grant, Hook, Program, Safeguard, Unmodelled};
+        let (verdict, why) = match (old.map(|old| old.kind), new.map(|new| new.kind)) {
+            (_, Some(Unmodelled)) | (Some(Unmodelled), None) => (Verdict::Unproven, None),
+            (Some(Extension), None) => (Verdict::Unproven, Some("it may have held a program back")),
+            (Some(Hook), None) => (Verdict::Widened, Some("it may have stopped some calls")),
+            (Some(Program | Grant), None) | (None, Some(Safeguard)) => (Verdict::Narrowed, None),
+            _ => (Verdict::Widened, None),
+        };
+        Self { old: old.cloned(), new: new.cloned(), verdict, why }
+    }
+
+    /// Whether it bears on which programs run, so that even a narrowing is for a reviewer to see.
+    pub fn runs_a_program(&self) -> bool {
+        let mut kinds = self.old.iter().chain(&self.new).map(|setting| setting.kind);
+        kinds.any(|kind| matches!(kind, SettingKind::Program | SettingKind::Hook | SettingKind::Extension))
+    }
 }
 
 /// Settings pair up by content first, and what is left by name.
@@ -20,22 +42,26 @@ pub(super) fn compare(old: &[Setting], new: &[Setting]) -> Vec<SettingChange> {
     let same = |a: &Setting, b: &Setting| a.name == b.name && a.kind == b.kind && a.value == b.value;
     let arrived: Vec<&Setting> = new.iter().filter(|new| take(&|old| same(old, new)).is_none()).collect();
 
-    let mut changes = Vec::new();
-    for new in arrived {
-        let verdict = if new.kind == SettingKind::Unmodelled { Verdict::Unproven } else { Verdict::Widened };
-        changes.push(SettingChange {
-            old: take(&|old| old.name == new.name).cloned(),
-            new: Some(new.clone()),
-            verdict,
-        });
-    }
-    changes.extend(gone.into_iter().map(|old| {
-        let verdict = match old.kind {
-            SettingKind::Program => Verdict::Narrowed,
-            SettingKind::Hook => Verdict::Widened,
-            SettingKind::Unmodelled => Verdict::Unproven,
-        };
-        SettingChange { old: Some(old.clone()), new: None, verdict }
-    }));
+    let mut changes: Vec<_> =
+        arrived.into_iter().map(|new| SettingChange::new(take(&|old| old.name == new.name), Some(new))).collect();
+    changes.extend(gone.into_iter().map(|old| SettingChange::new(Some(old), None)));
     changes
+}
+
+impl Comparison {
+    /// Adds the changes to parts that the agent merges with the same parts of one of `others`.
+    ///
+    /// Restating a default changes nothing in a file on its own, and yet it overrides a neighbour's deny.
+    #[must_use]
+    pub fn beside<'a>(mut self, old: &Document, new: &Document, others: impl Iterator<Item = &'a Document>) -> Self {
+        let theirs: Vec<&Setting> =
+            others.filter(|other| other.is_neighbour_of(new)).flat_map(|other| &other.merged).collect();
+        let contested = |change: &SettingChange| {
+            change.old.iter().chain(&change.new).any(|own| theirs.iter().any(|their| their.name == own.name))
+        };
+        let why = Some("the agent merges it with another file of this repository");
+        let changes = compare(&old.merged, &new.merged).into_iter().filter(contested);
+        self.settings.extend(changes.map(|change| SettingChange { why, ..change }));
+        self
+    }
 }

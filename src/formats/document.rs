@@ -1,12 +1,13 @@
 //! What a reader makes of a file.
 
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use serde_json::Value;
 
 use super::Format;
+use super::agent::{self, ShellRules};
 use crate::canonical::Digest;
-use crate::policy::{Call, Policy};
+use crate::policy::{Call, Policy, Rule};
 use crate::problem::Problem;
 
 type Declared = LazyLock<Value, Box<dyn FnOnce() -> Value + Send>>;
@@ -17,6 +18,9 @@ pub struct Content {
     pub settings: Vec<Setting>,
     pub notes: Vec<Note>,
     pub dropped: Option<Problem>,
+    pub pooled: Vec<Pooled>,
+    pub merged: Vec<Setting>,
+    pub(super) shell: ShellRules,
     declared: Declared,
 }
 
@@ -24,13 +28,8 @@ impl Content {
     /// `declared` gives what the digest covers: all that the file says, and nothing of its layout.
     /// It is called only if a digest is wanted.
     pub fn new(policy: Policy, declared: impl FnOnce() -> Value + Send + 'static) -> Self {
-        Self {
-            policy,
-            settings: Vec::new(),
-            notes: Vec::new(),
-            dropped: None,
-            declared: LazyLock::new(Box::new(declared)),
-        }
+        let (settings, notes, dropped, pooled, merged, shell) = Default::default();
+        Self { policy, settings, notes, dropped, pooled, merged, shell, declared: LazyLock::new(Box::new(declared)) }
     }
 }
 
@@ -41,18 +40,24 @@ pub struct Document {
     pub policy: Policy,
     /// What the file says that is not a decision.
     pub settings: Vec<Setting>,
-    /// What the reader noticed, for `lint`.
-    pub notes: Vec<Note>,
     /// Why the file's vendor would refuse it. It then counts as absent.
     pub dropped: Option<Problem>,
+    /// The rules that also bear on what the agent's other files allow.
+    pub pooled: Vec<Pooled>,
+    /// The parts that override, or are overridden by, the parts of the same name in a neighbouring file.
+    pub merged: Vec<Setting>,
+    noticed: Vec<Note>,
+    shell: ShellRules,
+    notes: OnceLock<Vec<Note>>,
     declared: Declared,
     digest: OnceLock<Digest>,
 }
 
 impl Document {
     pub(super) fn new(path: &str, format: &'static Format, content: Content) -> Self {
-        let Content { policy, settings, notes, dropped, declared } = content;
-        Self { path: path.to_owned(), format, policy, settings, notes, dropped, declared, digest: OnceLock::new() }
+        let Content { policy, settings, notes: noticed, dropped, pooled, merged, shell, declared } = content;
+        let (path, notes, digest) = (path.to_owned(), OnceLock::new(), OnceLock::new());
+        Self { path, format, policy, settings, dropped, pooled, merged, noticed, shell, notes, declared, digest }
     }
 
     /// Stands for a file that is not there: what its consumer does without it.
@@ -64,6 +69,23 @@ impl Document {
     pub fn is_called(&self, name: &str) -> bool {
         let name = name.trim_start_matches("./");
         name == self.policy.name || name == self.path || Some(name) == self.path.strip_prefix(".trustline/policies/")
+    }
+
+    /// What does less, or more, than it seems to, in the order of the file. Worked out on first use.
+    pub fn notes(&self) -> &[Note] {
+        self.notes.get_or_init(|| {
+            let mut notes = [self.noticed.clone(), self.shell.advise(&self.policy)].concat();
+            notes.sort_by_key(|note| note.line);
+            notes
+        })
+    }
+
+    /// Whether one run of the agent may read both files: one's project directory holds the other's.
+    pub fn is_neighbour_of(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|document| agent::project_of(&document.path));
+        self.format.name == other.format.name
+            && self.path != other.path
+            && (own.starts_with(others) || others.starts_with(own))
     }
 
     /// The file's data, with no default filled in.
@@ -103,8 +125,26 @@ pub enum SettingKind {
     Program,
     /// Runs a program that may be what stops a call. Any change widens.
     Hook,
+    /// Changes what programs do, and may be what holds one back: a plugin or an environment variable.
+    /// Adding or changing it widens, and removing it is unproven.
+    Extension,
+    /// Permits something that no call shows. Adding or changing it widens, and removing it narrows.
+    Grant,
+    /// Forbids something that no call shows. Adding it narrows, and changing or removing it widens.
+    Safeguard,
     /// Outside the model. Any change is unproven.
     Unmodelled,
+}
+
+/// A rule that the agent pools with those of its other files, the user's own included.
+///
+/// An `ask` that only repeats the default decides nothing in its own file, yet it beats an allow in another.
+/// One that allows stands for what other settings build on, such as a further working directory.
+#[derive(Clone, Debug)]
+pub struct Pooled {
+    /// What a reviewer would call it, such as "ask rule".
+    pub noun: &'static str,
+    pub rule: Rule,
 }
 
 /// Something in a file that does less, or more, than it seems to.
@@ -113,8 +153,16 @@ pub struct Note {
     /// A stable lint code.
     pub code: &'static str,
     pub line: u32,
+    /// The id of the rule that it is about.
+    pub rule: Option<Arc<str>>,
     pub message: String,
     pub remedy: Option<String>,
     /// A call that shows it.
     pub example: Option<Call>,
+}
+
+impl Note {
+    pub(super) fn new(code: &'static str, line: u32, message: String, remedy: impl Into<String>) -> Self {
+        Self { code, line, rule: None, message, remedy: Some(remedy.into()), example: None }
+    }
 }

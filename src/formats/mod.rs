@@ -1,6 +1,12 @@
 //! One reader per file format, into the rule model.
 
+mod agent;
+mod artifact;
+mod claude;
+mod codex;
 mod document;
+mod mcp;
+mod opencode;
 pub mod reader;
 pub mod registry;
 mod schema;
@@ -8,14 +14,15 @@ pub mod toml_text;
 pub mod tree;
 mod trustline;
 
-pub use document::{Content, Document, Note, Setting, SettingKind};
+pub use document::{Content, Document, Note, Pooled, Setting, SettingKind};
 pub use trustline::{FORMAT as TRUSTLINE, SelectionReader};
 
 use crate::policy::Labels;
 use crate::problem::Result;
 
 /// The formats of agents' own files.
-const AGENT_FORMATS: &[&Format] = &[];
+const AGENT_FORMATS: &[&Format] =
+    &[&claude::FORMAT, &opencode::FORMAT, &codex::FORMAT, &mcp::FORMAT, &artifact::FORMAT];
 
 /// A kind of file that gives calls decisions, or starts programs.
 #[derive(Debug)]
@@ -24,6 +31,10 @@ pub struct Format {
     pub name: &'static str,
     /// Whether a path from the top of a repository, with `/` between its segments, is a usual one for it.
     pub is_at: fn(&str) -> bool,
+    /// Whether it gives calls decisions at all. If not, its policy is empty.
+    pub decides: bool,
+    /// Typical calls, each a tool, an argument and its value. Witnesses look like the first that fits.
+    pub examples: &'static [(&'static str, &'static str, &'static str)],
     /// Opens the text that a file's digest covers.
     pub digest_tag: &'static str,
     pub read: fn(&Source<'_>) -> Result<Content>,
@@ -52,11 +63,7 @@ pub fn by_path(path: &str) -> Option<&'static Format> {
 
 /// Whether `path` is where a directory of agents' files would be. A link there could swap them unseen.
 pub fn holds_agent_files(path: &str) -> bool {
-    let mut names = path.rsplit('/');
-    let is = |name: Option<&str>, wanted: &str| name.is_some_and(|name| name.eq_ignore_ascii_case(wanted));
-    let last = names.next();
-    [".claude", ".codex", ".cursor", ".gemini", ".opencode", ".vscode"].iter().any(|directory| is(last, directory))
-        || (is(last, "rules") && is(names.next(), ".codex"))
+    agent::is_directory(path)
 }
 
 /// Every format, Trustline's first.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::compare::{Comparison, Verdict, compare};
+use crate::compare::{Comparison, SettingChange, Verdict, compare};
 use crate::formats::Document;
 use crate::policy::Call;
 use crate::trust::{Member, Settings, TRUST_PATH};
@@ -71,7 +71,9 @@ impl PolicyDiff {
     }
 
     pub fn needs_approval(&self) -> bool {
-        !self.comparison.verdict().is_no_wider() || !self.comparison.settings.is_empty() || self.comes_or_goes()
+        !self.comparison.verdict().is_no_wider()
+            || self.comparison.settings.iter().any(SettingChange::runs_a_program)
+            || self.comes_or_goes()
     }
 }
 
@@ -110,9 +112,11 @@ impl StateDiff {
             let side = |side: Option<&Arc<Document>>| {
                 side.cloned().unwrap_or_else(|| Document::absent(path, present.format).into())
             };
+            let others = old.policies.values().chain(new.policies.values()).map(Arc::as_ref);
             let (old, new) = (side(before), side(after));
             let same = same_labels && how == How::Changed && old.digest() == new.digest();
-            let comparison = if same { Comparison::default() } else { compare(&old, &new, &known) };
+            let comparison =
+                if same { Comparison::default() } else { compare(&old, &new, &known).beside(&old, &new, others) };
             self.policies.push(PolicyDiff { path: path.clone(), how, old, new, comparison });
         }
     }

@@ -21,6 +21,8 @@ use crate::problem::{Problem, Result};
 pub static FORMAT: Format = Format {
     name: "trustline",
     is_at: |path| path.starts_with(".trustline/policies/"),
+    decides: true,
+    examples: &[],
     digest_tag: "trustline.policy-digest/v1",
     read,
     // With no policy the broker lets nothing through.

@@ -1,0 +1,72 @@
+//! Changes that decide nothing in their own file, but do once the agent pools it with its others.
+//!
+//! A pooled decision is the strictest of every file's limits and the widest of their allows. So a file is
+//! no wider in any company if it is no wider alone, and its limits on their own are no looser.
+
+use super::{Change, Direction, Proof, SettingChange, Side, Verdict, prove_guard};
+use crate::formats::{Document, Pooled, Setting, SettingKind};
+use crate::policy::{Effect, Guard, Policy, Rule};
+
+/// The pooled rules that only one side has, leaving out those that `changes` already tell of.
+pub(super) fn compare(old: &Document, new: &Document, changes: &[Change]) -> Vec<SettingChange> {
+    let mut found: Vec<SettingChange> = Vec::new();
+    for (side, own, other) in [(Side::Old, old, new), (Side::New, new, old)] {
+        for pooled @ Pooled { rule, .. } in &own.pooled {
+            let widens = is_limit(rule) == (side == Side::Old);
+            let told = |change: &Change| {
+                let mut cited = change.cause.iter().chain(&change.counterpart);
+                (change.direction() == Direction::Wider) == widens
+                    && cited.any(|cited| cited.side == side && cited.id == rule.id)
+            };
+            if changes.iter().any(told) {
+                continue;
+            }
+            let verdict = match (covered(rule, other), widens) {
+                (Proof::Holds, _) => continue,
+                (_, false) => Verdict::Narrowed,
+                (Proof::Fails(_), true) => Verdict::Widened,
+                (Proof::Unproven, true) => Verdict::Unproven,
+            };
+            let why = match (is_limit(rule), side) {
+                (true, Side::Old) => "an allow in another file, or one that the user saved, now applies",
+                (true, Side::New) => "it overrides any allow in another file, or that the user saved",
+                (false, _) => "other modes and files build on it",
+            };
+            let setting = Some(setting(pooled));
+            let (old, new) = if side == Side::Old { (setting, None) } else { (None, setting) };
+            if !found.iter().any(|known| known.old == old && known.new == new) {
+                found.push(SettingChange { old, new, verdict, why: Some(why) });
+            }
+        }
+    }
+    found
+}
+
+fn is_limit(rule: &Rule) -> bool {
+    rule.effect != Effect::Allow
+}
+
+/// Whether the pooled rules of `other` do all that `rule` does.
+fn covered(rule: &Rule, other: &Document) -> Proof {
+    let alike = other.pooled.iter().map(|pooled| &pooled.rule).filter(|their| is_limit(their) == is_limit(rule));
+    let same = |their: &Rule| {
+        their.effect == rule.effect && their.when == rule.when && their.tools.condition == rule.tools.condition
+    };
+    if alike.clone().any(same) {
+        return Proof::Holds;
+    }
+    let as_limit = |rule: &Rule| if is_limit(rule) { rule.effect } else { Effect::Deny };
+    let limits = alike.map(|their| Rule { effect: as_limit(their), ..their.clone() }).collect();
+    let policy = Policy::strictest_first("", other.policy.dialect(), limits, Effect::Allow);
+    prove_guard(&policy, &Guard { calls: rule.condition(), at_most: as_limit(rule).level() })
+}
+
+fn setting(Pooled { noun, rule }: &Pooled) -> Setting {
+    Setting {
+        name: format!("{noun} `{}`", rule.id),
+        kind: if is_limit(rule) { SettingKind::Safeguard } else { SettingKind::Grant },
+        value: serde_json::Value::Null,
+        line: rule.line,
+        files: Vec::new(),
+    }
+}

@@ -1,0 +1,156 @@
+//! What is known of everyday programs, tried against a policy. The knowledge is in `advice.toml`.
+//!
+//! Nothing is said on the strength of a rule's text: each note has a call that [`decide`] let through.
+
+use std::sync::{Arc, LazyLock};
+
+use serde::Deserialize;
+
+use crate::formats::Note;
+use crate::policy::{Approval, Call, Decision, Directories, Effect, Level, Policy, Reason, Rule, Usage, decide};
+use crate::text::counted;
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+struct Knowledge {
+    runs_any_program: Vec<String>,
+    way_round: Vec<WayRound>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+struct WayRound {
+    from: String,
+    to: Vec<String>,
+    #[serde(default)]
+    even_if_asked: bool,
+}
+
+static KNOWLEDGE: LazyLock<Knowledge> =
+    LazyLock::new(|| toml::from_str(include_str!("advice.toml")).unwrap_or_default());
+
+/// The written rules about shell commands.
+#[derive(Default)]
+pub struct ShellRules {
+    /// The tool whose `command` they judge.
+    tool: &'static str,
+    samples: Vec<Sample>,
+}
+
+/// A rule, and a command that it is meant for.
+struct Sample {
+    id: Arc<str>,
+    line: u32,
+    effect: Effect,
+    command: String,
+}
+
+impl Sample {
+    fn is_behind(&self, decision: &Decision<'_>) -> bool {
+        let is_this = |reason: &Reason<'_>| matches!(reason, Reason::Rule(rule) if rule.id == self.id);
+        decision.effect == self.effect && decision.reasons.iter().any(is_this)
+    }
+
+    fn note(&self, code: &'static str, what: String, remedy: &str, example: Call) -> Note {
+        let note = Note::new(code, self.line, format!("`{}` {what}", self.id), remedy);
+        Note { rule: Some(self.id.clone()), example: Some(example), ..note }
+    }
+}
+
+impl ShellRules {
+    /// `glob` is the rule's commands, with `*` for any text.
+    pub fn add(&mut self, tool: &'static str, rule: &Rule, glob: &str) {
+        let command = glob.trim_end_matches('*').trim_end().replace('*', "x");
+        self.tool = tool;
+        self.samples.push(Sample { id: rule.id.clone(), line: rule.line, effect: rule.effect, command });
+    }
+
+    pub fn advise(&self, policy: &Policy) -> Vec<Note> {
+        let at = Directories::default();
+        let run = |command: &str| {
+            let call = Call::with(self.tool, "command", command);
+            (decide(policy, &call, &at, &Usage::default(), Approval::Missing), call)
+        };
+        let with = |effect| self.samples.iter().filter(move |sample| sample.effect == effect);
+        let mut notes: Vec<Note> = with(Effect::Allow).filter_map(|sample| runs_any_program(sample, &run)).collect();
+
+        // One way round is told once, at the first rule that it defeats.
+        let mut found: Vec<(&Sample, Bypass, usize)> = Vec::new();
+        for (sample, bypass) in with(Effect::Deny).filter_map(|sample| Some((sample, way_round(sample, &run)?))) {
+            match found.iter_mut().find(|(_, known, _)| (known.way, known.effect) == (bypass.way, bypass.effect)) {
+                Some((.., others)) => *others += 1,
+                None => found.push((sample, bypass, 0)),
+            }
+        }
+        notes.extend(found.into_iter().map(|(sample, Bypass { command, effect, call, .. }, others)| {
+            let fate = if effect == Effect::Allow { "runs unasked" } else { "only asks" };
+            let mut what = format!("does not stop `{command}`, which {fate}");
+            if others > 0 {
+                what += &format!("; the same goes round {}", counted(others, "later rule"));
+            }
+            sample.note("deny-bypass", what, "deny that spelling too, or enforce this with a hook or a sandbox", call)
+        }));
+        notes
+    }
+}
+
+/// Decides a shell line.
+type Run<'r, 'p> = &'r dyn Fn(&str) -> (Decision<'p>, Call);
+
+fn runs_any_program(sample: &Sample, run: Run<'_, '_>) -> Option<Note> {
+    let program = sample.command.split(' ').next().unwrap_or_default();
+    let (directory, name) = program.split_at(program.rfind('/').map_or(0, |at| at + 1));
+    // `python3.12` is a `python`.
+    let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    KNOWLEDGE.runs_any_program.iter().find_map(|example| {
+        let (known, arguments) = example.split_at(example.find(' ').unwrap_or(example.len()));
+        let command = match known {
+            _ if known == unversioned => format!("{program}{arguments}"),
+            _ if known.starts_with(name) => format!("{directory}{example}"),
+            _ => return None,
+        };
+        let (decision, call) = run(&command);
+        let what = match arguments {
+            "" => "lets the agent run any program unasked".to_owned(),
+            _ => format!("lets the agent run any program unasked, as in `{command}`"),
+        };
+        let remedy = "allow only the subcommands or scripts that the agent needs";
+        sample.is_behind(&decision).then(|| sample.note("runs-any-program", what, remedy, call))
+    })
+}
+
+struct Bypass {
+    way: &'static str,
+    command: String,
+    effect: Effect,
+    call: Call,
+}
+
+/// Another spelling of a denied command, preferring one that is allowed outright.
+fn way_round(sample: &Sample, run: Run<'_, '_>) -> Option<Bypass> {
+    let ways = KNOWLEDGE.way_round.iter().flat_map(|known| known.to.iter().map(move |way| (known, way)));
+    let open = ways.filter_map(|(known, way)| {
+        let rest = sample.command.strip_prefix(&known.from)?;
+        let fits = rest.is_empty() || rest.starts_with(' ') && way.contains("{}");
+        let command = fits.then(|| way.replace(" {}", rest))?;
+        let (Decision { effect, .. }, call) = run(&command);
+        let gets_past = effect == Effect::Allow || known.even_if_asked && effect.level() > Level::Denied;
+        gets_past.then_some(Bypass { way, command, effect, call })
+    });
+    open.min_by_key(|bypass| bypass.effect != Effect::Allow).filter(|_| sample.is_behind(&run(&sample.command).0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::policy::shell;
+
+    #[test]
+    fn the_knowledge_loads_and_each_example_is_one_command() {
+        let knowledge: Knowledge = toml::from_str(include_str!("advice.toml")).unwrap();
+        for example in &knowledge.runs_any_program {
+            let script = shell::parse(example);
+            assert!(script.complete && script.commands.len() == 1 && example.contains("PROGRAM"), "{example}");
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Agents' files that are trusted by their hash alone: their meaning is undocumented, or they are code.
+
+use serde_json::Value;
+
+use super::agent::{self, Draft};
+use super::tree::{Node, Syntax};
+use super::{Content, Format, SettingKind, Source};
+use crate::problem::Result;
+
+pub static FORMAT: Format = Format {
+    name: "artifact",
+    is_at: |path| {
+        agent::ends_in(path, &FILES) || agent::lies_in(path, &agent::PROGRAM_DIRECTORIES, &["toml", "js", "ts"])
+    },
+    decides: false,
+    examples: &[],
+    digest_tag: "trustline.artifact-digest/v1",
+    read,
+    absent: |_| Content::new(agent::no_decisions(FORMAT.name), || Value::Null),
+};
+
+const FILES: [&str; 6] = [
+    ".codex/config.toml",
+    ".codex/hooks.json",
+    ".cursor/cli.json",
+    ".cursor/hooks.json",
+    ".cursor/permissions.json",
+    ".gemini/settings.json",
+];
+
+fn read(source: &Source<'_>) -> Result<Content> {
+    let text = crate::text::decode(source.path, source.bytes)?;
+    let syntax = if Syntax::of(source.path, &text) == Syntax::Toml { Syntax::Toml } else { Syntax::Jsonc };
+    let mut programs = Vec::new();
+    if let Ok(root) = Node::parse(source.path, &text, syntax) {
+        commands(root.to_value(), &mut programs);
+    }
+    let mut draft = Draft::new(source.path);
+    draft.program(SettingKind::Unmodelled, "the file's content".into(), 1, programs.into());
+    draft.settings.iter_mut().for_each(|content| content.value = agent::fingerprint(&text));
+    Ok(draft.finish(agent::no_decisions(FORMAT.name), agent::fingerprint(&text)))
+}
+
+/// Every object that has a `command`, as hooks and servers do in all these files.
+fn commands(value: Value, found: &mut Vec<Value>) {
+    match value {
+        Value::Object(_) if value.get("command").is_some() => found.push(value),
+        Value::Object(members) => members.into_values().for_each(|member| commands(member, found)),
+        Value::Array(items) => items.into_iter().for_each(|item| commands(item, found)),
+        _ => {}
+    }
+}

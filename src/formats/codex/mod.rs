@@ -1,0 +1,158 @@
+//! Codex's rules for commands, as version 0.177.4 reads them.
+//!
+//! A command's text is its argv, each word quoted where a shell would need that. The strictest match wins.
+//! With none, Codex's sandbox and approval settings decide, which the model calls `approval`.
+
+mod calls;
+mod starlark;
+
+use serde_json::{Value, json};
+
+use super::agent::{self, Draft, IGNORED_RULE, Stop, Vendor, matches, wildcard, with_arguments};
+use super::{Content, Format, Pooled, SettingKind, Source};
+use crate::policy::command::{Command, Line};
+use crate::policy::pattern::{Class, Expr};
+use crate::policy::{Argument, Dialect, Effect, Policy, Rule, Tools, View, shell};
+use crate::problem::{Problem, Result};
+
+use calls::{PrefixRule, Program};
+
+pub static FORMAT: Format = Format {
+    name: "codex",
+    is_at: |path| agent::lies_in(path, &[agent::CODEX_RULES], &["rules"]),
+    decides: true,
+    examples: &[(TOOL, "command", "PROGRAM")],
+    digest_tag: "trustline.codex-digest/v1",
+    read,
+    absent,
+};
+
+static DIALECT: Dialect = Dialect { name: "codex", strict: false, split, implied: |_| Vec::new() };
+
+/// What examples call the tool. Rules hold for a `command` of any tool.
+const TOOL: &str = "shell";
+
+fn absent(_: &str) -> Content {
+    Content::new(Policy::new(FORMAT.name, &DIALECT, Vec::new(), Effect::Approval), || Value::Null)
+}
+
+fn read(source: &Source<'_>) -> Result<Content> {
+    let text = crate::text::decode(source.path, source.bytes)?;
+    let vendor = Vendor { name: "Codex", skips_bad_files: false, absent };
+    if source.bytes.starts_with("\u{feff}".as_bytes()) {
+        let problem =
+            Problem::new("it starts with a byte-order mark").at_line(1).remedy("save it as UTF-8 without one");
+        return vendor.settle(source.path, &format!("\u{feff}{text}"), Err(Stop::Refused(problem)));
+    }
+    let program =
+        Program::read(&text).map_err(|problem| Stop::Refused(super::tree::conflict_marker(&text).unwrap_or(problem)));
+    vendor.settle(source.path, &text, program.and_then(|program| build(Draft::new(source.path), &program)))
+}
+
+fn build(mut draft: Draft<'_>, program: &Program) -> Result<Content, Stop> {
+    // A program given by its path falls back to the rules for its name only if no rule for the path matches.
+    let (mut by_path, mut by_name) = (Vec::new(), Vec::new());
+    for written in &program.rules {
+        let id = written.id();
+        agent::check_length(&id, written.line)?;
+        let Some((programs, arguments)) = written.pattern.split_first() else { continue };
+        for (rules, pathed) in [(&mut by_path, true), (&mut by_name, false)] {
+            let chosen: Vec<&String> = programs.iter().filter(|name| name.contains('/') == pathed).collect();
+            if chosen.is_empty() {
+                continue;
+            }
+            let spellings = chosen.iter().map(|name| if pathed { word(name) } else { anywhere(name, program) });
+            let rest =
+                arguments.iter().flat_map(|choices| [Expr::text(" "), Expr::either(choices.iter().map(|w| word(w)))]);
+            let commands = with_arguments(Expr::sequence([Expr::either(spellings)].into_iter().chain(rest)));
+            let tools = Tools { globs: [TOOL.to_owned()].into(), ..Tools::all() };
+            let when = matches(&Argument::named("command"), View::Command, commands);
+            let rule = agent::written(id.as_str(), written.line, written.effect, tools, when);
+            for name in &chosen {
+                let sample =
+                    join([name.as_str()].into_iter().chain(arguments.iter().map(|choices| choices[0].as_str())));
+                draft.shell.add(TOOL, &rule, &sample);
+            }
+            rules.push(rule);
+        }
+        note_literal_words(&mut draft, written, &id);
+    }
+    let path_rules: Value = by_path.iter().map(|rule| json!([&*rule.id, rule.effect])).collect();
+    draft.merged("rules for programs by path".into(), by_path.first().map_or(1, |rule| rule.line), path_rules.clone());
+    if let Some(line) = program.code_line {
+        let value = agent::fingerprint(&json!([program.code, path_rules]).to_string());
+        draft.setting(SettingKind::Unmodelled, "Starlark other than literal `prefix_rule` calls".into(), line, value);
+    }
+
+    for rules in [&mut by_path, &mut by_name] {
+        rules.sort_by_key(|rule| rule.effect.level());
+    }
+    let rules: Vec<Rule> = by_path.into_iter().chain(by_name).collect();
+    let limits = rules.iter().filter(|rule| rule.effect != Effect::Allow).cloned();
+    let noun = |rule: &Rule| if rule.effect == Effect::Deny { "forbidden rule" } else { "prompt rule" };
+    draft.pooled = limits.map(|rule| Pooled { noun: noun(&rule), rule }).collect();
+    Ok(draft.finish(Policy::new(FORMAT.name, &DIALECT, rules, Effect::Approval), program.declared()))
+}
+
+/// Each word of a pattern is matched letter for letter, which people do not expect.
+fn note_literal_words(draft: &mut Draft<'_>, rule: &PrefixRule, id: &str) {
+    let starred = |word: &String| word.ends_with('*') && !word.contains(' ');
+    let (what, remedy) = match &rule.pattern[..] {
+        [programs, ..] if programs.iter().all(|name| name.contains(' ') && !name.contains('/')) => {
+            ("names a program with a space in its name", "give each word its own place in the list")
+        }
+        words if words.iter().any(|choices| choices.iter().all(starred)) => (
+            "matches only a literal `*`, since Codex has no wildcards",
+            "end the pattern before it: any words may follow",
+        ),
+        _ => return,
+    };
+    draft.note(IGNORED_RULE, id, rule.line, what, remedy);
+}
+
+fn word(text: &str) -> Expr {
+    Expr::text(&shell::quote(text))
+}
+
+/// The program `name`, alone or in a directory: any, unless `host_executable` lists some.
+fn anywhere(name: &str, program: &Program) -> Expr {
+    const UNQUOTED: Class = Class::of(&[('!', '&'), ('(', char::MAX)]);
+    const QUOTED: Class = Class::of(&[('\0', '&'), ('(', char::MAX)]);
+    if let Some(paths) = program.executables.get(name) {
+        return Expr::either([word(name)].into_iter().chain(paths.iter().map(|path| word(path))));
+    }
+    let in_directory = |class| Expr::sequence([Expr::Many(class), wildcard("/"), Expr::text(name)]);
+    let quoted = Expr::sequence([Expr::text("'"), in_directory(QUOTED), Expr::text("'")]);
+    Expr::either([word(name), in_directory(UNQUOTED), quoted])
+}
+
+fn join<'w>(words: impl IntoIterator<Item = &'w str>) -> String {
+    words.into_iter().map(shell::quote).collect::<Vec<_>>().join(" ")
+}
+
+/// A shell line counts as the script of `bash -lc`, which is how Codex runs it.
+fn split(value: &Value) -> Option<Line<'_>> {
+    let argv: Vec<&str> = match value {
+        Value::String(line) => vec!["bash", "-lc", line],
+        Value::Array(words) => words.iter().map(Value::as_str).collect::<Option<_>>()?,
+        _ => return None,
+    };
+    let is_shell = |program: &str| matches!(program.rsplit('/').next(), Some("bash" | "sh" | "zsh"));
+    let commands = match argv[..] {
+        [program, "-c" | "-lc", script] if is_shell(program) => plain_commands(script),
+        _ => None,
+    };
+    let mut line = Line::single(value.as_str().map_or_else(|| join(argv.iter().copied()), str::to_owned));
+    let texts = commands.unwrap_or_else(|| vec![join(argv)]);
+    line.commands = texts.into_iter().map(|text| Command { text: text.into(), bare: None }).collect();
+    Some(line)
+}
+
+/// The commands of a script that has only plain words and operators. Any other stays one opaque argv.
+fn plain_commands(script: &str) -> Option<Vec<String>> {
+    let script = shell::parse(script);
+    let has_dollar = |word: &shell::Word<'_>| word.written.contains('$') && !word.written.starts_with('\'');
+    let plain = script.flat && !script.commands.iter().flat_map(|command| &command.words).any(has_dollar);
+    let commands = script.commands.iter().map(|command| join(command.words.iter().map(|word| &*word.value)));
+    (plain && !script.commands.is_empty()).then(|| commands.collect())
+}

@@ -1,0 +1,234 @@
+//! opencode's configuration, as version 1.19.5 reads it.
+//!
+//! Its rules are the defaults, then the file's in the order of their keys, then an agent's own. The last
+//! match wins. A call is the default agent's, unless its `agent` argument names another.
+
+mod rules;
+
+use serde_json::{Value, json};
+
+use super::agent::{self, Draft, Stop, Vendor, matches};
+use super::reader::unknown;
+use super::tree::{Entry, Kind, Node, Syntax};
+use super::{Content, Format, SettingKind, Source};
+use crate::policy::pattern::Expr;
+use crate::policy::{Argument, Condition, Effect, Flag, Rule, View};
+use crate::problem::Result;
+
+use rules::Permission;
+
+pub static FORMAT: Format = Format {
+    name: "opencode",
+    is_at: |path| agent::ends_in(path, &["opencode.json", "opencode.jsonc"]),
+    decides: true,
+    examples: &[
+        ("bash", "command", "PROGRAM"),
+        ("edit", "filePath", "src/main"),
+        ("read", "filePath", "src/main"),
+        ("webfetch", "url", "https://example.com/"),
+        ("read", "filePath", "/etc/passwd"),
+        ("external_directory", "filePath", "/etc/passwd"),
+    ],
+    digest_tag: "trustline.opencode-digest/v1",
+    read,
+    absent,
+};
+
+const DEFAULT_AGENT: &str = "build";
+const ACTIONS: [(&str, Effect); 3] = [("allow", Effect::Allow), ("ask", Effect::Approval), ("deny", Effect::Deny)];
+
+/// These take an action, and no patterns.
+const WITHOUT_PATTERNS: [&str; 5] = ["doom_loop", "question", "todowrite", "webfetch", "websearch"];
+
+const HARMLESS: [&str; 12] = [
+    "$schema",
+    "autoupdate",
+    "compaction",
+    "keybinds",
+    "layout",
+    "logLevel",
+    "model",
+    "small_model",
+    "theme",
+    "tui",
+    "username",
+    "watcher",
+];
+const HARMLESS_IN_AGENT: [&str; 11] = [
+    "color",
+    "description",
+    "hidden",
+    "maxSteps",
+    "mode",
+    "model",
+    "prompt",
+    "steps",
+    "temperature",
+    "top_p",
+    "variant",
+];
+
+fn absent(_: &str) -> Content {
+    Content::new(rules::policy(Vec::new()), || Value::Null)
+}
+
+fn read(source: &Source<'_>) -> Result<Content> {
+    let vendor = Vendor { name: "opencode", skips_bad_files: false, absent };
+    vendor.read_json(source, Syntax::Jsonc, |draft, root| {
+        let mut config = Config { draft, rules: Vec::new(), order: Vec::new() };
+        config.read_rules(root, None)?;
+        agent::entries(root).into_iter().try_for_each(|entry| config.read_setting(entry))?;
+        let Config { draft, rules, order } = config;
+        Ok(draft.finish(rules::policy(rules), json!({ "config": root.to_value(), "order": order })))
+    })
+}
+
+struct Config<'p> {
+    draft: Draft<'p>,
+    /// In the file's order.
+    rules: Vec<Rule>,
+    /// Each agent's permissions in their order, which canonical JSON would lose.
+    order: Vec<Value>,
+}
+
+impl Config<'_> {
+    /// The `tools` and `permission` of the whole file, or of one agent.
+    fn read_rules(&mut self, holder: &Node<'_>, name: Option<&str>) -> Result<(), Stop> {
+        let permissions = permissions(holder)?;
+        let Some(first) = permissions.first() else { return Ok(()) };
+        let listed: Value = permissions.iter().map(|each| json!([each.tool, each.pattern, each.effect])).collect();
+        let whose = name.map_or_else(|| "permissions".to_owned(), |name| format!("permissions of agent `{name}`"));
+        let fingerprint = agent::fingerprint(&listed.to_string());
+        self.draft.merged(whose, first.line, fingerprint.clone());
+        self.order.push(json!([name, listed]));
+        self.order.sort_by_cached_key(|listed| listed[0].to_string());
+
+        let caller = Argument::named("agent");
+        let is_caller = name.map_or(Condition::ALWAYS, |name| {
+            let named = matches(&caller, View::Text, Expr::text(name));
+            Condition::any([named].into_iter().chain((name == DEFAULT_AGENT).then(|| !caller.is(Flag::Present))))
+        });
+        let earlier = self.draft.settings.len();
+        for permission in &permissions {
+            agent::check_length(&permission.id(), permission.line)?;
+            let rules = permission.rules(&mut self.draft).into_iter();
+            self.rules.extend(rules.map(|rule| Rule { when: Condition::all([rule.when, is_caller.clone()]), ..rule }));
+        }
+        // A rule outside the model may override any other, so no change beside it is proved.
+        let unmodelled = self.draft.settings[earlier..].iter_mut().filter(|left| left.kind == SettingKind::Unmodelled);
+        unmodelled.for_each(|setting| setting.value = fingerprint.clone());
+        Ok(())
+    }
+
+    fn read_setting(&mut self, entry: &Entry<'_>) -> Result<(), Stop> {
+        let each = |draft: &mut Draft<'_>, noun: &str| {
+            for Entry { key, line, value } in agent::table(entry)? {
+                program(draft, format!("{noun} `{key}`"), *line, value.to_value());
+            }
+            Ok(())
+        };
+        match (&*entry.key, &entry.value.kind) {
+            ("permission" | "tools", _) => {}
+            ("agent", _) => agent::table(entry)?.into_iter().try_for_each(|agent| self.read_agent(agent))?,
+            ("mcp", _) => each(&mut self.draft, "MCP server")?,
+            ("command" | "provider", _) | ("formatter" | "lsp", Kind::Table(_)) => each(&mut self.draft, &entry.key)?,
+            ("formatter" | "lsp", _) => {
+                let on = agent::boolean(entry)?;
+                let kind = if on { SettingKind::Program } else { SettingKind::Safeguard };
+                self.draft.setting(kind, format!("setting `{}: {on}`", entry.key), entry.line, Value::Null);
+            }
+            ("plugin", _) => {
+                for plugin in agent::list(entry)? {
+                    let value = plugin.to_value();
+                    let name = format!("plugin `{}`", value.get(0).unwrap_or(&value).as_str().unwrap_or_default());
+                    self.draft.program(SettingKind::Extension, name, plugin.line, value);
+                }
+            }
+            ("instructions", _) if agent::texts(entry)?.iter().all(|(_, place)| is_in_project(place)) => {}
+            (key, _) if is_harmless(key, &HARMLESS, &entry.value) => {}
+            _ => self.draft.unknown("", entry),
+        }
+        Ok(())
+    }
+
+    fn read_agent(&mut self, agent: &Entry<'_>) -> Result<(), Stop> {
+        for entry in agent::table(agent)?.into_iter().filter(|entry| !matches!(&*entry.key, "permission" | "tools")) {
+            if !is_harmless(&entry.key, &HARMLESS_IN_AGENT, &entry.value) {
+                self.draft.unknown(&format!("agent.{}.", agent.key), entry);
+            }
+        }
+        self.read_rules(&agent.value, Some(&agent.key))
+    }
+}
+
+/// opencode puts a file's content, or a variable's, in place of these before it parses the text.
+fn is_substituted(text: &str) -> bool {
+    text.contains("{file:") || text.contains("{env:")
+}
+
+/// Even a prompt is not harmless if it draws in a file from outside the project.
+fn is_harmless(key: &str, harmless: &[&str], value: &Node<'_>) -> bool {
+    let text = value.to_value().to_string();
+    harmless.contains(&key) && !text.contains("{env:") && text.split("{file:").skip(1).all(is_in_project)
+}
+
+fn is_in_project(place: &str) -> bool {
+    !place.starts_with(['/', '~']) && !place.contains("://") && !place.contains("..") && !is_substituted(place)
+}
+
+/// An entry that is switched off runs nothing, unless a neighbouring file switches it on again.
+fn program(draft: &mut Draft<'_>, name: String, line: u32, mut value: Value) {
+    draft.merged(name.clone(), line, value.clone());
+    let off = value["enabled"] == false || value["disabled"] == true;
+    if let Some(members) = value.as_object_mut() {
+        members.retain(|key, member| {
+            !(key == "enabled" && *member == true || key == "environment" && *member == json!({}))
+        });
+    }
+    if !off {
+        draft.program(SettingKind::Program, name, line, value);
+    } else if ["command", "url"].iter().all(|key| value.get(key).is_none()) {
+        draft.setting(SettingKind::Safeguard, format!("ban on {name}"), line, Value::Null);
+    }
+}
+
+/// The legacy `tools` come first. A key of `permission` that they have too takes their place in the order.
+fn permissions<'t>(holder: &'t Node<'t>) -> Result<Vec<Permission<'t>>, Stop> {
+    let mut by_tool: Vec<(&str, Vec<Permission<'t>>)> = Vec::new();
+    let mut put = |tool: &'t str, permissions| match by_tool.iter_mut().find(|(known, _)| *known == tool) {
+        Some((_, earlier)) => *earlier = permissions,
+        None => by_tool.push((tool, permissions)),
+    };
+    let entries = agent::entries(holder);
+    let find = |key: &str| entries.iter().copied().find(|entry| entry.key == key);
+    for entry in find("tools").map(agent::table).transpose()?.unwrap_or_default() {
+        let tool = if matches!(&*entry.key, "write" | "patch") { "edit" } else { &entry.key };
+        let effect = if agent::boolean(entry)? { Effect::Allow } else { Effect::Deny };
+        put(tool, vec![Permission { tool, pattern: "*", effect, line: entry.line }]);
+    }
+    let one = |tool, pattern, entry: &Entry<'_>| {
+        let word = entry.value.as_text().ok_or_else(|| agent::must_be("\"allow\", \"ask\" or \"deny\"", entry))?;
+        let problem = || unknown("action", word, &ACTIONS.map(|(word, _)| word)).at_line(entry.line);
+        match ACTIONS.into_iter().find(|(known, _)| *known == word) {
+            Some((_, effect)) => Ok(Permission { tool, pattern, effect, line: entry.line }),
+            None if is_substituted(word) => Err(Stop::Unreadable(problem())),
+            None => Err(Stop::Refused(problem())),
+        }
+    };
+    match find("permission") {
+        Some(all) if all.value.as_text().is_some() => put("*", vec![one("*", "*", all)?]),
+        Some(permission) => {
+            for entry in agent::table(permission)? {
+                let tool = &*entry.key;
+                if matches!(entry.value.kind, Kind::Table(_)) && !WITHOUT_PATTERNS.contains(&tool) {
+                    let patterns = agent::entries(&entry.value).into_iter().map(|each| one(tool, &each.key, each));
+                    put(tool, patterns.collect::<Result<_, _>>()?);
+                } else {
+                    put(tool, vec![one(tool, "*", entry)?]);
+                }
+            }
+        }
+        None => {}
+    }
+    Ok(by_tool.into_iter().flat_map(|(_, permissions)| permissions).collect())
+}

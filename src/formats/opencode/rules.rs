@@ -1,0 +1,249 @@
+//! What opencode's patterns match, for each of its tools.
+
+use serde_json::Value;
+
+use crate::formats::SettingKind;
+use crate::formats::agent::{self, Draft, IGNORED_RULE, matches, with_arguments};
+use crate::policy::command::{Command, Line};
+use crate::policy::path::{Anchor, SEPARATOR};
+use crate::policy::pattern::{Case, Class, Expr};
+use crate::policy::{
+    Argument, Call, Condition, Dialect, Effect, Implied, Origin, Pattern, Policy, Rule, Tools, View, shell,
+};
+
+static DIALECT: Dialect = Dialect { name: "opencode", strict: false, split, implied };
+
+const EXTERNAL: &str = "external_directory";
+
+/// The tools that ask under the name `edit`.
+const EDITORS: [&str; 5] = ["edit", "write", "apply_patch", "patch", "multiedit"];
+
+/// The commands whose operands opencode checks for being outside the project.
+const FILE_COMMANDS: [&str; 9] = ["cat", "cd", "chmod", "chown", "cp", "mkdir", "mv", "rm", "touch"];
+
+/// Each tool that has something for a pattern to match, and the argument that holds it.
+const SUBJECTS: [(&str, &str); 10] = [
+    ("bash", "command"),
+    ("read", "filePath"),
+    ("edit", "filePath"),
+    (EXTERNAL, "filePath"),
+    ("glob", "pattern"),
+    ("grep", "pattern"),
+    ("task", "subagent_type"),
+    ("skill", "name"),
+    ("webfetch", "url"),
+    ("websearch", "query"),
+];
+
+const DEFAULTS: [(&str, &str, Effect); 5] = [
+    ("doom_loop", "*", Effect::Approval),
+    (EXTERNAL, "*", Effect::Approval),
+    ("read", "*.env", Effect::Approval),
+    ("read", "*.env.*", Effect::Approval),
+    ("read", "*.env.example", Effect::Allow),
+];
+
+/// `written` is in the file's order.
+pub(super) fn policy(written: Vec<Rule>) -> Policy {
+    let defaults = DEFAULTS
+        .into_iter()
+        .flat_map(|(tool, pattern, effect)| Permission { tool, pattern, effect, line: 0 }.rules(&mut Draft::default()));
+    let defaults = defaults.map(|rule| Rule { origin: Origin::BuiltIn, code: "built-in", ..rule });
+    let inside = agent::built_in("the project", Effect::Allow, agent::tools(&[EXTERNAL]), in_project());
+    let rules = defaults.chain(written).chain([inside]).rev().collect();
+    Policy::new("opencode", &DIALECT, rules, Effect::Allow)
+}
+
+/// One pattern for one tool, or for each that a wildcard matches.
+pub(super) struct Permission<'t> {
+    pub tool: &'t str,
+    pub pattern: &'t str,
+    pub effect: Effect,
+    pub line: u32,
+}
+
+impl Permission<'_> {
+    pub fn id(&self) -> String {
+        if self.pattern == "*" { self.tool.to_owned() } else { format!("{}: {}", self.tool, self.pattern) }
+    }
+
+    pub fn rules(&self, draft: &mut Draft<'_>) -> Vec<Rule> {
+        let id = self.id();
+        let rule = |tools, when| agent::written(id.as_str(), self.line, self.effect, tools, when);
+        if super::is_substituted(&id) {
+            return self.unmodelled(draft).unwrap_or_default();
+        }
+        if let Some(meant) = self.misnamed() {
+            let what = format!("does nothing: opencode asks for that tool as `{meant}`");
+            draft.note(IGNORED_RULE, &id, self.line, &what, format!("write `{meant}`"));
+        }
+        let names = Pattern::new(glob(self.tool));
+        if self.pattern.chars().all(|c| c == '*') && !self.pattern.is_empty() {
+            return vec![rule(self.tools(&names), Condition::ALWAYS)];
+        }
+        let mut rules = Vec::new();
+        for (tool, argument) in SUBJECTS.into_iter().filter(|(tool, _)| names.matches(tool)) {
+            let tools = if tool == "edit" { agent::tools(&EDITORS) } else { agent::tools(&[tool]) };
+            let Some(when) = self.condition(draft, tool, &Argument::named(argument)) else { continue };
+            rules.push(rule(tools, when));
+            if let ("bash", Some(rule)) = (tool, rules.last()) {
+                draft.shell.add(tool, rule, self.pattern);
+            }
+        }
+        if !SUBJECTS.iter().any(|(tool, _)| *tool == self.tool) && self.misnamed().is_none() {
+            // Other tools, those of MCP servers among them, offer the text `*`.
+            let subjects = SUBJECTS.map(|(tool, _)| tool);
+            let others = self.tools(&names);
+            let condition =
+                Condition::all([others.condition, !agent::tools(&[&subjects[..], &EDITORS].concat()).condition]);
+            rules.extend(
+                Pattern::new(glob(self.pattern))
+                    .matches("*")
+                    .then(|| rule(Tools { condition, ..others }, Condition::ALWAYS)),
+            );
+        }
+        rules
+    }
+
+    /// The name under which opencode asks for the tool that this one is meant for.
+    fn misnamed(&self) -> Option<&'static str> {
+        let in_another_case =
+            SUBJECTS.into_iter().find(|(tool, _)| *tool != self.tool && tool.eq_ignore_ascii_case(self.tool));
+        EDITORS[1..].contains(&self.tool).then_some("edit").or(in_another_case.map(|(tool, _)| tool))
+    }
+
+    fn tools(&self, names: &Pattern) -> Tools {
+        let (named, editors) = (Argument::tool().matches(View::Text, names.clone()), agent::tools(&EDITORS).condition);
+        let condition = match names.matches("edit") {
+            _ if names.expr().is_anything() => Condition::ALWAYS,
+            true => {
+                matches(&Argument::tool(), View::Text, Expr::either([names.expr().clone(), agent::one_of(&EDITORS)]))
+            }
+            false if EDITORS.iter().any(|editor| names.matches(editor)) => Condition::all([named, !editors]),
+            false => named,
+        };
+        Tools { globs: [self.tool.to_owned()].into(), condition }
+    }
+
+    /// `None`, with a note, if the pattern is left out.
+    fn condition(&self, draft: &mut Draft<'_>, tool: &str, argument: &Argument) -> Option<Condition> {
+        let pattern = self.pattern.replace('\\', "/");
+        let home = pattern
+            .strip_prefix("$HOME")
+            .or(pattern.strip_prefix('~'))
+            .filter(|rest| rest.is_empty() || rest.starts_with('/'));
+        let path = |anchor: Anchor, rest: &str| matches(argument, View::Path, anchor.followed_by(path_glob(rest)));
+        let floating = || matches(argument, View::Path, path_glob(&pattern));
+        let (why, remedy) = match (tool, home, pattern.strip_prefix('/')) {
+            ("bash", ..) if spans_commands(&pattern) => {
+                let what = "does nothing: each command of a line is judged alone";
+                draft.note(IGNORED_RULE, &self.id(), self.line, what, "write a rule for one command");
+                return None;
+            }
+            ("bash", None, _) => return Some(matches(argument, View::Command, glob(&pattern))),
+            (EXTERNAL, Some(rest), _) => return Some(path(Anchor::Home, rest.trim_start_matches('/'))),
+            (EXTERNAL, _, Some(rest)) => return Some(path(Anchor::Absolute(None), rest)),
+            (EXTERNAL, ..) if pattern.starts_with('*') => return Some(floating()),
+            ("read" | "edit", None, None) if pattern.starts_with('*') => {
+                // From outside the project the path starts with `../`, which the wildcard takes.
+                return Some(Condition::any([
+                    path(Anchor::Project, &pattern),
+                    Condition::all([floating(), !in_project()]),
+                ]));
+            }
+            ("read" | "edit", None, None) if !pattern.starts_with("./") && !pattern.starts_with("../") => {
+                return Some(path(Anchor::Project, &pattern));
+            }
+            ("read" | "edit", ..) if !pattern.starts_with("../") => (
+                "the pattern meets a path from the project's top, such as `src/a` or `../b`",
+                "start it with a name or `*`, or use `external_directory`",
+            ),
+            (EXTERNAL, ..) => ("the pattern meets an absolute path", "start it with `/`, `~/` or `*`"),
+            ("bash" | "read" | "edit", ..) => return self.unmodelled(draft),
+            _ => return Some(matches(argument, View::Text, glob(&pattern))),
+        };
+        if self.tool == tool {
+            draft.note(IGNORED_RULE, &self.id(), self.line, &format!("does not match: {why}"), remedy);
+        }
+        // Other versions have matched absolute paths.
+        draft.outside_the_model(self.effect.name(), &self.id(), self.effect, self.line);
+        None
+    }
+
+    /// For a pattern that depends on the machine.
+    fn unmodelled<T>(&self, draft: &mut Draft<'_>) -> Option<T> {
+        draft.setting(
+            SettingKind::Unmodelled,
+            format!("order of the rules around `{}`", self.id()),
+            self.line,
+            Value::Null,
+        );
+        None
+    }
+}
+
+fn in_project() -> Condition {
+    matches(&Argument::named("filePath"), View::Path, Anchor::Project.followed_by(Expr::anything()))
+}
+
+/// `*` is any text and `?` any character. A final ` *` may be left out.
+fn glob(pattern: &str) -> Expr {
+    pattern.strip_suffix(" *").map_or_else(|| Expr::glob(pattern), |prefix| with_arguments(Expr::glob(prefix)))
+}
+
+/// The same over the segments of a path's view, each of which ends in a separator.
+fn path_glob(pattern: &str) -> Expr {
+    let hole = |c| match c {
+        '*' => Some(Expr::anything()),
+        '?' => Some(Expr::One(Class::ANY)),
+        '/' => Some(Expr::One(SEPARATOR)),
+        _ => None,
+    };
+    Expr::sequence([Expr::with_holes(pattern, Case::Exact, hole), Expr::One(SEPARATOR)])
+}
+
+/// Whether the pattern has an operator that no wildcard could put in quotes.
+fn spans_commands(pattern: &str) -> bool {
+    let example = pattern.replace(['*', '?'], "x");
+    let script = shell::parse(&example);
+    let first = script.commands.first().map_or(example.len(), |command| command.source.len());
+    let quotable = pattern.ends_with('*') && pattern.get(..first).is_some_and(|command| command.contains('*'));
+    script.flat && script.commands.len() > 1 && !quotable
+}
+
+/// A command's text is just as it was written, assignments and redirections included.
+fn split(value: &Value) -> Option<Line<'_>> {
+    let mut line = Line::single(value.as_str()?.trim());
+    let script = shell::parse(value.as_str()?.trim());
+    let found = script.commands.iter().filter(|command| !command.words.is_empty()).map(|command| command.source);
+    let unsplit = (!script.complete || found.clone().next().is_none()).then_some(&*line.whole);
+    let commands =
+        unsplit.into_iter().chain(found).map(|text| Command { text: text.replace('\\', "/").into(), bare: None });
+    line.commands = commands.collect();
+    Some(line)
+}
+
+/// Each path that a call names must also pass `external_directory`, as those in the project do.
+fn implied(call: &Call) -> Vec<Implied> {
+    let text = |key: &str| call.arguments.get(key).and_then(Value::as_str);
+    let mut paths: Vec<String> = Vec::new();
+    match call.tool.as_str() {
+        "bash" => {
+            for command in shell::parse(text("command").unwrap_or_default()).commands {
+                let words: Vec<&str> = command.words.iter().map(|word| &*word.value).collect();
+                if words.first().is_some_and(|program| FILE_COMMANDS.contains(program)) {
+                    paths.extend(agent::operands(&words).map(str::to_owned));
+                }
+            }
+        }
+        "glob" | "grep" | "list" => paths.extend(text("path").map(str::to_owned)),
+        tool if tool == "read" || EDITORS.contains(&tool) => paths.extend(text("filePath").map(str::to_owned)),
+        _ => {}
+    }
+    let access = |path: String| {
+        let mut access = Call::with(EXTERNAL, "filePath", &path);
+        access.arguments.extend(call.arguments.get("agent").map(|agent| ("agent".to_owned(), agent.clone())));
+        Implied { call: access, denials_only: false }
+    };
+    paths.into_iter().map(access).collect()
+}
