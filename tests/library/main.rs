@@ -1,6 +1,7 @@
 //! The rule model and the prover, through the library.
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
+mod agents;
 mod comparison;
 mod decisions;
 mod findings;

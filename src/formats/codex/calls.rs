@@ -48,6 +48,10 @@ impl Program {
                     Problem::new("not valid Starlark: the line is indented").remedy("remove its indent"),
                 ));
             }
+            if let Some(Token::Mark(mark @ ('<' | '>' | '=' | ',' | '/' | '|' | '&' | '%'))) = line.tokens.first() {
+                let problem = Problem::new(format!("not valid Starlark: a line starts with `{mark}`"));
+                return Err(at_line(problem.remedy("correct the syntax on this line; a comment starts with `#`")));
+            }
             in_block = line.depth > 0 || line.tokens.last() == Some(&Token::Mark(':'));
             match (&line.tokens[..], literal_call(line).filter(|_| !redefined)) {
                 (_, Some((PREFIX_RULE, tokens))) => {

@@ -28,6 +28,9 @@ macro_rules! templates {
 const TEMPLATES: &[(&str, &str, &str)] = templates! {
     "trustline": "path-traversal", "secret-files", "internal-hosts", "destructive-commands", "self-approval",
         "quota-exhaustion", "missing-approval", "unknown-tools", "malformed-requests";
+    "claude": "claude-code";
+    "opencode": "opencode";
+    "codex": "codex";
 };
 
 const ACCEPTED: &str = "got through when this file was written";
