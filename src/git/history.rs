@@ -38,16 +38,24 @@ impl Repo {
     }
 
     /// The first-parent line of `tip`, oldest first, back to a root or to just after a commit that is `known`.
-    pub fn line(&self, tip: Id, mut known: impl FnMut(Id) -> bool) -> Result<Vec<Commit>> {
-        let mut line = Vec::new();
-        let mut next = Some(tip);
-        while let Some(id) = next.filter(|id| !known(*id)) {
-            let commit = self.commit(id)?;
-            next = commit.parents.first().copied();
-            line.push(commit);
-        }
+    pub fn line(&self, tip: Id, known: impl FnMut(Id) -> bool) -> Result<Vec<Commit>> {
+        let mut line = self.first_parents(tip, known).collect::<Result<Vec<_>>>()?;
         line.reverse();
         Ok(line)
+    }
+
+    /// The same line, newest first.
+    pub(super) fn first_parents(
+        &self,
+        tip: Id,
+        mut known: impl FnMut(Id) -> bool,
+    ) -> impl Iterator<Item = Result<Commit>> {
+        let mut next = Some(tip);
+        std::iter::from_fn(move || {
+            let commit = self.commit(next.take().filter(|id| !known(*id))?);
+            next = commit.as_ref().ok().and_then(|commit| commit.parents.first().copied());
+            Some(commit)
+        })
     }
 
     /// The commits that `tip` has and none of `others` has, parents before children.

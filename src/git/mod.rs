@@ -10,6 +10,7 @@ mod notes;
 mod objects;
 mod process;
 mod refs;
+mod survey;
 mod sync;
 mod tree;
 
@@ -26,6 +27,7 @@ pub use notes::{NOTES_REF, Notes};
 pub use objects::Commit;
 pub use process::Scratch;
 pub use refs::{Branch, Revisions};
+pub use survey::Survey;
 pub use sync::Synced;
 pub use tree::{File, FileKind, Trees};
 
@@ -38,6 +40,7 @@ pub struct Repo {
     /// Working-tree files that have been given an id but are not in the object database.
     unsaved: RefCell<HashMap<Id, Vec<u8>>>,
     /// Whether a missing object may be fetched.
+    /// Whether a partial clone may fetch an object that it lacks.
     fetches: bool,
 }
 

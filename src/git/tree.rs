@@ -111,7 +111,10 @@ impl Tree {
     /// Git sorts a directory as if its name ended in a slash.
     fn order(&self, entry: Entry, other: &Self, other_entry: Entry) -> Ordering {
         let slash = |entry: Entry| entry.kind.is_none().then_some(&b'/');
-        self.name(entry).iter().chain(slash(entry)).cmp(other.name(other_entry).iter().chain(slash(other_entry)))
+        let (ours, theirs) = (self.name(entry), other.name(other_entry));
+        let shared = ours.len().min(theirs.len());
+        let next = |name: &[u8], entry| name.get(shared).or(slash(entry)).copied();
+        ours[..shared].cmp(&theirs[..shared]).then_with(|| next(ours, entry).cmp(&next(theirs, other_entry)))
     }
 
     fn find(&self, name: &str, directory: bool) -> Option<Entry> {
@@ -191,7 +194,13 @@ impl<'r> Trees<'r> {
         if old == new {
             return Ok(());
         }
-        let (old, new) = (self.tree(path, old)?, self.tree(path, new)?);
+        // Reading one replaces the other as the directory's latest, so start with the one that is at hand.
+        let (old, new) = if self.latest.get(path.as_str()).map(|(id, _)| *id) == new {
+            let new = self.tree(path, new)?;
+            (self.tree(path, old)?, new)
+        } else {
+            (self.tree(path, old)?, self.tree(path, new)?)
+        };
         let left = self.paths_left.checked_sub(old.entries.len().max(new.entries.len())).filter(|_| depth < MAX_DEPTH);
         self.paths_left = left.ok_or_else(|| {
             Problem::new(format!("a commit has over {MAX_PATHS} files, or directories nested {MAX_DEPTH} deep"))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::git::{Checkout, Id, Repo, Trees};
+use crate::git::{Checkout, Commit, File, Id, Repo, Survey, Trees};
 use crate::problem::Result;
 use crate::trust::{ALLOWLIST_PATH, Allowlist, TRUST_PATH};
 
@@ -31,6 +31,7 @@ impl Snapshot {
 pub struct Loader<'r> {
     repo: &'r Repo,
     trees: Trees<'r>,
+    survey: Survey,
     /// The tree that was read last, and what it holds.
     current: Option<(Id, Arc<Snapshot>)>,
     /// The files of that tree which have a [`place`].
@@ -48,6 +49,7 @@ impl<'r> Loader<'r> {
         Self {
             repo,
             trees: Trees::new(repo),
+            survey: Survey::default(),
             current: None,
             placed: Files::new(),
             by_tree: HashMap::default(),
@@ -73,14 +75,18 @@ impl<'r> Loader<'r> {
             self.placed.clear();
         }
         let mut changed = false;
-        self.trees.diff(previous_tree, tree, &mut |path, file| {
+        let mut note = |path: &str, file: Option<File>| {
             if place(path).is_some() {
                 changed = true;
                 self.placed.remove(path);
                 self.placed.extend(file.map(|file| (path.to_owned(), file)));
             }
             changed = changed || previous.as_ref().is_some_and(|previous| previous.state.named.touches(path));
-        })?;
+        };
+        match self.survey.changes(previous_tree, tree) {
+            Some(changes) => changes.iter().for_each(|(path, file)| note(path, *file)),
+            None => self.trees.diff(previous_tree, tree, &mut note)?,
+        }
         let snapshot = match previous.filter(|_| !changed) {
             Some(previous) => previous,
             None => {
@@ -91,6 +97,13 @@ impl<'r> Loader<'r> {
         self.current = Some((tree, snapshot.clone()));
         self.by_tree.insert(tree, snapshot.clone());
         Ok(snapshot)
+    }
+
+    /// Like [`Repo::line`], and gets ready to read those commits in order.
+    pub(super) fn line(&mut self, tip: Id, known: impl FnMut(Id) -> bool) -> Result<Vec<Commit>> {
+        let line;
+        (line, self.survey) = self.repo.surveyed_line(tip, known, TRUST_PATH)?;
+        Ok(line)
     }
 
     /// What is staged.
@@ -114,7 +127,7 @@ impl<'r> Loader<'r> {
 
     /// Reads two directories at most, where [`Self::tree`] must search them all.
     pub(super) fn has_trust_file(&mut self, tree: Id) -> Result<bool> {
-        Ok(self.trees.file(tree, TRUST_PATH)?.is_some())
+        Ok(!self.survey.is_unmarked(tree) && self.trees.file(tree, TRUST_PATH)?.is_some())
     }
 
     fn snapshot(&mut self, state: State, placed: &Files) -> Result<Arc<Snapshot>> {

@@ -18,6 +18,9 @@ pub struct Trusted {
     pub settings: Arc<Settings>,
     pub digest: Digest,
     before: Option<Arc<Self>>,
+    /// At the start of a walk from a later pin, the baseline of the pinned entry. The pin vouches that it was
+    /// trusted, and the next approval names it too if both were made before either landed.
+    vouched: Option<Digest>,
 }
 
 impl Trusted {
@@ -30,6 +33,7 @@ impl Trusted {
             settings: settings.clone(),
             digest: *digest,
             before: None,
+            vouched: None,
         })
     }
 
@@ -38,7 +42,8 @@ impl Trusted {
     }
 
     fn has_passed(&self, digest: Digest) -> bool {
-        std::iter::successors(Some(self), |trusted| trusted.before.as_deref()).any(|trusted| trusted.digest == digest)
+        let mut passed = std::iter::successors(Some(self), |trusted| trusted.before.as_deref());
+        passed.any(|trusted| trusted.digest == digest || trusted.vouched == Some(digest))
     }
 }
 
@@ -87,7 +92,9 @@ impl Stepper {
         require(to.state.has_trust_file(), Refusal::NoTrustFile)?;
         let (digest, settings) = to.state.digest().zip(to.state.settings.clone()).ok_or(Refusal::InvalidState)?;
         let allowlist = to.allowlist.clone().map_err(|error| Refusal::InvalidAllowlist(error.problems()[0].clone()))?;
-        let next = Trusted { state: to.state.clone(), allowlist, settings, digest, before: from.cloned() };
+        let pinned = allowlist.entries.iter().skip(1).find(|entry| from.is_none() && Some(entry.hash()) == pin);
+        let vouched = pinned.map(|entry| entry.approval().baseline);
+        let next = Trusted { state: to.state.clone(), allowlist, settings, digest, before: from.cloned(), vouched };
         let list = &next.allowlist;
         match from {
             None => require(pin.is_some_and(|pin| list.holds(pin)), Refusal::NotPinned)?,

@@ -75,7 +75,7 @@ impl<'r> Walker<'r> {
     /// The walk from the pin, as far as `tip`.
     pub(super) fn walk(&mut self, tip: Option<Id>) -> Result<Position> {
         let Some(tip) = tip else { return Ok(Position::default()) };
-        let line = self.repo.line(tip, |id| self.positions.contains_key(&id))?;
+        let line = self.loader.line(tip, |id| self.positions.contains_key(&id))?;
         let known = line.first().map_or(Some(&tip), |oldest| oldest.parents.first());
         let mut position = known.and_then(|id| self.positions.get(id)).cloned().unwrap_or_default();
         self.positions.reserve(line.len());

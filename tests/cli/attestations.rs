@@ -25,10 +25,21 @@ impl Dir {
     fn many_commits(&self, count: usize) -> Vec<String> {
         let commit = |number: usize| {
             let from = if number == 0 { "from refs/heads/main^0\n" } else { "" };
-            format!("commit refs/heads/main\ncommitter T <t@example.invalid> 0 +0000\ndata 0\n{from}M 644 inline n\ndata <<.\n{number}\n.\n")
+            format!(
+                "commit refs/heads/main\ncommitter T <t@example.invalid> 0 +0000\ndata 0\n{from}M 644 inline n\ndata <<.\n{number}\n.\n"
+            )
         };
-        Run::of(self.command("git").args(["fast-import", "--quiet"]), (0..count).map(commit).collect::<String>().as_bytes()).ok();
-        self.sh(&format!("git reset --hard && git rev-list --reverse -{count} main")).ok().stdout.lines().map(str::to_owned).collect()
+        Run::of(
+            self.command("git").args(["fast-import", "--quiet"]),
+            (0..count).map(commit).collect::<String>().as_bytes(),
+        )
+        .ok();
+        self.sh(&format!("git reset --hard && git rev-list --reverse -{count} main"))
+            .ok()
+            .stdout
+            .lines()
+            .map(str::to_owned)
+            .collect()
     }
 
     #[track_caller]
@@ -95,9 +106,14 @@ fn a_range_reports_each_commit() {
     dir.sh("git trustline attest origin/main..main").exits(1).says("Nothing was attested");
     dir.sh(&format!("git rev-parse --verify {NOTES}")).exits(128);
     let approved = dir.approved();
-    dir.sh("git trustline attest origin/main..main").ok().says("Attested 2 commits").says(&format!("passed over {:.10}", commits[1]));
+    dir.sh("git trustline attest origin/main..main")
+        .ok()
+        .says("Attested 2 commits")
+        .says(&format!("passed over {:.10}", commits[1]));
     let run = dir.sh("git trustline verify origin/main..main").exits(1).says("Verified 2 of 3 commits");
-    run.says(&format!("{:.10}  verified", commits[0])).says(&format!("{:.10}  FAILED", commits[1])).says(&format!("{approved:.10}  verified"));
+    run.says(&format!("{:.10}  verified", commits[0]))
+        .says(&format!("{:.10}  FAILED", commits[1]))
+        .says(&format!("{approved:.10}  verified"));
     assert_eq!(dir.sh("git trustline show --format json").ok().json()["attestations"][0]["verdict"], "mixed");
     dir.sh("git trustline verify main..origin/main").exits(2);
 }
@@ -128,8 +144,10 @@ fn only_an_attester_of_that_commit_counts() {
     dir.sh("git trustline attest").ok();
     let bob = Signer::open(&KeySource::File(dir.key("bob").into()), None).unwrap();
     let alice = dir.read("../keys/alice.pub").parse().unwrap();
-    let (_, statement) = Envelope::parse(PayloadType::Attestation, dir.note().as_bytes()).unwrap().open([alice]).unwrap();
-    dir.set_note(&Envelope::seal(PayloadType::Attestation, &statement, &bob).unwrap().to_line()).fails_to_verify("note-unsigned");
+    let (_, statement) =
+        Envelope::parse(PayloadType::Attestation, dir.note().as_bytes()).unwrap().open([alice]).unwrap();
+    dir.set_note(&Envelope::seal(PayloadType::Attestation, &statement, &bob).unwrap().to_line())
+        .fails_to_verify("note-unsigned");
 }
 
 #[test]
@@ -138,25 +156,35 @@ fn what_was_signed_must_agree_with_a_replay() {
     dir.resign(|statement| statement["predicate"]["verdict"] = "narrowed".into()).fails_to_verify("replay-differs");
     dir.resign(|statement| statement["predicate"]["engine"] = "git-trustline 0.0.1".into());
     dir.sh("git trustline verify").exits(2).says("verify it with git-trustline 0.0.1");
-    dir.resign(|statement| statement["predicate"]["repository"] = "0".repeat(64).into()).fails_to_verify("note-misplaced");
+    dir.resign(|statement| statement["predicate"]["repository"] = "0".repeat(64).into())
+        .fails_to_verify("note-misplaced");
 
     let dir = attested();
-    dir.resign(|statement| statement["predicate"]["engine"] = "git-trustline 0.0.1".into()).sh("git trustline verify").ok();
-    dir.resign(|statement| statement["predicate"]["chains"][0]["chain"]["length"] = 1.into()).fails_to_verify("bundle-altered");
+    dir.resign(|statement| statement["predicate"]["engine"] = "git-trustline 0.0.1".into())
+        .sh("git trustline verify")
+        .ok();
+    dir.resign(|statement| statement["predicate"]["chains"][0]["chain"]["length"] = 1.into())
+        .fails_to_verify("bundle-altered");
 }
 
 #[test]
 fn a_bundle_with_its_tail_cut() {
     let dir = attested();
-    dir.sh("git trustline sync && git trustline show --out ../out && git trustline verify --bundle ../out/audit.json").ok();
+    dir.sh("git trustline sync && git trustline show --out ../out && git trustline verify --bundle ../out/audit.json")
+        .ok();
     let mut bundle: Value = serde_json::from_str(&dir.read("../out/audit.json")).unwrap();
     bundle["entries"].as_array_mut().unwrap().pop().unwrap();
-    dir.write("../cut.json", bundle.to_string()).sh("git trustline verify --bundle ../cut.json").ok().says("Only a signature");
+    dir.write("../cut.json", bundle.to_string())
+        .sh("git trustline verify --bundle ../cut.json")
+        .ok()
+        .says("Only a signature");
     dir.set_bundle(bundle.to_string().as_bytes());
     dir.fails_to_verify("bundle-altered");
     dir.sh("git trustline show --out ../other").exits(2);
     dir.sh("git trustline sync && git trustline verify").ok();
-    dir.write("../cut.json", bundle.to_string().replacen("deny", "allow", 1)).sh("git trustline verify --bundle ../cut.json").exits(1);
+    dir.write("../cut.json", bundle.to_string().replacen("deny", "allow", 1))
+        .sh("git trustline verify --bundle ../cut.json")
+        .exits(1);
     dir.sh("git trustline verify --bundle ../absent.json").exits(2);
 }
 
@@ -174,12 +202,15 @@ fn changing_any_one_byte_of_a_payload_or_its_bundle_fails() {
     assert!(verifies());
 
     let repository = git2::Repository::open(&dir.path).unwrap();
-    let (start, author) = (repository.find_commit(original).unwrap(), git2::Signature::now("T", "t@example.invalid").unwrap());
+    let (start, author) =
+        (repository.find_commit(original).unwrap(), git2::Signature::now("T", "t@example.invalid").unwrap());
     let replace = |path: &str, content: &[u8]| {
         let mut update = git2::build::TreeUpdateBuilder::new();
         update.upsert(path, repository.blob(content).unwrap(), git2::FileMode::Blob);
         let tree = repository.find_tree(update.create_updated(&repository, &start.tree().unwrap()).unwrap()).unwrap();
-        repository.reference(NOTES, repository.commit(None, &author, &author, "", &tree, &[]).unwrap(), true, "").unwrap();
+        repository
+            .reference(NOTES, repository.commit(None, &author, &author, "", &tree, &[]).unwrap(), true, "")
+            .unwrap();
     };
     let name = dir.sh(&format!("git ls-tree -r --name-only {NOTES} bundles")).ok().stdout;
     for at in 0..bundle.len() {
@@ -235,7 +266,8 @@ fn two_clones_syncing_at_once_lose_nothing() {
         }
     });
     let server = dir.beside("origin");
-    let report = server.sh(&format!("git trustline verify {shared}~..main --format json --pin {}", dir.pin())).ok().json();
+    let report =
+        server.sh(&format!("git trustline verify {shared}~..main --format json --pin {}", dir.pin())).ok().json();
     assert_eq!(report["commits"][0]["attesters"], serde_json::json!(["bob", "test"]));
     assert_eq!(report["commits"].as_array().unwrap().len(), 11);
 }
@@ -261,7 +293,8 @@ fn a_command_that_is_killed_can_be_run_again() {
     for round in 0..8_u32 {
         dir.allow(&format!("a b c t{round}"));
         for command in [&["approve", "--yes", "--key", &key][..], &["attest"], &["sync"]] {
-            let mut child = dir.command(BINARY).args(command).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+            let mut child =
+                dir.command(BINARY).args(command).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
             std::thread::sleep(std::time::Duration::from_millis(u64::from(round * round * 2)));
             child.kill().unwrap();
             // Its stderr closes once the Git processes that it started have ended too.

@@ -21,11 +21,17 @@ fn reformatting_changes_no_digest_and_needs_no_approval() {
     let dir = Dir::team();
     let before = dir.sh("git trustline digest --format json").ok().json();
     for file in [POLICY, FIXTURE, TRUST, ALLOWLIST] {
-        dir.write(file, format!("\u{feff}# a comment\n\n{}", dir.read(file).replace(" = ", "   =  ")).replace('\n', "\r\n"));
+        dir.write(
+            file,
+            format!("\u{feff}# a comment\n\n{}", dir.read(file).replace(" = ", "   =  ")).replace('\n', "\r\n"),
+        );
     }
     dir.write(".trustline/README.md", "Ask the security team.").commit("reformat");
     assert_eq!(dir.sh("git trustline digest HEAD --format json").ok().json(), before);
-    assert_eq!(dir.trustline(&["digest", "--policy", POLICY, "--format", "json"]).ok().json()["policies"], before["policies"]);
+    assert_eq!(
+        dir.trustline(&["digest", "--policy", POLICY, "--format", "json"]).ok().json()["policies"],
+        before["policies"]
+    );
     dir.lands();
 }
 
@@ -170,7 +176,10 @@ fn two_of_two_reviewers_sign_one_entry() {
     let dir = Dir::team();
     dir.add_key("bob", "reviewer").edit(TRUST, "threshold = 1", "threshold = 2").approved();
     dir.push().ok();
-    dir.allow("a b c d").trustline(&["approve", "--yes", "--key", &dir.key("alice"), "-m", "for the docs"]).ok().says("from `bob`");
+    dir.allow("a b c d")
+        .trustline(&["approve", "--yes", "--key", &dir.key("alice"), "-m", "for the docs"])
+        .ok()
+        .says("from `bob`");
     dir.approve_as("alice").ok().says("1 more signature");
     dir.commit("half approved");
     dir.blocked("unsigned").says("needs 1 more signature, from `bob`");

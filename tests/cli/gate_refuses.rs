@@ -8,7 +8,8 @@ use crate::team::{ALLOWLIST, FIXTURE, NO_SHELL, POLICY, TRUST, allowing};
 impl Dir {
     /// Appends the entry that `approve` would, but signed by whoever is named, and commits.
     fn forge(&self, signer: &str) {
-        let digest = |revision| self.sh(&format!("git trustline digest {revision} --format json")).ok().json()["state"].clone();
+        let digest =
+            |revision| self.sh(&format!("git trustline digest {revision} --format json")).ok().json()["state"].clone();
         let mut list = Allowlist::parse(self.read(ALLOWLIST).as_bytes()).unwrap();
         let mut entry = Entry::new(Approval {
             repository: None,
@@ -43,7 +44,8 @@ impl Dir {
 #[test]
 fn a_policy_that_lets_an_attack_through_is_blocked_on_any_branch() {
     let dir = Dir::empty_clone("");
-    dir.sh("git trustline init && git add -A && git commit -m protect && git push origin main && git switch -c topic").ok();
+    dir.sh("git trustline init && git add -A && git commit -m protect && git push origin main && git switch -c topic")
+        .ok();
     let starter = dir.read(POLICY);
     dir.edit(POLICY, "\"**/.env\", ", "").commit("let secrets through");
     dir.push().exits(1).says(".env").says("git commit --amend");
@@ -188,7 +190,18 @@ fn initialising_anew_counts_only_where_the_new_pin_is_given() {
     dir.sh("git pull ../other main").ok();
     dir.sh(&format!("git trustline check origin/main..main --pin {}", other.pin())).ok();
     dir.sh("git config --unset trustline.pin && git trustline check origin/main..main").exits(1);
-    dir.sh(&format!("git trustline pin {}", dir.fresh_clone("third", "").sh("git trustline pin").exits(2).stderr.split_whitespace().last().unwrap().trim_matches('`'))).ok();
+    dir.sh(&format!(
+        "git trustline pin {}",
+        dir.fresh_clone("third", "")
+            .sh("git trustline pin")
+            .exits(2)
+            .stderr
+            .split_whitespace()
+            .last()
+            .unwrap()
+            .trim_matches('`')
+    ))
+    .ok();
     dir.blocked_until_restored("other-root");
 }
 
@@ -199,14 +212,20 @@ fn with_no_pin_a_merge_cannot_slip_another_root_under_the_history() {
     attacker.sh("git switch --orphan own").ok();
     attacker.allow("z").trustline(&["init", "--key", &dir.key("mallory")]).ok();
     attacker.commit("own root");
-    attacker.sh("git config --unset trustline.pin && git merge -s ours --no-commit --allow-unrelated-histories main").ok();
+    attacker
+        .sh("git config --unset trustline.pin && git merge -s ours --no-commit --allow-unrelated-histories main")
+        .ok();
     attacker.sh("git read-tree -u --reset main && git commit -m join && git diff --exit-code main").ok();
     attacker.sh("git trustline check main..own").exits(1).says("git reset --soft main");
 }
 
 #[test]
 fn dropping_loosening_or_accepting_a_fixture() {
-    for weaker in [NO_SHELL.replace("shell", "other"), NO_SHELL.replace("deny", "blocked"), format!("{NO_SHELL}accepted = \"later\"\n")] {
+    for weaker in [
+        NO_SHELL.replace("shell", "other"),
+        NO_SHELL.replace("deny", "blocked"),
+        format!("{NO_SHELL}accepted = \"later\"\n"),
+    ] {
         let dir = Dir::team();
         dir.write(FIXTURE, weaker).commit("weaken");
         dir.push().exits(1).says("no shell");
@@ -232,7 +251,8 @@ fn an_unsafe_commit_under_a_clean_tip() {
 fn a_merge_of_two_safe_sides_can_be_unsafe() {
     let dir = Dir::team();
     dir.sh("git switch -c topic").ok();
-    dir.write(".trustline/fixtures/needs.toml", NO_SHELL.replace("shell", "a").replace("deny", "allow")).commit("expect");
+    dir.write(".trustline/fixtures/needs.toml", NO_SHELL.replace("shell", "a").replace("deny", "allow"))
+        .commit("expect");
     dir.sh("git trustline check && git switch main").ok();
     dir.allow("b c").commit("narrow");
     let report = dir.sh("git push origin main && git trustline check topic --format json").exits(1).json();
@@ -328,7 +348,10 @@ fn a_symlink_or_submodule_where_state_should_be() {
     let blob = dir.sh("git rev-parse HEAD:src/x").ok().stdout;
     for path in [POLICY, ".trustline/policies", ".trustline", "web/.claude"] {
         for (mode, id, kind) in [("120000", blob.trim(), "symlink"), ("160000", &base, "submodule")] {
-            dir.sh(&format!("git rm -rq --cached --ignore-unmatch {path} && git update-index --add --cacheinfo {mode},{id},{path}")).ok();
+            dir.sh(&format!(
+                "git rm -rq --cached --ignore-unmatch {path} && git update-index --add --cacheinfo {mode},{id},{path}"
+            ))
+            .ok();
             dir.sh("git commit -m link").ok();
             dir.blocked("invalid-file").says(&format!("this is a {kind}")).says("commit the files themselves");
             dir.sh(&format!("git reset {base}")).ok();

@@ -15,12 +15,16 @@ impl Dir {
 fn an_existing_hook_keeps_running_with_its_name_arguments_and_input() {
     for shell in ["/bin/sh", "/bin/sh -e"] {
         let dir = Dir::empty_clone("");
-        let theirs = format!("#!{shell}\necho \"$1 $(basename \"$0\")\" > ../seen\ncat >> ../seen\n! [ -e ../refuse ]\n");
+        let theirs =
+            format!("#!{shell}\necho \"$1 $(basename \"$0\")\" > ../seen\ncat >> ../seen\n! [ -e ../refuse ]\n");
         dir.write_script(".git/hooks/pre-push", &theirs);
         let tip = dir.init().commit("protect");
         dir.sh("git trustline hook install && git trustline hook install && git push origin main").ok();
         let seen = dir.read("../seen");
-        assert!(seen.starts_with("origin pre-push") && seen.contains(&format!("refs/heads/main {tip} refs/heads/main")), "{seen}");
+        assert!(
+            seen.starts_with("origin pre-push") && seen.contains(&format!("refs/heads/main {tip} refs/heads/main")),
+            "{seen}"
+        );
         assert!(shell != "/bin/sh" || seen.starts_with("origin pre-push\n"));
         dir.write("../refuse", "").innocent("x");
         dir.push().exits(1);
@@ -34,7 +38,10 @@ fn a_second_foreign_hook_never_overwrites_the_first() {
     let dir = Dir::repository();
     dir.write(".git/hooks/pre-push", "first").sh("git trustline hook install").ok();
     dir.write(".git/hooks/pre-push", "second").sh("git trustline hook install").exits(2).says("delete the one");
-    assert_eq!([dir.read(".git/hooks/pre-push.before-trustline"), dir.read(".git/hooks/pre-push")], ["first", "second"]);
+    assert_eq!(
+        [dir.read(".git/hooks/pre-push.before-trustline"), dir.read(".git/hooks/pre-push")],
+        ["first", "second"]
+    );
 }
 
 #[test]
@@ -53,7 +60,8 @@ fn a_missing_binary_blocks_the_push_and_says_why() {
     dir.innocent("x");
     let search = std::env::var_os("PATH").unwrap();
     let program = format!("git-trustline{}", std::env::consts::EXE_SUFFIX);
-    let search = std::env::join_paths(std::env::split_paths(&search).filter(|path| !path.join(&program).exists())).unwrap();
+    let search =
+        std::env::join_paths(std::env::split_paths(&search).filter(|path| !path.join(&program).exists())).unwrap();
     Run::of(dir.command("git").env("PATH", search).arg("push"), b"").exits(1).says("git-trustline is not on PATH");
     dir.push().ok();
 }
@@ -81,7 +89,8 @@ fn only_an_unprotected_ref_can_be_deleted() {
 fn tags_are_checked_as_the_commits_that_they_name() {
     let dir = Dir::team();
     dir.append(TRUST, "protected = [\"main\", \"refs/tags/v*\"]\n").approved();
-    dir.sh("git push && git tag light && git tag -a v1 -m one && git tag -a file -m file HEAD:.trustline/trust.toml").ok();
+    dir.sh("git push && git tag light && git tag -a v1 -m one && git tag -a file -m file HEAD:.trustline/trust.toml")
+        .ok();
     dir.sh("git push --tags").ok();
     dir.allow("z").commit("widen");
     dir.sh("git tag -a v2 -m two && git tag draft && git push origin draft").ok();

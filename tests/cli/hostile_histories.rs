@@ -71,7 +71,9 @@ impl World<'_> {
         let mut update = git2::build::TreeUpdateBuilder::new();
         if let Some(state) = files.state {
             let tools: Vec<String> = bits(state.tools | 0x80).map(|bit| format!("t{bit}")).collect();
-            for (path, text) in [(POLICY, allowing(&tools.join(" "))), (TRUST, state.trust_file()), (ALLOWLIST, files.list.to_text())] {
+            for (path, text) in
+                [(POLICY, allowing(&tools.join(" "))), (TRUST, state.trust_file()), (ALLOWLIST, files.list.to_text())]
+            {
                 update.upsert(path, self.git.blob(text.as_bytes()).unwrap(), git2::FileMode::Blob);
             }
         }
@@ -163,23 +165,26 @@ impl World<'_> {
 
     /// Returns whether the gate accepted the push.
     fn push(&mut self, index: usize, seed: u64) -> bool {
-        let ((tip, files), (old, old_files)) = (self.commits[index].clone(), &self.commits[self.main]);
+        let ((tip, files), (old, old_files)) = (self.commits[index].clone(), self.commits[self.main].clone());
         let mut walker = Walker::new(self.repo, self.pin).unwrap();
         if !walker.check_move(Some(&Branch { name: "main".to_owned(), tip: old }), tip).unwrap().ok() {
             return false;
         }
         let root = self.trusted.1.root();
         let from_pin = Walker::new(self.repo, root).unwrap().check_merge(None, tip).unwrap();
-        let was_trusted = *old_files == Files { state: Some(self.trusted.0), list: self.trusted.1.clone() };
+        let was_trusted = old_files == Files { state: Some(self.trusted.0), list: self.trusted.1.clone() };
         if from_pin.trusted {
             let state = files.state.unwrap();
             assert!(files.list.starts_with(&self.trusted.1), "seed {seed}: the allowlist was rewritten");
             assert!(self.licensed(state, &files.list), "seed {seed}: {:?} became {state:?} unsigned", self.trusted.0);
             self.trusted = (state, files.list);
         } else {
-            assert!(!was_trusted && files == *old_files, "seed {seed}: accepted, but not trusted from the pin");
+            assert!(!was_trusted && files == old_files, "seed {seed}: accepted, but not trusted from the pin");
             let baseline = self.commits.iter().find(|(id, _)| Some(*id) == from_pin.baseline).map(|(_, files)| files);
-            assert!(baseline.is_some_and(|files| files.state == Some(self.trusted.0) && files.list == self.trusted.1), "seed {seed}");
+            assert!(
+                baseline.is_some_and(|files| files.state == Some(self.trusted.0) && files.list == self.trusted.1),
+                "seed {seed}"
+            );
         }
         self.main = index;
         true

@@ -1,5 +1,13 @@
 //! The real binary on real files and repositories. One test program, so that it links once.
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
+mod attestations;
 mod broker;
+mod gate_passes;
+mod gate_refuses;
+mod hooks;
+mod hostile_histories;
+mod keys;
+mod repositories;
 mod support;
+mod team;

@@ -35,7 +35,11 @@ fn a_bare_clone_checks_and_verifies() {
     let dir = Dir::team();
     dir.lands();
     let bare = dir.fresh_clone("bare", "--bare");
-    bare.sh(&format!("git trustline sync && git trustline check && git trustline digest && git trustline verify --pin {}", dir.pin())).ok();
+    bare.sh(&format!(
+        "git trustline sync && git trustline check && git trustline digest && git trustline verify --pin {}",
+        dir.pin()
+    ))
+    .ok();
     bare.approve_as("alice").exits(2).says("no working tree");
 }
 
