@@ -39,7 +39,6 @@ pub struct Repo {
     git: git2::Repository,
     /// Working-tree files that have been given an id but are not in the object database.
     unsaved: RefCell<HashMap<Id, Vec<u8>>>,
-    /// Whether a missing object may be fetched.
     /// Whether a partial clone may fetch an object that it lacks.
     fetches: bool,
 }

@@ -81,7 +81,7 @@ impl Repo {
 
 /// `trees` are newest first, which is also the order in which packs are quickest to read.
 fn survey_batch(directory: &Path, trees: &[Id], marker: &str, seen: &mut Vec<(Id, Seen)>) -> Result<()> {
-    let repo = Repo { fetches: false, ..Repo::opened(git2::Repository::open(directory))? };
+    let repo = Repo::opened(git2::Repository::open(directory))?.without_fetching();
     let mut reader = Trees::new(&repo);
     for (&tree, &parent) in trees.iter().zip(&trees[1..]) {
         if reader.file(tree, marker)?.is_none() {

@@ -46,7 +46,7 @@ impl FromStr for PublicKey {
     fn from_str(text: &str) -> Result<Self, Problem> {
         let key = ssh_key::PublicKey::from_openssh(text.trim()).ok().filter(|_| text.trim().lines().count() == 1);
         Self::from_openssh(&key.ok_or_else(|| {
-            Problem::new("this is not one OpenSSH public key")
+            Problem::new("this is not one OpenSSH Ed25519 public key")
                 .remedy("use the line in the key's `.pub` file, which starts with `ssh-ed25519`")
         })?)
     }

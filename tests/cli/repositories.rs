@@ -156,3 +156,13 @@ fn a_missing_or_swapped_object_gets_no_answer() {
 fn outside_a_repository_the_remedy_is_given() {
     Dir::new().trustline(&["check"]).exits(2).says("git init");
 }
+
+/// If this fails, a digest, a replay or a stored format has changed, and users' histories would no longer verify.
+#[test]
+fn a_repository_made_with_the_first_release_still_verifies() {
+    let dir = Dir::new();
+    dir.write("../v1.bundle", include_bytes!("stored/v1.bundle"));
+    dir.sh("git clone -q -b main ../v1.bundle . && git trustline sync").ok();
+    let (nothing, pin) = ("0".repeat(40), include_str!("stored/v1.pin"));
+    dir.sh(&format!("git trustline verify {nothing}..main --pin {pin}")).ok().says("Verified 3 of 3 commits");
+}

@@ -115,7 +115,7 @@ def openssh_reads_our_keys(box: Sandbox) -> None:
     fingerprint = box.sh("git trustline key generate ../key").split()[-1]
     assert box.sh("ssh-keygen -y -f ../key").split()[:2] == (box.top / "key.pub").read_text().split()
     assert fingerprint in box.sh("ssh-keygen -l -f ../key.pub")
-    assert "not supported" in box.sh("ssh-keygen -q -t ecdsa -N '' -f ../other && git trustline init --key ../other", 2)
+    assert "Ed25519" in box.sh("ssh-keygen -q -t ecdsa -N '' -f ../other && git trustline init --key ../other", 2)
 
 
 def an_encrypted_key_is_asked_for_on_the_terminal(box: Sandbox) -> None:
