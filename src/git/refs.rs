@@ -117,9 +117,12 @@ impl Repo {
             Some(remote) => self.pointed_at(&format!("refs/remotes/{remote}/HEAD"), &format!("refs/remotes/{remote}/")),
             None => self.current_branch().filter(|_| self.git.is_bare()),
         };
-        let exists = known.as_ref().is_some_and(|name| matches!(self.branch(remote, name), Ok(Some(_))));
-        let usual = ["main", "master"].into_iter().filter(|_| !exists).map(str::to_owned);
-        known.into_iter().chain(usual).collect()
+        let usual = ["main", "master"];
+        // A server's HEAD often names the one of these that is not in use: creating it must not free the other.
+        let settled = known.as_deref().is_some_and(|name| {
+            matches!(self.branch(remote, name), Ok(Some(_))) && (remote.is_some() || !usual.contains(&name))
+        });
+        known.into_iter().chain(usual.into_iter().filter(|_| !settled).map(str::to_owned)).collect()
     }
 
     /// A branch of `remote` as last fetched, or a local one.

@@ -185,7 +185,7 @@ impl Walker<'_> {
                 let hazards = if checked.changes_state { state.hazards() } else { Vec::new() };
                 checked.safe = hazards.is_empty() && !blamed.contains(&Arc::as_ptr(&state));
                 blamed.extend((!checked.safe).then_some(Arc::as_ptr(&state)));
-                blame(hazards, commit.id, report);
+                blame(hazards, &commit, report);
             }
             report.commits.push(checked);
         }
@@ -226,14 +226,16 @@ impl Walker<'_> {
 }
 
 /// Adds each hazard once. One that the tip no longer has can only be got rid of by rewriting the commit.
-fn blame(hazards: Vec<Finding>, commit: Id, report: &mut CheckReport) {
+fn blame(hazards: Vec<Finding>, commit: &Commit, report: &mut CheckReport) {
+    let upstream = if commit.parents.is_empty() { "--root".to_owned() } else { format!("{}^", short(commit.id)) };
+    let (commit, rewrite) = (commit.id, format!("`git rebase -i {upstream}`"));
     let same = |a: &Finding, b: &Finding| (&a.path, &a.message) == (&b.path, &b.message);
     let at_tip = if hazards.is_empty() { Vec::new() } else { report.state.hazards() };
     for mut hazard in hazards {
         if report.findings.iter().any(|finding| same(finding, &hazard)) {
             continue;
         }
-        let rewrite = format!("`git rebase -i {}^`", short(commit));
+
         hazard.remedy = Some(match hazard.remedy.take().filter(|_| at_tip.iter().any(|still| same(still, &hazard))) {
             Some(remedy) if commit == report.tip => format!("{remedy}; then `git commit --amend`"),
             Some(remedy) => format!("{remedy}; then fold that into the commit with {rewrite}"),

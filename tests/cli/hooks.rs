@@ -163,3 +163,13 @@ fn a_server_gates_pushes_that_skip_the_clients_hook() {
     dir.sh("git push --no-verify --force origin HEAD~2:main").exits(1).says("is blocked");
     server.sh("git fsck --strict").ok();
 }
+
+#[test]
+fn creating_the_branch_that_a_servers_head_names_does_not_free_main() {
+    let dir = Dir::empty_clone("");
+    dir.beside("origin").sh("git symbolic-ref HEAD refs/heads/master && git trustline hook install").ok();
+    let dir = dir.protected();
+    dir.sh("git push --no-verify origin main:master").ok();
+    dir.allow("z").commit("widen");
+    dir.sh("git push --no-verify origin main").exits(1).says("is blocked");
+}

@@ -185,6 +185,16 @@ def pre_commit(box: Sandbox) -> None:
     box.gates()
 
 
+def beside_pre_commit_in_either_order(box: Sandbox) -> None:
+    hook = "{id: t, name: t, entry: touch ../ran, language: system, always_run: true, pass_filenames: false}"
+    (box.work / ".pre-commit-config.yaml").write_text(f"repos: [{{repo: local, hooks: [{hook}]}}]\n")
+    box.sh("pre-commit install --hook-type pre-push")
+    box.protect()
+    box.sh("rm ../ran && pre-commit install --hook-type pre-push && git trustline hook install")
+    box.gates()
+    box.sh("rm ../ran")
+
+
 def lefthook_as_documented(box: Sandbox) -> None:
     (box.work / "lefthook.yml").write_text(documented("hooks.md", "# lefthook.yml"))
     script = box.work / ".lefthook/pre-push/trustline.sh"
@@ -202,7 +212,8 @@ def lefthook_as_documented(box: Sandbox) -> None:
 TESTS: list[Callable[[Sandbox], None]] = [
     openssl_verifies_as_documented, securesystemslib_verifies, openssh_reads_our_keys,
     an_encrypted_key_is_asked_for_on_the_terminal, ssh_agent_signs,
-    git_lfs_installed_first, git_lfs_installed_later, husky, pre_commit, lefthook_as_documented,
+    git_lfs_installed_first, git_lfs_installed_later, husky,
+    pre_commit, beside_pre_commit_in_either_order, lefthook_as_documented,
 ]
 
 if __name__ == "__main__":
