@@ -25,6 +25,8 @@ pub mod review;
 
 pub mod report;
 
+pub mod github;
+
 pub mod broker;
 
 pub mod cli;

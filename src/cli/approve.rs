@@ -2,9 +2,9 @@
 
 use std::io::IsTerminal as _;
 
-use super::plain as report;
 use crate::git::Repo;
 use crate::problem::{Problem, Result};
+use crate::report;
 use crate::review::{Action, Signed, Walker};
 use crate::text::{counted, inert};
 use crate::trust::ALLOWLIST_PATH;

@@ -2,10 +2,12 @@
 
 use crate::git::Repo;
 use crate::problem::Result;
+use crate::report::Report;
 use crate::review::Walker;
 
 use super::Answer;
-use super::console::{Console, TextOrJson};
+use super::console::Console;
+use super::report_format::ReportFormat;
 use super::trust_options::{PinOption, Span};
 
 /// Ask the gate whether a change is safe and approved
@@ -22,7 +24,7 @@ pub struct Check {
     #[command(flatten)]
     pin: PinOption,
     #[arg(long, value_enum, default_value_t)]
-    format: TextOrJson,
+    format: ReportFormat,
 }
 
 impl Check {
@@ -33,10 +35,7 @@ impl Check {
             Span::One(change) => walker.check_merge(repo.default_branch()?.as_ref(), change)?,
             Span::Move(old, new) => walker.check_move(old.as_ref(), new)?,
         };
-        match self.format {
-            TextOrJson::Json => console.json(&serde_json::json!({"ok": report.ok(), "findings": report.findings}))?,
-            TextOrJson::Text => console.findings(&report.findings),
-        }
+        self.format.print(console, &Report::of_check(&report))?;
         Ok(Answer::fine_if(report.ok()))
     }
 }

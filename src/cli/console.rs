@@ -53,7 +53,7 @@ impl Console {
 
     /// Prints findings as a message.
     pub fn findings(&mut self, findings: &[crate::review::Finding]) {
-        super::plain::findings_text(findings).lines().for_each(|line| self.say(line));
+        crate::report::findings_text(findings).lines().for_each(|line| self.say(line));
     }
 
     /// Asks a question on the terminal. Anything but a clear yes is a no.

@@ -2,9 +2,9 @@
 
 use std::io::{IsTerminal as _, Read as _};
 
-use super::plain as report;
 use crate::git::{Installed, Repo};
 use crate::problem::{Problem, Result};
+use crate::report;
 use crate::review::{CheckReport, Destination, Finding, Update, Walker, check_push, check_push_quickly};
 use crate::text::inert;
 

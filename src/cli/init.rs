@@ -4,15 +4,16 @@ use std::fmt::Write as _;
 use std::path::PathBuf;
 
 use crate::git::{Hook, Repo};
+use crate::github::Workflow;
 use crate::problem::{Problem, Result};
 use crate::review::Setup;
 use crate::simulate::starter;
 use crate::text::{counted, inert};
-use crate::trust::{KeySource, Signer};
+use crate::trust::{KeySource, Signer, TRUST_PATH};
 
 use super::Answer;
 use super::console::Console;
-use super::trust_options::{KEY_SETTING, KeyOption, PIN_SETTING};
+use super::trust_options::{KEY_SETTING, KeyOption, PIN_SETTING, configured_pin};
 
 /// Protect this repository: trust file, attack fixtures, first approval, pin and hook
 #[derive(clap::Args)]
@@ -20,15 +21,31 @@ use super::trust_options::{KEY_SETTING, KeyOption, PIN_SETTING};
 
 Examples:
   git trustline init
-  git trustline init --key ~/.ssh/id_ed25519")]
+  git trustline init --key ~/.ssh/id_ed25519
+  git trustline init --github --action OWNER/REPO@REF")]
 pub struct Init {
     #[command(flatten)]
     key: KeyOption,
+    /// Also write a workflow that checks pull requests; in a protected repository, write only that
+    #[arg(long)]
+    github: bool,
+    /// Where the action is published [default: a placeholder]
+    #[arg(long, value_name = "OWNER/REPO@REF", requires = "github")]
+    action: Option<String>,
 }
 
 impl Init {
     pub fn run(self, console: &mut Console) -> Result<Answer> {
         let repo = Repo::from_env()?;
+        let workflow = self.github.then(|| Workflow::plan(&repo, self.action.as_deref())).transpose()?;
+        if let Some(workflow) = &workflow
+            && repo.require_work_tree()?.join(TRUST_PATH).exists()
+        {
+            let unpinned = || Problem::new("the workflow needs the pin").remedy("run `git trustline pin HASH` first");
+            let written = workflow.write(configured_pin(&repo)?.ok_or_else(unpinned)?)?;
+            console.print(&format!("Wrote {written}\n"))?;
+            return Ok(Answer::Fine);
+        }
         let mut setup = Setup::plan(&repo)?;
         let (signer, source) = self.signer(&repo)?;
         let name = key_name(repo.setting("user.name")?.as_deref());
@@ -53,6 +70,9 @@ impl Init {
         row("attacks", &format!("{} in .trustline/fixtures", counted(packs, "pack")));
         row("key", &key);
         row("pin", &pin.to_string());
+        if let Some(workflow) = &workflow {
+            row("workflow", &workflow.write(pin)?);
+        }
         let installed = repo.install_hook(Hook::PrePush);
         if let Ok(installed) = &installed {
             row("hook", &super::hook::described(&repo, installed));

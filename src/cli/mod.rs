@@ -6,16 +6,21 @@ mod broker;
 mod check;
 mod console;
 mod demo;
+mod diff;
 mod digest;
 mod explain;
+mod github;
 mod grant;
 mod hook;
 mod init;
 mod key;
+mod lint;
+mod log;
 mod pin;
-mod plain;
 mod policy_file;
 mod progress;
+mod report_format;
+mod save_cases;
 mod show;
 mod simulate;
 mod sync;
@@ -42,6 +47,9 @@ struct Cli {
 enum Command {
     Demo(demo::Demo),
     Init(init::Init),
+    Diff(diff::Diff),
+    Log(log::Log),
+    Lint(lint::Lint),
     Explain(explain::Explain),
     Simulate(simulate::Simulate),
     Check(check::Check),
@@ -57,6 +65,7 @@ enum Command {
     Tools(tools::Tools),
     Broker(broker::Broker),
     Grant(grant::Grant),
+    Github(github::Github),
 }
 
 /// What a command found. An error, exit status 2, means that it could not answer.
@@ -77,6 +86,10 @@ impl Command {
         match self {
             Self::Demo(command) => command.run(console),
             Self::Init(command) => command.run(console),
+            Self::Diff(command) => command.run(console),
+            Self::Log(command) => command.run(console),
+            Self::Lint(command) => command.run(console),
+            Self::Github(command) => command.run(console),
             Self::Check(command) => command.run(console),
             Self::Approve(command) => command.run(console),
             Self::Attest(command) => command.run(console),

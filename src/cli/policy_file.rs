@@ -38,18 +38,23 @@ impl PolicyOptions {
 }
 
 impl FormatOption {
-    /// The policy, and the registry of the project that it is in, or else of the project here.
+    /// The policy, and its registry.
     pub fn load(&self, policy: &Path) -> Result<(Document, Registry)> {
-        let project = project_of(policy).or_else(|| project_of(Path::new(".")));
-        let registry = project.map(|project| Registry::read(&project)).transpose()?.unwrap_or_default();
+        let registry = registry_for(policy)?;
         Ok((formats::load_file(policy, self.format()?, &registry.labels())?, registry))
     }
 
-    fn format(&self) -> Result<Option<&'static Format>> {
+    pub fn format(&self) -> Result<Option<&'static Format>> {
         let Some(name) = &self.format_name else { return Ok(None) };
         let known = || formats::all().map(|format| format.name).collect::<Vec<_>>();
         Ok(Some(formats::all().find(|format| format.name == name).ok_or_else(|| unknown("format", name, &known()))?))
     }
+}
+
+/// The registry of the project that `policy` is in, or else of the project here.
+pub fn registry_for(policy: &Path) -> Result<Registry> {
+    let project = project_of(policy).or_else(|| project_of(Path::new(".")));
+    Ok(project.map(|project| Registry::read(&project)).transpose()?.unwrap_or_default())
 }
 
 /// The nearest directory from `path` upwards that is the top of a project.

@@ -4,6 +4,7 @@
 //! does what libgit2 cannot: talk to remotes with the user's credentials, and read every kind of index.
 
 mod checkout;
+mod fetch;
 mod history;
 mod hooks;
 mod notes;
@@ -41,6 +42,8 @@ pub struct Repo {
     unsaved: RefCell<HashMap<Id, Vec<u8>>>,
     /// Whether a partial clone may fetch an object that it lacks.
     fetches: bool,
+    /// Further variables for the `git` program.
+    environment: Vec<(String, String)>,
 }
 
 impl Repo {
@@ -65,7 +68,7 @@ impl Repo {
             .remedy("run `git config remote.origin.promisor true`, then `git config --unset extensions.partialClone`"),
             _ => failed("open the repository")(cause),
         })?;
-        Ok(Self { git, unsaved: RefCell::default(), fetches: true })
+        Ok(Self { git, unsaved: RefCell::default(), fetches: true, environment: Vec::new() })
     }
 
     /// For a repository that another user can write to: a fetch would run whatever its settings name.

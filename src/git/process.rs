@@ -18,6 +18,7 @@ impl Repo {
     pub(super) fn run_allowing(&self, highest: i32, arguments: &[&str]) -> Result<Vec<u8>> {
         let mut git = Command::new("git");
         git.env("GIT_DIR", self.git.path()).env("GIT_NO_REPLACE_OBJECTS", "1").env("LC_ALL", "C");
+        git.envs(self.environment.iter().cloned());
         if let Some(top) = self.work_tree() {
             git.env("GIT_WORK_TREE", top).current_dir(top);
         }

@@ -4,8 +4,18 @@ use std::borrow::Cow;
 
 use crate::text::inert;
 
-/// The stylesheet of every page, to go inside a `<style>` element.
-pub const STYLE: &str = include_str!("page.css");
+const STYLE: &str = include_str!("page.css");
+
+/// The start of every page, up to its body. The page can load nothing and run nothing.
+pub fn page_opening(title: &str) -> String {
+    format!(
+        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+         <title>{}</title>\n<style>\n{STYLE}</style>\n",
+        html(title)
+    )
+}
 
 /// Text for an HTML element or a quoted attribute.
 pub fn html(text: &str) -> Cow<'_, str> {

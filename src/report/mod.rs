@@ -1,4 +1,247 @@
 //! Findings and simulations, for people and for programs.
+//!
+//! What `diff`, `check` and `lint` found is put into words once, without its secrets, as a [`Report`] of
+//! entries. Each output format only lays those out, and escapes them in its own way.
 
+mod annotations;
+mod changes;
+mod closing;
+mod entry;
 pub mod escape;
+mod html;
+pub mod log;
+mod markdown;
+mod sarif;
+mod section;
 pub mod simulation;
+mod terminal;
+
+use serde::Serialize;
+
+use crate::canonical::Digest;
+use crate::compare::Verdict;
+use crate::git::short;
+use crate::problem::Error;
+use crate::review::{CheckReport, Finding, Severity, StateDiff};
+use crate::simulate::{Outcome, Redactor, Status};
+
+use entry::{Entry, Tone};
+use section::Section;
+
+pub use closing::Gate;
+pub use markdown::{COMMENT_BYTES, SUMMARY_BYTES};
+
+/// One set of findings. It serializes as the JSON output.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    version: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ok: Option<bool>,
+    #[serde(flatten)]
+    differences: Option<Differences>,
+    findings: Vec<Finding>,
+    #[serde(flatten)]
+    checked: Option<Checked>,
+    #[serde(skip)]
+    outcomes: Vec<Outcome>,
+    #[serde(skip)]
+    heading: Heading,
+}
+
+/// What a reader sees first on a page, and last in a terminal.
+#[derive(Default)]
+struct Heading {
+    tone: Tone,
+    title: String,
+    /// What was looked at.
+    subject: String,
+    summary: String,
+    /// What happens next.
+    next: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Differences {
+    verdict: Verdict,
+    needs_approval: bool,
+    policies: Vec<Section>,
+    /// The policies' own settings first.
+    other_changes: Vec<Entry>,
+}
+
+#[derive(Serialize)]
+struct Checked {
+    trusted: bool,
+    target: Option<String>,
+    commit: String,
+    baseline: Option<String>,
+    pin: Option<Digest>,
+    state: Option<Digest>,
+    fixtures: Tally,
+    commits: Vec<CommitRow>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct CommitRow {
+    commit: String,
+    #[serde(skip)]
+    short: String,
+    state: Option<Digest>,
+    changes_state: bool,
+    safe: bool,
+}
+
+/// How cases and guards came out.
+#[derive(Clone, Copy, Default, Serialize)]
+struct Tally {
+    passed: usize,
+    accepted: usize,
+    failed: usize,
+}
+
+impl Report {
+    /// What differs between two states, and what `gate` would say to it. `subject` names the two.
+    pub fn of_diff(diff: &StateDiff, subject: &str, gate: Gate<'_>) -> Self {
+        let differences = Differences::of(diff);
+        let tested = matches!(gate, Gate::Guarding { .. }) && !diff.old.same_as(&diff.new);
+        let hazards = if tested { diff.new.hazards() } else { Vec::new() };
+        let heading = closing::of_diff(diff, &differences, subject, gate, hazards.len());
+        let outcomes = if tested { diff.new.outcomes().to_vec() } else { Vec::new() };
+        Self { differences: Some(differences), outcomes, ..Self::new("trustline.diff/v1", hazards, heading) }
+    }
+
+    /// The gate's answer.
+    pub fn of_check(check: &CheckReport) -> Self {
+        let differences = check.diff.as_ref().map(Differences::of);
+        let mut findings = [check.findings.clone(), check.state.accepted_failures()].concat();
+        findings.sort_by_key(|finding| finding.severity);
+        let mut report = Self::new("trustline.check/v1", findings, Heading::default());
+        report.heading = closing::of_check(check, differences.as_ref(), &report.findings);
+        let (checked, outcomes) = (Some(Checked::of(check)), check.state.outcomes().to_vec());
+        Self { ok: Some(check.ok()), differences, checked, outcomes, ..report }
+    }
+
+    /// What `lint` found in this many files.
+    pub fn of_lint(findings: Vec<Finding>, files: usize) -> Self {
+        let heading = closing::of_lint(&findings, files);
+        Self::new("trustline.lint/v1", findings, heading)
+    }
+
+    /// Why there is no answer.
+    pub fn of_error(error: &Error) -> Self {
+        let findings = error.problems().iter().map(|problem| Finding::error("unanswered", problem.clone()));
+        let heading =
+            Heading { tone: Tone::Bad, title: "The change could not be checked".to_owned(), ..Heading::default() };
+        Self { ok: Some(false), ..Self::new("trustline.check/v1", findings.collect(), heading) }
+    }
+
+    fn new(version: &'static str, mut findings: Vec<Finding>, heading: Heading) -> Self {
+        findings.iter_mut().for_each(redact);
+        Self { version, ok: None, differences: None, findings, checked: None, outcomes: Vec::new(), heading }
+    }
+
+    /// Unproven where a file is invalid, so that nothing could be compared.
+    pub fn verdict(&self) -> Verdict {
+        self.differences.as_ref().map_or(Verdict::Unproven, |differences| differences.verdict)
+    }
+
+    /// Whether there is anything to tell a reviewer.
+    pub fn has_news(&self) -> bool {
+        self.ok == Some(false) || self.groups().iter().any(|group| !group.entries.is_empty())
+    }
+
+    /// The changes, file by file, with those first that a reviewer must read.
+    fn groups(&self) -> Vec<section::Group<'_>> {
+        self.differences.as_ref().map(Differences::groups).unwrap_or_default()
+    }
+
+    /// The findings, in the shape that changes have.
+    fn finding_entries(&self) -> Vec<Entry> {
+        let failed = self.outcomes.iter().filter(|outcome| outcome.status == Status::Failed);
+        let rules: foldhash::HashMap<_, _> = failed
+            .filter_map(|outcome| Some(((&*outcome.path, outcome.line), (&outcome.policy, outcome.policy_line?))))
+            .collect();
+        let entries = self.findings.iter().map(|finding| {
+            let rule = finding.path.as_deref().zip(finding.line).and_then(|place| rules.get(&place));
+            let rule = rule.filter(|_| finding.commit.is_none() && finding.severity == Severity::Error);
+            Entry { blamed: rule.map(|(path, line)| ((*path).clone(), *line)), ..Entry::of_finding(finding) }
+        });
+        entries.collect()
+    }
+}
+
+/// Findings for a terminal, one after the other.
+pub fn findings_text(findings: &[Finding]) -> String {
+    terminal::findings(&Report::new("", findings.to_vec(), Heading::default()).finding_entries(), "")
+}
+
+/// The changes for a terminal, and a line that counts them. The caller says what happens next.
+pub fn changes_text(diff: &StateDiff) -> String {
+    let differences = Differences::of(diff);
+    let heading = Heading { summary: closing::summary(&differences), ..Heading::default() };
+    Report { differences: Some(differences), ..Report::new("", Vec::new(), heading) }.text()
+}
+
+fn redact(finding: &mut Finding) {
+    let redactor = Redactor::default();
+    for text in std::iter::once(&mut finding.message).chain(&mut finding.remedy) {
+        *text = redactor.text(text).into_owned();
+    }
+    finding.witness = finding.witness.as_ref().map(entry::without_credentials);
+}
+
+impl Checked {
+    fn of(check: &CheckReport) -> Self {
+        let commits = check.commits.iter().map(|commit| CommitRow {
+            commit: commit.id.to_string(),
+            short: short(commit.id),
+            state: commit.state,
+            changes_state: commit.changes_state,
+            safe: commit.safe,
+        });
+        Self {
+            trusted: check.trusted,
+            target: check.target.clone(),
+            commit: check.tip.to_string(),
+            baseline: check.baseline.map(|commit| commit.to_string()),
+            pin: check.pin,
+            state: check.state.digest(),
+            fixtures: Tally::of(check.state.outcomes()),
+            commits: commits.collect(),
+        }
+    }
+}
+
+impl CommitRow {
+    fn remark(&self) -> (Tone, &'static str) {
+        match (self.safe, self.changes_state) {
+            (false, _) => (Tone::Bad, "unsafe"),
+            (true, true) => (Tone::Warn, "changes the state"),
+            (true, false) => (Tone::Muted, "no change"),
+        }
+    }
+}
+
+impl Tally {
+    fn of<'a>(outcomes: impl IntoIterator<Item = &'a Outcome>) -> Self {
+        let mut tally = Self::default();
+        for outcome in outcomes {
+            *match outcome.status {
+                Status::Passed => &mut tally.passed,
+                Status::Accepted => &mut tally.accepted,
+                Status::Failed => &mut tally.failed,
+            } += 1;
+        }
+        tally
+    }
+
+    /// `2 failed, 118 passed`; empty if there are no fixtures.
+    fn words(self) -> String {
+        let parts = [(self.failed, "failed"), (self.accepted, "failed but accepted"), (self.passed, "passed")];
+        let parts = parts.iter().filter(|(count, _)| *count > 0);
+        Vec::from_iter(parts.map(|(count, word)| format!("{} {word}", crate::text::grouped(*count as u64)))).join(", ")
+    }
+}

@@ -90,6 +90,23 @@ pub fn check_push(
     walker.check_move(old.or(default).as_ref(), new).map(Some)
 }
 
+/// Checks a ref that `remote` has accepted already, and says whether it is protected.
+///
+/// The remote's refs now hold the push, so the pushed ref itself vouches for nothing.
+pub fn check_pushed(walker: &mut Walker<'_>, remote: &str, update: &Update) -> Result<Option<(CheckReport, bool)>> {
+    let repo = walker.repo;
+    let commit = |id: Option<Id>| id.map_or(Ok(None), |id| repo.peel(id));
+    let (old, Some(new)) = (commit(update.old)?, commit(update.new)?) else { return Ok(None) };
+    let own_name = format!("{remote}/{}", update.short_name());
+    let default = repo.default_branch_of(Some(remote))?.filter(|default| default.name != own_name);
+    let bases = [default.as_ref().map(|default| default.tip), old];
+    if !is_protected(walker, Some(remote), &update.name, bases, Some(new))? {
+        return Ok(Some((walker.check_topic(&Vec::from_iter(bases.into_iter().flatten()), new)?, false)));
+    }
+    let target = old.map(|tip| Branch { name: short(tip), tip }).or(default);
+    Ok(Some((walker.check_move(target.as_ref(), new)?, true)))
+}
+
 /// Goes by what was trusted before the push. Only if nothing was may the push add refs of its own choosing.
 pub(super) fn is_protected(
     walker: &mut Walker<'_>,

@@ -5,7 +5,7 @@
 use std::fmt::Write as _;
 
 use crate::problem::Result;
-use crate::report::escape::{STYLE, html};
+use crate::report::escape::{html, page_opening};
 use crate::text::{counted, grouped};
 
 use super::summary::{Row, Section};
@@ -28,13 +28,12 @@ pub(super) fn page(overview: &Overview, summary: &Summary, write: &mut dyn FnMut
 }
 
 fn opening(overview: &Overview, summary: &Summary) -> String {
-    let title = format!("Simulation of {}", html(&overview.policy_name));
+    let title = format!("Simulation of {}", overview.policy_name);
     let mut text = format!(
-        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
-         <title>{title}</title>\n<style>\n{STYLE}</style>\n<h1>{title}</h1>\n\
+        "{}<h1>{}</h1>\n\
          <p class=\"muted\">{} replayed. Nothing was executed, and secrets are redacted.</p>\n<div class=\"figures\">\n",
+        page_opening(&title),
+        html(&title),
         counted(summary.totals.lines, "message")
     );
     for (number, Section { title, tone, count, .. }) in summary.sections().into_iter().enumerate() {

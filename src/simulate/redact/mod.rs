@@ -77,6 +77,22 @@ impl Redactor {
         replace_text(value, &walk.hidden);
     }
 
+    /// Whether `text` holds a secret that looks issued, rather than a reference, a pattern or a placeholder.
+    pub fn finds_credential(&self, text: &str) -> bool {
+        let mut found = Vec::new();
+        self.walk().find(text, LAYERS, &mut found);
+        found.into_iter().any(|secret| {
+            let secret = &text[secret];
+            let has = |test: fn(&u8) -> bool| secret.as_bytes().iter().any(test);
+            let mixed = has(u8::is_ascii_digit) || (has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase));
+            let placeholder =
+                ["example", "xxxx", "your", "dummy"].iter().any(|word| secret.to_lowercase().contains(word));
+            let symbolic = secret.contains(['$', '{', '<', '*', '[', '(', '%']) || secret.ends_with("KEY-----");
+            let key = secret.starts_with("-----BEGIN ") && secret.len() > 100;
+            key || (secret.len() >= 16 && mixed && names::looks_generated(secret) && !placeholder && !symbolic)
+        })
+    }
+
     /// `call` without its secrets.
     pub fn call(&self, call: &Call) -> Call {
         let mut arguments = Value::Object(call.arguments.clone());

@@ -1,0 +1,111 @@
+name: git trustline
+description: Show what a change lets an AI agent do, and block it until a reviewer has signed it
+branding:
+  icon: shield
+  color: green
+
+inputs:
+  pin:
+    description: The hash of an allowlist entry that you trust, as `git trustline pin` prints it
+    default: ""
+  key:
+    description: An attester's OpenSSH private key. With it, a push to a protected branch is attested.
+    default: ""
+  token:
+    description: Fetches history, writes the comment and pushes notes, as far as its permissions allow
+    default: ${{ github.token }}
+  comment:
+    description: Whether to keep one comment on the pull request up to date
+    default: "true"
+  binary-url:
+    description: The address of a release binary, to use instead of building one. Needs `binary-sha256`.
+    default: ""
+  binary-sha256:
+    description: The SHA-256 that the release binary must have
+    default: ""
+  cache-in-pull-requests:
+    description: >-
+      Whether a pull request may use the cached build too. A pull request can fill its own cache with any
+      program, so turn this on only if you trust everyone whose pull requests run workflows.
+    default: "false"
+
+outputs:
+  ok:
+    description: Whether the check passed, `true` or `false`
+    value: ${{ steps.check.outputs.ok }}
+  verdict:
+    description: "`equivalent`, `narrowed`, `widened`, `mixed` or `unproven`"
+    value: ${{ steps.check.outputs.verdict }}
+  digest:
+    description: The digest of the state that was checked
+    value: ${{ steps.check.outputs.digest }}
+
+# Only the last step runs in the workspace, so no file of a pull request can steer cargo or rustup.
+runs:
+  using: composite
+  steps:
+    - name: Download git trustline
+      if: inputs.binary-url != '' || inputs.binary-sha256 != ''
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      env:
+        URL: ${{ inputs.binary-url }}
+        SHA256: ${{ inputs.binary-sha256 }}
+        EXE: ${{ runner.os == 'Windows' && '.exe' || '' }}
+      run: |
+        if [ -z "$URL" ] || [ -z "$SHA256" ]; then
+          echo "::error::binary-url and binary-sha256 go together: set both, or neither"
+          exit 2
+        fi
+        curl --disable --fail --silent --show-error --location --retry 3 --output trustline-download --url "$URL"
+        found=$({ sha256sum || shasum -a 256; } <trustline-download 2>/dev/null | cut -c1-64)
+        if [ "$found" != "$(tr A-F a-f <<<"$SHA256")" ]; then
+          echo "::error::the download has the SHA-256 $found, not binary-sha256; nothing was run"
+          exit 2
+        fi
+        chmod +x trustline-download
+        mkdir -p trustline/bin
+        mv trustline-download "trustline/bin/git-trustline$EXE"
+
+    - name: Hash the action's source
+      id: source
+      if: inputs.binary-url == '' && (github.event_name != 'pull_request' || inputs.cache-in-pull-requests == 'true')
+      shell: bash
+      working-directory: ${{ github.action_path }}
+      run: |
+        hash=$(find Cargo.toml Cargo.lock src fixtures hooks -type f | LC_ALL=C sort |
+          git hash-object --no-filters --stdin-paths | git hash-object --stdin)
+        echo "key=git-trustline-$RUNNER_OS-$RUNNER_ARCH-${ImageOS:-}-$hash" >>"$GITHUB_OUTPUT"
+
+    - name: Restore the build
+      id: cache
+      if: steps.source.outputs.key != ''
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ runner.temp }}/trustline/bin
+        key: ${{ steps.source.outputs.key }}
+
+    - name: Build git trustline
+      if: inputs.binary-url == '' && steps.cache.outputs.cache-hit != 'true'
+      shell: bash
+      working-directory: ${{ github.action_path }}
+      run: cargo install --locked --quiet --force --path . --root "$RUNNER_TEMP/trustline"
+
+    - name: Save the build
+      if: steps.source.outputs.key != '' && steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/trustline/bin
+        key: ${{ steps.source.outputs.key }}
+
+    - name: Check the agents' permissions
+      id: check
+      shell: bash
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+        PIN: ${{ inputs.pin }}
+        COMMENT: ${{ inputs.comment }}
+        KEY: ${{ inputs.key }}
+      run: |
+        env -u KEY "$RUNNER_TEMP/trustline/bin/git-trustline" github \
+          --pin="$PIN" --comment="$COMMENT" ${KEY:+--key=-} < <(printf '%s\n' "$KEY")

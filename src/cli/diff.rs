@@ -1,0 +1,175 @@
+//! `diff`: the decisions that a change changes.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::compare::compare;
+use crate::formats::{self, Document};
+use crate::git::{Id, Repo, Revisions};
+use crate::policy::Call;
+use crate::problem::{Error, Problem, Result};
+use crate::report::{Gate, Report};
+use crate::review::{How, Loader, PolicyDiff, Snapshot, State, StateDiff};
+
+use super::console::Console;
+use super::policy_file::{FormatOption, registry_for};
+use super::report_format::ReportFormat;
+use super::{Answer, save_cases};
+
+/// Show what a change lets agents do, or no longer do, over all calls
+#[derive(clap::Args)]
+#[command(after_help = "Exits 0 whatever it finds, unless --exit-code is given. It needs no `init`.
+
+Examples:
+  git trustline diff                   HEAD against the working tree
+  git trustline diff main...topic      what a branch changes
+  git trustline diff --staged --exit-code
+  git trustline diff --no-index --as claude old.json new.json")]
+pub struct Diff {
+    /// A commit to compare with the working tree; two commits, as `A B` or `A..B`; or `A...B`
+    #[arg(value_name = "REVISION", num_args = 0..=2)]
+    sides: Vec<String>,
+    /// Compare with what is staged, not with the working tree
+    #[arg(long, visible_alias = "cached", conflicts_with = "no_index")]
+    staged: bool,
+    /// Compare two files, in or outside a repository; /dev/null stands for none
+    #[arg(long)]
+    no_index: bool,
+    #[command(flatten)]
+    read_as: FormatOption,
+    /// Exit with 1 unless the verdict is `equivalent` or `narrowed`
+    #[arg(long)]
+    exit_code: bool,
+    /// Write each change's call, expecting its new decision, to a new fixture file
+    #[arg(long, value_name = "FILE")]
+    save_cases: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    format: ReportFormat,
+}
+
+impl Diff {
+    pub fn run(self, console: &mut Console) -> Result<Answer> {
+        let (diff, report) = if self.no_index { self.of_files()? } else { self.of_revisions()? };
+        if let Some(file) = &self.save_cases {
+            save_cases::save(console, &diff, file, self.no_index)?;
+        }
+        self.format.print(console, &report)?;
+        let answer = Answer::fine_if(!self.exit_code || report.verdict().is_no_wider());
+        // The process is about to end, and freeing large policies takes a good part of its time.
+        std::mem::forget(diff);
+        Ok(answer)
+    }
+
+    fn of_files(&self) -> Result<(StateDiff, Report)> {
+        let [old_name, new_name] = &self.sides[..] else {
+            return Err(Problem::new("`--no-index` compares two files")
+                .remedy("name the old one, then the new one")
+                .into());
+        };
+        // A copy under another name is in the format of the file that it is compared with.
+        let by_path = |name: &str| formats::by_path(&name.replace(std::path::MAIN_SEPARATOR, "/"));
+        let format = self.read_as.format()?.or_else(|| by_path(new_name)).or_else(|| by_path(old_name));
+        let format = format.unwrap_or(&formats::TRUSTLINE);
+        let is_none = |name: &str| name == "/dev/null";
+        let load = |name: &str| -> Result<_> {
+            let labels = registry_for(Path::new(name))?.labels();
+            let absent = || Ok(Document::absent(name, format));
+            let document =
+                if is_none(name) { absent() } else { formats::load_file(name.as_ref(), Some(format), &labels) };
+            Ok((Arc::new(document?), labels))
+        };
+        let (old, new) = std::thread::scope(|scope| {
+            let (old, new) = (scope.spawn(|| load(old_name)), load(new_name));
+            (old.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), new)
+        });
+        let ((old, _), (new, labels)) = (old?, new?);
+        let known: Vec<Call> = labels.into_keys().map(|tool| Call { tool, ..Call::default() }).collect();
+        let (how, path) = match (is_none(old_name), is_none(new_name)) {
+            (true, _) => (How::Added, new.path.clone()),
+            (_, true) => (How::Removed, old.path.clone()),
+            _ => (How::Changed, new.path.clone()),
+        };
+        let policies = vec![PolicyDiff { path, how, comparison: compare(&old, &new, &known), old, new }];
+        let diff = StateDiff { old: Arc::default(), new: Arc::default(), policies, others: Vec::new() };
+        let report = Report::of_diff(&diff, &format!("{old_name} → {new_name}"), Gate::Unknown);
+        Ok((diff, report))
+    }
+
+    fn of_revisions(&self) -> Result<(StateDiff, Report)> {
+        let for_files = |problem: Problem| problem.remedy("to compare two files, write `--no-index OLD NEW`");
+        if self.read_as.format()?.is_some() {
+            return Err(
+                for_files(Problem::new("in a repository, a file's path tells its format, and not `--as`")).into()
+            );
+        }
+        let is_file = |side: &String| Path::new(side).is_file();
+        let resolved = Repo::from_env().and_then(|repo| Ok((self.commits(&repo)?, repo)));
+        let ((old, new), repo) = resolved.map_err(|error| match self.sides.iter().any(is_file) {
+            true => for_files(error.problems()[0].clone()).into(),
+            false => error,
+        })?;
+
+        let mut loader = Loader::new(&repo);
+        let before = old.commit.map(|commit| loader.commit(commit)).transpose()?;
+        let (after, new_name) = match new {
+            Some(Named { name, commit: Some(commit) }) => (loader.commit(commit)?, name),
+            _ if self.staged => (loader.index()?, "the index".to_owned()),
+            _ => (loader.working_tree()?, "the working tree".to_owned()),
+        };
+        let before = before.map(|snapshot| snapshot.state.clone()).unwrap_or_default();
+        require_valid(&after.state, &new_name)?;
+        require_valid(&before, &old.name)?;
+        let diff = StateDiff::between(&before, &after.state);
+
+        let branch = repo.default_branch()?.map(|branch| branch.name);
+        let branch =
+            branch.as_deref().map_or("a protected branch", |name| name.strip_prefix("origin/").unwrap_or(name));
+        let guarded = before.has_trust_file() || after.state.has_trust_file();
+        let gate = if guarded { Gate::Guarding { branch, listed: is_listed(&after) } } else { Gate::Absent };
+        let report = Report::of_diff(&diff, &format!("{} → {new_name}", old.name), gate);
+        Ok((diff, report))
+    }
+
+    /// The old side, and the new one unless that is the index or the working tree.
+    fn commits(&self, repo: &Repo) -> Result<(Named, Option<Named>)> {
+        let named =
+            |name: &str| -> Result<Named> { Ok(Named { name: name.to_owned(), commit: Some(repo.resolve(name)?) }) };
+        let revisions = match &self.sides[..] {
+            [] => return Ok((Named { name: "HEAD".to_owned(), commit: repo.head()? }, None)),
+            [one] => Revisions::parse(one),
+            [old, new, ..] => Revisions::Range(old, new),
+        };
+        match revisions {
+            Revisions::One(old) => Ok((named(old)?, None)),
+            _ if self.staged => Err(Problem::new("`--staged` compares one commit with the index")
+                .remedy("name one commit, or leave out `--staged`")
+                .into()),
+            Revisions::Range(old, new) => Ok((named(old)?, Some(named(new)?))),
+            Revisions::SinceMergeBase(old, new) => {
+                let unrelated = || {
+                    Problem::new(format!("`{old}` and `{new}` have no common ancestor"))
+                        .remedy(format!("write `{old}..{new}`; in a shallow clone, run `git fetch --unshallow`"))
+                };
+                let base = repo.merge_base(repo.resolve(old)?, repo.resolve(new)?)?.ok_or_else(unrelated)?;
+                Ok((Named { name: format!("the merge base with {old}"), commit: Some(base) }, Some(named(new)?)))
+            }
+        }
+    }
+}
+
+/// One side of the comparison. Before the first commit, `HEAD` has none.
+struct Named {
+    name: String,
+    commit: Option<Id>,
+}
+
+/// Two versions of a file have the same path, so each problem has to say which one it is in.
+fn require_valid(state: &State, side: &str) -> Result<()> {
+    let placed = |problem: &Problem| Problem { message: format!("in {side}: {}", problem.message), ..problem.clone() };
+    Error::unless_empty(state.problems.iter().map(placed).collect())
+}
+
+fn is_listed(snapshot: &Snapshot) -> bool {
+    let newest = snapshot.allowlist.as_ref().ok().and_then(|allowlist| allowlist.newest());
+    newest.is_some_and(|entry| Some(entry.approval().state) == snapshot.state.digest())
+}

@@ -1,0 +1,236 @@
+//! Puts one change into words.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::compare::{
+    Change, Citation, Direction, Doubt, EarlierCalls, QuotaChange, SettingChange, Side, Verdict, Witness,
+};
+use crate::formats::Setting;
+use crate::policy::{Effect, Level, Origin};
+use crate::review::{How, OtherChange, PolicyDiff, Subject};
+use crate::simulate::Redactor;
+use crate::text::{counted, grouped};
+
+use super::entry::{Entry, RemarkKind, Tone, shown, without_credentials};
+
+/// A change of decision, with the fields that programs rely on.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct DecisionChange {
+    from: Effect,
+    to: Effect,
+    witness: Witness,
+    #[serde(flatten)]
+    pub entry: Entry,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    recorded: Option<Recorded>,
+}
+
+/// How many of the transcripts' calls a change affects.
+#[derive(Clone, Copy, Serialize)]
+pub(super) struct Recorded {
+    pub affected: u64,
+    pub total: u64,
+}
+
+/// Words the changes to one file.
+pub(super) struct Wording<'a> {
+    policy: &'a PolicyDiff,
+    redactor: Redactor,
+    /// The line of each rule of the new version, by id.
+    lines: foldhash::HashMap<&'a str, u32>,
+}
+
+impl<'a> Wording<'a> {
+    pub fn new(policy: &'a PolicyDiff) -> Self {
+        let redactor = Redactor::new(policy.old.policy.redact_keys.iter().chain(&policy.new.policy.redact_keys));
+        let removes = |change: &Change| change.cause.as_ref().is_some_and(|cause| cause.side == Side::Old);
+        let rules = if policy.comparison.changes.iter().any(removes) { policy.new.policy.rules() } else { &[] };
+        let lines = rules.iter().rev().filter(|rule| rule.line > 0).map(|rule| (&*rule.id, rule.line)).collect();
+        Self { policy, redactor, lines }
+    }
+
+    /// An entry about this file.
+    pub fn entry(&self, code: &'static str, tone: Tone, label: &str, message: &str) -> Entry {
+        let (path, label) = (Some(self.policy.path.clone()), label.to_owned());
+        Entry { code, tone, label, message: self.text(message), path, ..Entry::default() }
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        self.redactor.text(text).into_owned()
+    }
+
+    pub fn change(&self, change: &Change, recorded: Option<Recorded>) -> DecisionChange {
+        let (code, tone) = match change.direction() {
+            Direction::Wider => ("widening", Tone::Bad),
+            Direction::Narrower => ("narrowing", Tone::Good),
+        };
+        let label = format!("{} → {}", level_word(change.from), level_word(change.to));
+        let mut entry = self.entry(code, tone, &label, "");
+        entry.call = Some(shown(&change.witness.call));
+        if let Some(cause) = &change.cause {
+            self.cite(&mut entry, cause);
+        }
+        entry.message = match (&change.cause, entry.rule.clone(), &change.quota) {
+            (Some(_), Some(id), Some(quota)) => {
+                if quota.new_line.is_some() {
+                    (entry.line, entry.old_line) = (quota.new_line, None);
+                }
+                entry.call = Some(counted_calls(&change.witness, quota));
+                format!("quota `{id}` {}", quota_words(quota, change.direction()))
+            }
+            (Some(cause), Some(id), None) => {
+                let when = if cause.side == Side::New { "now" } else { "no longer" };
+                format!("{when} {} by `{id}`", participle(cause.effect))
+            }
+            _ => format!("calls that no rule matches are now {}", participle(change.to)),
+        };
+        entry.impact = recorded.and_then(|recorded| impact(change, recorded));
+        entry.remarks.extend(preconditions(&change.witness, change.quota.is_some()));
+        let mut witness = change.witness.clone();
+        for call in witness.earlier.iter_mut().map(|earlier| &mut earlier.call).chain([&mut witness.call]) {
+            *call = without_credentials(call);
+        }
+        DecisionChange { from: change.from, to: change.to, witness, entry, recorded }
+    }
+
+    pub fn doubt(&self, doubt: &Doubt) -> Entry {
+        let mut entry = self.entry("unproven", Tone::Warn, "unproven", "");
+        if let Some(rule) = &doubt.rule {
+            self.cite(&mut entry, rule);
+        }
+        let what = entry.rule.as_ref().map_or_else(|| "the policy".to_owned(), |id| format!("the change to `{id}`"));
+        let way = if doubt.direction == Direction::Wider { "widen" } else { "narrow" };
+        entry.message = format!("{what} may {way} what is allowed: {}", doubt.reason);
+        entry
+    }
+
+    /// A rule that was edited is cited where it stands now.
+    fn cite(&self, entry: &mut Entry, rule: &Citation) {
+        entry.rule = Some(match rule.origin {
+            Origin::Implied(how) => format!("{}:{how}", self.text(&rule.id)),
+            Origin::Written | Origin::BuiltIn => self.text(&rule.id),
+        });
+        entry.line = if rule.side == Side::New { rule.line } else { self.lines.get(&*rule.id).copied() };
+        entry.old_line = rule.line.filter(|_| entry.line.is_none());
+    }
+
+    pub fn setting(&self, change: &SettingChange) -> Option<Entry> {
+        let (old, new) = (change.old.as_ref(), change.new.as_ref());
+        let how = old.map_or(How::Added, |_| new.map_or(How::Removed, |_| How::Changed));
+        let name = &new.or(old)?.name;
+        let unmodelled = (change.verdict == Verdict::Unproven).then_some("what it does is outside the model");
+        let message = change.why.or(unmodelled).map_or_else(|| name.clone(), |why| format!("{name}: {why}"));
+        let mut entry = self.entry("setting", Tone::of(change.verdict), how.word(), &message);
+        entry.line = new.map(|setting| setting.line).filter(|line| *line > 0);
+        entry.old_line = old.map(|setting| setting.line).filter(|line| *line > 0 && new.is_none());
+
+        let mut values = [old, new].map(|setting| setting.map(|setting| self.value(setting)));
+        if let ([Some(Value::Object(before)), Some(Value::Object(after))], Some((old, new))) =
+            (&mut values, old.zip(new))
+        {
+            for shown in [before, after] {
+                shown.retain(|key, _| old.value.get(key).is_none_or(|value| new.value.get(key) != Some(value)));
+            }
+        }
+        let sides = [RemarkKind::Was, RemarkKind::Now].into_iter().zip(&values);
+        entry.remarks = sides
+            .filter_map(|(kind, value)| Some(kind.says(value.as_ref().filter(|value| !value.is_null())?.to_string())))
+            .collect();
+        if values[0] == values[1] && old.zip(new).is_some_and(|(old, new)| old.value != new.value) {
+            entry.remarks = vec![RemarkKind::Help.says("what changed is redacted here; `git diff` shows it")];
+        }
+        Some(entry)
+    }
+
+    fn value(&self, setting: &Setting) -> Value {
+        let mut value = setting.value.clone();
+        self.redactor.value(&mut value);
+        value
+    }
+}
+
+/// A change to keys, artifacts, the registry or fixtures.
+pub(super) fn other(change: &OtherChange) -> Entry {
+    let code = match change.subject {
+        Subject::Key => "key",
+        Subject::Trust => "trust",
+        Subject::Artifact => "artifact",
+        Subject::Registry => "registry",
+        Subject::Fixture => "fixture",
+    };
+    // A fixture's message ends with its place, and only the registry quotes what a server or a user wrote.
+    let place = change.line.map(|line| format!(" ({}:{line})", change.path)).unwrap_or_default();
+    let message = change.message.strip_suffix(&place).unwrap_or(&change.message);
+    let message = if change.subject == Subject::Registry { Redactor::default().text(message) } else { message.into() };
+    let is_gone = change.how == How::Removed;
+    Entry {
+        code,
+        tone: if change.needs_approval { Tone::Warn } else { Tone::Muted },
+        label: change.how.word().to_owned(),
+        message: message.into_owned(),
+        path: Some(change.path.clone()),
+        line: change.line.filter(|_| !is_gone),
+        old_line: change.line.filter(|_| is_gone),
+        ..Entry::default()
+    }
+}
+
+/// The two denies are one to a reviewer.
+fn level_word(effect: Effect) -> &'static str {
+    if effect.level() == Level::Denied { "deny" } else { effect.name() }
+}
+
+fn participle(effect: Effect) -> &'static str {
+    match effect.level() {
+        Level::Allowed => "allowed",
+        Level::Approval => "held for approval",
+        Level::Denied => "denied",
+    }
+}
+
+fn quota_words(quota: &QuotaChange, direction: Direction) -> String {
+    match (quota.old_limit.map(grouped), quota.new_limit.map(grouped)) {
+        (Some(old), Some(new)) if quota.old_limit < quota.new_limit => format!("raised from {old} to {new}"),
+        (Some(old), Some(new)) if quota.old_limit > quota.new_limit => format!("lowered from {old} to {new}"),
+        (Some(old), None) => format!("removed, which allowed {old}"),
+        (None, Some(new)) => format!("added, which allows {new}"),
+        _ if direction == Direction::Wider => "counts fewer tools".to_owned(),
+        _ => "counts more tools".to_owned(),
+    }
+}
+
+/// `github.create_issue, calls 6 to 50`.
+fn counted_calls(witness: &Witness, quota: &QuotaChange) -> String {
+    let call = shown(&witness.call);
+    let call = call.strip_suffix(" {}").unwrap_or(&call);
+    match (*quota.calls.start(), *quota.calls.end()) {
+        (first, u64::MAX) => format!("{call}, from call {} on", grouped(first)),
+        (first, last) if first == last => format!("{call}, call {}", grouped(first)),
+        (first, last) => format!("{call}, calls {} to {}", grouped(first), grouped(last)),
+    }
+}
+
+/// What else it takes to replay a witness. Numbered calls say by themselves that the same call came before.
+fn preconditions(witness: &Witness, numbered: bool) -> impl Iterator<Item = super::entry::Remark> {
+    let earlier = witness.earlier.iter().filter(move |earlier| !numbered || earlier.call != witness.call);
+    let earlier = earlier
+        .map(|EarlierCalls { call, times }| RemarkKind::After.says(format!("{} × {}", grouped(*times), shown(call))));
+    let options = [("--root", witness.root()), ("--home", witness.home())];
+    let options: Vec<String> =
+        options.iter().filter_map(|(name, value)| Some(format!("{name} {}", (*value)?))).collect();
+    earlier.chain((!options.is_empty()).then(|| RemarkKind::With.says(options.join(" "))))
+}
+
+/// That a narrowing breaks nothing is worth saying; that nobody has used a widening yet is not.
+fn impact(change: &Change, Recorded { affected, total }: Recorded) -> Option<String> {
+    let verb = match (change.direction(), change.to.level()) {
+        (Direction::Wider, _) if affected == 0 => return None,
+        (Direction::Wider, Level::Allowed) => "lets through",
+        (Direction::Narrower, Level::Denied) => "breaks",
+        _ => "asks about",
+    };
+    let affected = if affected == 0 { "none".to_owned() } else { grouped(affected) };
+    Some(format!("{verb} {affected} of {}", counted(total, "recorded call")))
+}

@@ -1,0 +1,221 @@
+//! One thing to tell a reader. Changes and findings take this shape before any format sees them.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::compare::Verdict;
+use crate::policy::Call;
+use crate::review::{Finding, Severity};
+use crate::simulate::Redactor;
+
+/// How much attention something needs, from most to least.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Tone {
+    Bad,
+    Warn,
+    Good,
+    #[default]
+    Muted,
+}
+
+impl Tone {
+    pub fn of(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Widened | Verdict::Mixed => Self::Bad,
+            Verdict::Unproven => Self::Warn,
+            Verdict::Narrowed | Verdict::Equivalent => Self::Good,
+        }
+    }
+}
+
+/// Its texts are redacted and not yet escaped. In prose, the user's words stand in backticks.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Entry {
+    /// Stable, for programs.
+    pub code: &'static str,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    /// For something that only the old version has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub old_line: Option<u32>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<Remark>,
+    #[serde(skip)]
+    pub tone: Tone,
+    /// What it amounts to for a code scanner. Only a finding can be an error.
+    #[serde(skip)]
+    pub severity: Option<Severity>,
+    /// A word or two for the margin: `deny → allow`, `added`, `error`.
+    #[serde(skip)]
+    pub label: String,
+    /// The call that shows it.
+    #[serde(skip)]
+    pub call: Option<String>,
+    /// What it does to recorded calls.
+    #[serde(skip)]
+    pub impact: Option<String>,
+    /// The rule to point at, where that is not the entry's own place.
+    #[serde(skip)]
+    pub blamed: Option<(String, u32)>,
+}
+
+/// A further line beneath an entry.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub(super) struct Remark {
+    pub kind: RemarkKind,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum RemarkKind {
+    Warning,
+    Help,
+    Example,
+    /// The calls that must come before the witness.
+    After,
+    /// The options that `explain` needs for the witness.
+    With,
+    Was,
+    Now,
+}
+
+impl RemarkKind {
+    pub fn word(self) -> &'static str {
+        ["warning", "help", "example", "after", "with", "was", "now"][self as usize]
+    }
+
+    /// Whether the whole text is the user's, rather than prose.
+    pub fn is_code(self) -> bool {
+        !matches!(self, Self::Warning | Self::Help)
+    }
+
+    pub fn tone(self) -> Tone {
+        if self == Self::Warning { Tone::Warn } else { Tone::Muted }
+    }
+
+    pub fn says(self, text: impl Into<String>) -> Remark {
+        Remark { kind: self, text: text.into() }
+    }
+}
+
+impl Entry {
+    pub fn of_finding(finding: &Finding) -> Self {
+        let (tone, label) = match finding.severity {
+            Severity::Error => (Tone::Bad, "error"),
+            Severity::Warning => (Tone::Warn, "warning"),
+            Severity::Notice => (Tone::Muted, "note"),
+        };
+        let commit = finding.commit.as_ref().and_then(|id| id.get(..10)).filter(|id| !finding.message.contains(id));
+        let example = finding.witness.as_ref().map(shown).filter(|call| !finding.message.contains(call));
+        let example = example.map(|call| RemarkKind::Example.says(call));
+        Self {
+            code: finding.code,
+            message: commit.map_or_else(String::new, |id| format!("in commit {id}: ")) + &finding.message,
+            path: finding.path.clone(),
+            line: finding.line,
+            remarks: example.into_iter().chain(finding.remedy.as_ref().map(|it| RemarkKind::Help.says(it))).collect(),
+            tone,
+            severity: Some(finding.severity),
+            label: label.to_owned(),
+            ..Self::default()
+        }
+    }
+
+    pub fn severity(&self) -> Severity {
+        self.severity.unwrap_or(if self.tone <= Tone::Warn { Severity::Warning } else { Severity::Notice })
+    }
+
+    /// `PATH:LINE`, or `PATH`.
+    pub fn place(&self) -> Option<String> {
+        let path = self.path.as_ref()?;
+        Some(self.line.map_or_else(|| path.clone(), |line| format!("{path}:{line}")))
+    }
+
+    /// The line, for a reader who has just seen the file's path: `agent.toml:31`.
+    pub fn short_place(&self) -> Option<String> {
+        let name = self.path.as_ref()?.rsplit('/').next()?;
+        let old = || self.old_line.map(|line| format!("was {name}:{line}"));
+        self.line.map(|line| format!("{name}:{line}")).or_else(old)
+    }
+
+    /// The message, with its line and its impact.
+    pub fn sentence(&self) -> String {
+        let place = self.short_place().map(|place| format!(" ({place})"));
+        let impact = self.impact.as_ref().map(|impact| format!("; {impact}"));
+        [Some(self.message.clone()), place, impact].into_iter().flatten().collect()
+    }
+
+    /// Everything but the label, for a format that has no layout and gives the place by itself.
+    pub fn plain_lines(&self) -> Vec<String> {
+        let message = match (&self.blamed, self.place()) {
+            (Some(_), Some(place)) => format!("{place}: {}", self.message),
+            _ if self.severity.is_some() => self.message.clone(),
+            _ => self.sentence(),
+        };
+        let remarks = self.remarks.iter().map(|remark| format!("{}: {}", remark.kind.word(), remark.text));
+        self.call.iter().cloned().chain([message]).chain(remarks).collect()
+    }
+
+    /// The file, and the line of its new version, to pin the entry to.
+    pub fn anchor(&self) -> Option<(&str, u32)> {
+        let own = || Some((self.path.as_deref()?, self.line.unwrap_or(1)));
+        self.blamed.as_ref().map(|(path, line)| (path.as_str(), *line)).or_else(own)
+    }
+}
+
+/// A call for people to read. It was made up from a policy, so a secret in it is text from a rule.
+pub(super) fn shown(call: &Call) -> String {
+    redacted_where(call, &|_| true).to_string()
+}
+
+/// A call for programs to replay. Only a real credential is worth spoiling that for.
+pub(super) fn without_credentials(call: &Call) -> Call {
+    redacted_where(call, &|text| Redactor::default().finds_credential(text))
+}
+
+fn redacted_where(call: &Call, wanted: &dyn Fn(&str) -> bool) -> Call {
+    let mut arguments = Value::Object(call.arguments.clone());
+    if wanted(&arguments.to_string()) {
+        Redactor::default().value(&mut arguments);
+    }
+    let tool = if wanted(&call.tool) { Redactor::default().text(&call.tool).into_owned() } else { call.tool.clone() };
+    Call { tool, arguments: arguments.as_object_mut().map(std::mem::take).unwrap_or_default() }
+}
+
+/// Prose as markup: `plain` is applied to its ordinary parts and `code` to those in backticks.
+///
+/// If the user's words hold backticks of their own, all of it is plain, so that none of them is lost.
+pub(super) fn marked_up(prose: &str, plain: impl Fn(&str) -> String, code: impl Fn(&str) -> String) -> String {
+    let parts: Vec<&str> = prose.split('`').collect();
+    let last = parts.len() - 1;
+    let well_formed = parts.iter().enumerate().all(|(index, part)| match index % 2 {
+        1 => index < last && !part.is_empty() && part.trim() == *part,
+        _ => {
+            (index == 0 || part.starts_with([' ', ',', '.', ':', ';', ')']) || (index == last && part.is_empty()))
+                && (index == last || part.ends_with([' ', '(']) || (index == 0 && part.is_empty()))
+        }
+    });
+    if !well_formed {
+        return plain(prose);
+    }
+    parts.iter().enumerate().map(|(index, part)| if index % 2 == 1 { code(part) } else { plain(part) }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn backticks_of_the_users_own_are_kept() {
+        let marked = |prose| super::marked_up(prose, str::to_owned, |code| format!("<{code}>"));
+        assert_eq!(marked("`a`: by `b c` (`d`), `e`"), "<a>: by <b c> (<d>), <e>");
+        for prose in ["by `Bash(echo `id`)`", "by `a`b`", "by ``", "`"] {
+            assert_eq!(marked(prose), prose);
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! A report as one page, with no script and no network use.
+
+use std::fmt::Write as _;
+
+use crate::simulate::{Outcome, Redactor, Status};
+use crate::text::grouped;
+
+use super::entry::{Entry, Tone, marked_up};
+use super::escape::{html, page_opening};
+use super::{Checked, Report, Tally};
+
+const OPEN_ROWS: usize = 40;
+/// A browser lays out only the folds that are open, so a long list is folded in parts of this size.
+const FOLD_ROWS: usize = 500;
+
+impl Report {
+    /// The verdict first; then findings, changes, fixtures and commits.
+    pub fn html(&self) -> String {
+        let heading = &self.heading;
+        let mut page = page_opening(&heading.title);
+        let _ = writeln!(
+            page,
+            "<header class=\"panel verdict {}\"><h1>{}</h1><p>{}</p><p><b>{}</b></p></header>\n\
+             <p class=\"muted\">git trustline: {}</p>",
+            class(heading.tone),
+            html(&heading.title),
+            prose(&heading.summary),
+            prose(&heading.next),
+            html(&heading.subject),
+        );
+        let findings = self.finding_entries();
+        let findings = findings.iter().filter(|entry| entry.code != "accepted").map(|entry| {
+            let place = entry.place().map(|place| format!("<div class=\"muted\">{}</div>", code(&place)));
+            row(entry.tone, entry.code, &(prose(&entry.message) + &place.unwrap_or_default() + &remarks(entry)))
+        });
+        page += &titled("Findings", list(findings.collect(), OPEN_ROWS));
+        page += &titled("Changes", self.changes_html());
+        page += &titled("Fixtures", self.outcomes.chunk_by(|a, b| a.path == b.path).map(fixture_file).collect());
+        page += &titled("Commits", self.checked.as_ref().map(commits).unwrap_or_default());
+        page + "</html>\n"
+    }
+
+    fn changes_html(&self) -> String {
+        let mut text = String::new();
+        for group in self.groups() {
+            let verdict = group.verdict.map(|verdict| badge(Tone::of(verdict), &verdict.to_string()));
+            let aside = group.aside.map(|aside| badge(Tone::Muted, aside));
+            let _ = writeln!(
+                text,
+                "<h3>{} {} {}</h3>",
+                code(group.path),
+                verdict.unwrap_or_default(),
+                aside.unwrap_or_default()
+            );
+            let rows = group.entries.iter().map(|entry| {
+                let call = entry.call.as_ref().map(|call| format!("<div><b>{}</b></div>", code(call)));
+                row(entry.tone, &entry.label, &(call.unwrap_or_default() + &prose(&entry.sentence()) + &remarks(entry)))
+            });
+            text += &list(rows.collect(), OPEN_ROWS);
+        }
+        text
+    }
+}
+
+fn fixture_file(outcomes: &[Outcome]) -> String {
+    let (tally, redactor) = (Tally::of(outcomes), Redactor::default());
+    let mut sorted: Vec<&Outcome> = outcomes.iter().collect();
+    sorted.sort_by_key(|outcome| status(outcome.status));
+    let rows = sorted.iter().map(|outcome| {
+        let (tone, word) = status(outcome.status);
+        let reason = outcome.accepted.as_ref().filter(|_| outcome.status == Status::Accepted);
+        let lines = [Some(&outcome.message).filter(|message| !message.is_empty()), reason].into_iter().flatten();
+        let lines: String =
+            lines.map(|line| format!("<div class=\"muted\">{}</div>", prose(&redactor.text(line)))).collect();
+        let name = html(&redactor.text(&outcome.name)).into_owned();
+        row(tone, word, &format!("{name} <span class=\"muted\">{}, line {}</span>{lines}", outcome.kind, outcome.line))
+    });
+    let (worst, _) = status(sorted[0].status);
+    format!(
+        "<details{}><summary>{} <span class=\"{}\">{}</span></summary>\n{}</details>\n",
+        if tally.failed > 0 { " open" } else { "" },
+        code(&outcomes[0].path),
+        class(worst),
+        tally.words(),
+        list(rows.collect(), if tally.failed > 0 { tally.failed.min(OPEN_ROWS) } else { OPEN_ROWS }),
+    )
+}
+
+fn status(status: Status) -> (Tone, &'static str) {
+    match status {
+        Status::Failed => (Tone::Bad, "failed"),
+        Status::Accepted => (Tone::Warn, "accepted"),
+        Status::Passed => (Tone::Good, "passed"),
+    }
+}
+
+fn commits(checked: &Checked) -> String {
+    let rows = checked.commits.iter().rev().map(|commit| {
+        let state =
+            commit.state.map_or_else(|| "no valid state".to_owned(), |state| format!("state <code>{state}</code>"));
+        let (tone, remark) = commit.remark();
+        row(tone, remark, &format!("<b><code>{}</code></b> <span class=\"muted\">{state}</span>", commit.short))
+    });
+    let facts = [
+        ("Resulting state", checked.state.map(|state| state.to_string())),
+        ("Baseline commit", checked.baseline.clone()),
+        ("Pin", checked.pin.map(|pin| pin.to_string())),
+    ];
+    let facts = facts.iter().filter_map(|(name, value)| Some(format!("{name} <code>{}</code>", value.as_ref()?)));
+    format!("{}<p class=\"muted\">{}</p>\n", list(rows.collect(), OPEN_ROWS), Vec::from_iter(facts).join("<br>"))
+}
+
+fn titled(title: &str, content: String) -> String {
+    if content.is_empty() { content } else { format!("<h2>{title}</h2>\n{content}") }
+}
+
+fn list(rows: Vec<String>, open: usize) -> String {
+    let (shown, folded) = rows.split_at(rows.len().min(open));
+    let table = |rows: &[String]| format!("<table class=\"stack entries\">\n{}</table>\n", rows.concat());
+    let mut text = if shown.is_empty() { String::new() } else { table(shown) };
+    if folded.is_empty() {
+        return text;
+    }
+    let _ = writeln!(text, "<details><summary class=\"muted\">{} more</summary>", grouped(folded.len() as u64));
+    for (index, part) in folded.chunks(FOLD_ROWS).enumerate() {
+        let [first, last] = [1, part.len()].map(|place| grouped((open + index * FOLD_ROWS + place) as u64));
+        text += &match folded.len() {
+            ..=FOLD_ROWS => table(part),
+            _ => format!("<details><summary class=\"muted\">{first} to {last}</summary>\n{}</details>\n", table(part)),
+        };
+    }
+    text + "</details>\n"
+}
+
+fn row(tone: Tone, label: &str, content: &str) -> String {
+    format!("<tr><td>{}<td class=\"wide\">{content}\n", badge(tone, label))
+}
+
+fn remarks(entry: &Entry) -> String {
+    let lines = entry.remarks.iter().map(|remark| {
+        let text = if remark.kind.is_code() { code(&remark.text) } else { prose(&remark.text) };
+        format!("<div><span class=\"{}\">{}:</span> {text}</div>", class(remark.kind.tone()), remark.kind.word())
+    });
+    lines.collect()
+}
+
+fn class(tone: Tone) -> &'static str {
+    ["bad", "warn", "good", "muted"][tone as usize]
+}
+
+fn badge(tone: Tone, text: &str) -> String {
+    format!("<span class=\"badge {}\">{}</span>", class(tone), html(text))
+}
+
+fn code(text: &str) -> String {
+    format!("<code>{}</code>", html(text))
+}
+
+fn prose(text: &str) -> String {
+    marked_up(text, |plain| html(plain).into(), code)
+}

@@ -1,0 +1,83 @@
+//! The commits that changed a decision, for a terminal and as JSON.
+
+use std::fmt::Write as _;
+
+use chrono::{DateTime, SecondsFormat};
+use serde::Serialize;
+
+use crate::canonical::Digest;
+use crate::compare::Verdict;
+use crate::git::short;
+use crate::review::{Finding, Logged};
+use crate::simulate::Redactor;
+use crate::text::inert;
+
+use super::entry::Tone;
+use super::terminal::{BOLD, painted};
+use super::{Differences, Heading, Report, closing};
+
+/// One commit. It serializes as an element of the JSON output's `commits`.
+#[derive(Serialize)]
+pub struct LogEntry {
+    commit: String,
+    #[serde(skip)]
+    short: String,
+    author: String,
+    email: String,
+    time: String,
+    subject: String,
+    /// None if the state is invalid.
+    digest: Option<Digest>,
+    #[serde(flatten)]
+    report: Report,
+}
+
+impl LogEntry {
+    pub fn new(logged: &Logged) -> Self {
+        let differences = logged.diff.as_ref().map_or_else(Differences::unknown, Differences::of);
+        let findings = logged.state.problems.iter().map(|problem| Finding::error("invalid-file", problem.clone()));
+        let report = Report::new("trustline.diff/v1", findings.collect(), Heading::default());
+        let written = &logged.authorship;
+        let time = DateTime::from_timestamp(written.time, 0).unwrap_or_default();
+        Self {
+            commit: logged.commit.to_string(),
+            short: short(logged.commit),
+            author: written.author.clone(),
+            email: written.email.clone(),
+            time: time.to_rfc3339_opts(SecondsFormat::Secs, true),
+            subject: Redactor::default().text(&written.subject).into_owned(),
+            digest: logged.state.digest(),
+            report: Report { differences: Some(differences), ..report },
+        }
+    }
+
+    /// A heading, and beneath it the changes as `diff` shows them or, if `brief`, how many there are.
+    pub fn text(&self, brief: bool) -> String {
+        let verdict = self.report.verdict();
+        let digest =
+            self.digest.map_or_else(|| "invalid state".to_owned(), |digest| format!("state {}", digest.short()));
+        let mut text = format!(
+            "{BOLD}{}{BOLD:#} {} {}\n",
+            self.short,
+            painted(Tone::of(verdict), &format!("{:10}", verdict.to_string())),
+            inert(&self.subject),
+        );
+        let day = self.time.split('T').next().unwrap_or_default();
+        let _ = writeln!(text, "{:10} {}", "", painted(Tone::Muted, &format!("{day}, {}, {digest}", self.author)));
+        let body = match self.report.differences.as_ref().filter(|_| self.digest.is_some()) {
+            Some(differences) if brief => return format!("{text}{:10} {}\n", "", closing::summary(differences)),
+            Some(_) => self.report.files_text(),
+            None => super::findings_text(&self.report.findings) + "\n",
+        };
+        text.push('\n');
+        text.extend(body.lines().map(|line| if line.is_empty() { "\n".to_owned() } else { format!("    {line}\n") }));
+        text
+    }
+}
+
+impl Differences {
+    /// Of a state with an invalid file nothing can be said.
+    fn unknown() -> Self {
+        Self { verdict: Verdict::Unproven, needs_approval: true, policies: Vec::new(), other_changes: Vec::new() }
+    }
+}

@@ -1,0 +1,150 @@
+//! The changes of a diff, sorted by file and by how much they matter.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::compare::{Side, Verdict};
+use crate::formats::Note;
+use crate::review::{How, PolicyDiff, StateDiff};
+
+use super::Differences;
+use super::changes::{self, DecisionChange, Recorded, Wording};
+use super::entry::{Entry, Remark, RemarkKind, Tone, shown};
+
+/// What changed in one policy.
+#[derive(Serialize)]
+pub(super) struct Section {
+    path: String,
+    format: &'static str,
+    how: How,
+    verdict: Verdict,
+    pub changes: Vec<DecisionChange>,
+    /// Where there may be more changes.
+    pub unproven: Vec<Entry>,
+    /// What `lint` would say of the new version and not of the old, unless it stands under a change.
+    warnings: Vec<Entry>,
+}
+
+/// The entries under one file's heading, in the order in which to read them.
+pub(super) struct Group<'a> {
+    pub path: &'a str,
+    /// Only a policy has one.
+    pub verdict: Option<Verdict>,
+    /// `new file` or `deleted`.
+    pub aside: Option<&'static str>,
+    pub entries: Vec<&'a Entry>,
+}
+
+impl Differences {
+    pub(super) fn of(diff: &StateDiff) -> Self {
+        let (mut policies, mut other_changes) = (Vec::new(), Vec::new());
+        for policy in &diff.policies {
+            let wording = Wording::new(policy);
+            other_changes.extend(policy.comparison.settings.iter().filter_map(|change| wording.setting(change)));
+            policies.push(Section::of(diff, policy, &wording));
+        }
+        other_changes.extend(diff.others.iter().map(changes::other));
+        Self { verdict: diff.verdict(), needs_approval: diff.needs_approval(), policies, other_changes }
+    }
+
+    pub(super) fn groups(&self) -> Vec<Group<'_>> {
+        let mut groups: BTreeMap<&str, Group<'_>> = self.policies.iter().map(|it| (&*it.path, it.group())).collect();
+        for entry in &self.other_changes {
+            let path = entry.path.as_deref().unwrap_or_default();
+            let blank = || Group { path, verdict: None, aside: None, entries: Vec::new() };
+            groups.entry(path).or_insert_with(blank).entries.push(entry);
+        }
+        let mut groups: Vec<Group<'_>> = groups.into_values().collect();
+        for group in &mut groups {
+            // A cause, a new program or a warning must not be lost among forty plain allows.
+            group.entries.sort_by_key(|entry| {
+                let warns = entry.remarks.iter().any(|remark| remark.kind == RemarkKind::Warning);
+                (entry.code != "refused-file", entry.tone, !warns, entry.call.is_some())
+            });
+        }
+        groups.sort_by_key(|group| group.entries.iter().map(|entry| entry.tone).min().unwrap_or_default());
+        groups
+    }
+}
+
+impl Section {
+    fn of(diff: &StateDiff, policy: &PolicyDiff, wording: &Wording<'_>) -> Self {
+        let comparison = &policy.comparison;
+        let replayed = diff.replay(policy);
+        let changes = comparison.changes.iter().enumerate().map(|(index, change)| {
+            let recorded = replayed.as_ref().map(|it| Recorded { affected: it.affected[index], total: it.total });
+            wording.change(change, recorded)
+        });
+        let mut section = Self {
+            path: policy.path.clone(),
+            format: policy.new.format.name,
+            how: policy.how,
+            verdict: comparison.verdict(),
+            changes: changes.collect(),
+            unproven: comparison.doubts.iter().map(|doubt| wording.doubt(doubt)).collect(),
+            warnings: refusals(policy, wording),
+        };
+        section.add_notes(policy, wording);
+        section
+    }
+
+    fn add_notes(&mut self, policy: &PolicyDiff, wording: &Wording<'_>) {
+        let notes = policy.new.notes();
+        let known = if notes.is_empty() { &[] } else { policy.old.notes() };
+        let known: foldhash::HashSet<_> = known.iter().map(|note| (note.code, &note.message)).collect();
+        let causes = policy.comparison.changes.iter().enumerate().rev();
+        let causes = causes.filter_map(|(index, change)| Some((change.cause.as_ref()?, index)));
+        let first_change_of: foldhash::HashMap<&str, usize> =
+            causes.filter(|(cause, _)| cause.side == Side::New).map(|(cause, index)| (&*cause.id, index)).collect();
+        for note in notes.iter().filter(|note| note.code != "refused-file") {
+            match note.rule.as_deref().and_then(|rule| first_change_of.get(rule)) {
+                Some(&index) => {
+                    let warning = RemarkKind::Warning.says(wording.text(&note.message));
+                    self.changes[index].entry.remarks.extend([warning].into_iter().chain(example(note)));
+                }
+                None if known.contains(&(note.code, &note.message)) => {}
+                None => {
+                    let help = note.remedy.iter().map(|remedy| RemarkKind::Help.says(wording.text(remedy)));
+                    let remarks = example(note).into_iter().chain(help).collect();
+                    let entry = wording.entry(note.code, Tone::Warn, "warning", &note.message);
+                    self.warnings.push(Entry { line: Some(note.line), remarks, ..entry });
+                }
+            }
+        }
+    }
+
+    fn group(&self) -> Group<'_> {
+        let entries = self.changes.iter().map(|change| &change.entry).chain(&self.unproven).chain(&self.warnings);
+        let aside = match self.how {
+            How::Added => Some("new file"),
+            How::Removed => Some("deleted"),
+            How::Changed => None,
+        };
+        Group { path: &self.path, verdict: Some(self.verdict), aside, entries: entries.collect() }
+    }
+}
+
+fn example(note: &Note) -> Option<Remark> {
+    note.example.as_ref().map(|call| RemarkKind::Example.says(shown(call)))
+}
+
+/// Names the cause when a whole file stops counting, or counts again.
+fn refusals(policy: &PolicyDiff, wording: &Wording<'_>) -> Vec<Entry> {
+    let entry = match (&policy.old.dropped, &policy.new.dropped) {
+        (_, Some(problem)) => {
+            let remarks = Vec::from_iter(problem.remedy.as_ref().map(|remedy| RemarkKind::Help.says(remedy)));
+            Entry {
+                line: problem.line,
+                remarks,
+                ..wording.entry("refused-file", Tone::Bad, "dropped", &problem.message)
+            }
+        }
+        (Some(problem), None) => {
+            let message = format!("the old version did not count, since {}", problem.message);
+            Entry { old_line: problem.line, ..wording.entry("refused-file", Tone::Muted, "mended", &message) }
+        }
+        (None, None) => return Vec::new(),
+    };
+    vec![entry]
+}

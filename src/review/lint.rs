@@ -1,0 +1,120 @@
+//! Rules that do nothing, or more than they seem to: what a file shows alone, and what the registry and fixtures add.
+
+use std::collections::BTreeSet;
+
+use crate::formats::registry::Registry;
+use crate::formats::{Document, Note};
+use crate::git::{File, Repo};
+use crate::policy::{Effect, Origin, Policy, Rule};
+use crate::problem::{Problem, Result};
+use crate::simulate::{Redactor, Suite};
+use crate::text::closest;
+
+use super::{Finding, Severity, State};
+
+/// Everything to say about one policy, in the order of its `text`. `state` is the one that it belongs to, if any.
+pub fn lint(document: &Document, text: &str, registry: &Registry, state: Option<&State>) -> Vec<Finding> {
+    let mut notes = document.notes().to_vec();
+    notes.extend(crate::compare::lint(document));
+    notes.extend(secrets(text));
+    // An agent's own tools are in no registry, and its denies are not what fixtures are written from.
+    if document.format.is_trustline() {
+        notes.extend(unknown_arguments(&document.policy, registry));
+        let tested = state.filter(|state| state.has_trust_file() || !state.fixtures.is_empty());
+        notes.extend(tested.map(|state| untested_denies(document, &state.suite(), &notes)).unwrap_or_default());
+    }
+    notes.sort_by(|a, b| (a.line, a.code, &a.message).cmp(&(b.line, b.code, &b.message)));
+    notes.dedup_by(|a, b| (a.line, a.code, &a.message) == (b.line, b.code, &b.message));
+    let findings = notes.into_iter().map(|Note { code, line, message, remedy, example, .. }| {
+        let severity = match code {
+            "refused-file" | "secret" => Severity::Error,
+            "untested-deny" => Severity::Notice,
+            _ => Severity::Warning,
+        };
+        let problem = Problem { remedy, ..Problem::new(message) }.in_file(&document.path).at_line(line.max(1));
+        Finding { witness: example, ..Finding::new(severity, code, problem) }
+    });
+    findings.collect()
+}
+
+fn note(code: &'static str, line: u32, message: String, remedy: String) -> Note {
+    Note { code, line, rule: None, message, remedy: Some(remedy), example: None }
+}
+
+fn written(policy: &Policy) -> impl Iterator<Item = &Rule> {
+    policy.rules().iter().filter(|rule| rule.origin == Origin::Written)
+}
+
+/// Comments count too, so this reads the text and not the rules.
+fn secrets(text: &str) -> Vec<Note> {
+    let redactor = Redactor::default();
+    let lines = (1..).zip(text.lines()).filter(|(_, line)| redactor.finds_credential(line));
+    let remedy = "revoke it, since Git keeps it for good, and take the new one from the environment";
+    lines.map(|(line, _)| note("secret", line, "this line holds a credential".to_owned(), remedy.to_owned())).collect()
+}
+
+/// Says nothing of a rule that may also be meant for a server that is not registered.
+fn unknown_arguments(policy: &Policy, registry: &Registry) -> Vec<Note> {
+    let tools: Vec<_> = registry.tools().collect();
+    let is_confined = |rule: &Rule| {
+        let registered = |glob: &String| glob.split_once('.').is_some_and(|(name, _)| registry.server(name).is_some());
+        rule.tools.globs.iter().all(registered)
+    };
+    let only_registered_run = written(policy).filter(|rule| rule.effect != Effect::Deny).all(is_confined);
+    let mut notes = Vec::new();
+    for rule in written(policy).filter(|rule| !tools.is_empty() && (only_registered_run || is_confined(rule))) {
+        let selected = Vec::from_iter(tools.iter().filter(|(name, _)| rule.tools.include(name)));
+        let declared: BTreeSet<&str> =
+            selected.iter().flat_map(|(_, tool)| tool.arguments()).map(|(name, _)| name.as_str()).collect();
+        for (argument, _) in rule.tested().into_iter().filter(|(argument, _)| !argument.is_tool()) {
+            let names = argument.names();
+            let outermost = || names.iter().map(|name| name.split('.').next().unwrap_or(name));
+            if selected.is_empty()
+                || outermost().chain(names.iter().map(String::as_str)).any(|name| declared.contains(name))
+            {
+                continue;
+            }
+            let remedy = match outermost().find_map(|name| closest(name, declared.iter().copied())) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None if declared.is_empty() => "its tools take no arguments".to_owned(),
+                None => format!("they have `{}`", Vec::from_iter(declared.iter().copied().take(12)).join("`, `")),
+            };
+            let message =
+                format!("`{}` tests `{}`, which none of its registered tools has", rule.id, names.join("` or `"));
+            notes.push(note("unknown-argument", rule.line, message, remedy));
+        }
+    }
+    notes
+}
+
+/// A rule that has a note already gets no second one, and fixtures that fail as it is can notice nothing.
+fn untested_denies(document: &Document, suite: &Suite<'_>, noted: &[Note]) -> Vec<Note> {
+    let noted: BTreeSet<u32> = noted.iter().map(|note| note.line).collect();
+    let denies = written(&document.policy).filter(|rule| rule.effect == Effect::Deny && !noted.contains(&rule.line));
+    let denies: Vec<&Rule> = denies.collect();
+    let mut pending = Vec::from_iter(suite.is_met_by(document, &document.policy).then_some(&denies[..]));
+    let mut notes = Vec::new();
+    // If no fixture misses a whole group of denies, none misses any one of them.
+    while let Some(group) = pending.pop() {
+        let ids: BTreeSet<&str> = group.iter().map(|rule| &*rule.id).collect();
+        let without = document.policy.keeping(|rule| rule.origin == Origin::BuiltIn || !ids.contains(&*rule.id));
+        if suite.is_met_by(document, &without) {
+            let remedy = "add a case or a guard that only this rule blocks";
+            notes.extend(group.iter().map(|rule| {
+                let message = format!("no fixture would fail if `{}` were deleted", rule.id);
+                note("untested-deny", rule.line, message, remedy.to_owned())
+            }));
+        } else if group.len() > 1 {
+            pending.extend(<[_; 2]>::from(group.split_at(group.len() / 2)));
+        }
+    }
+    notes
+}
+
+impl State {
+    /// The text of one of the state's files; empty if it has none at `path`.
+    pub fn text_of(&self, repo: &Repo, path: &str) -> Result<String> {
+        let read = |file: &File| repo.with_blob(file.id, |bytes| String::from_utf8_lossy(bytes).into_owned());
+        self.files.get(path).map_or(Ok(String::new()), read)
+    }
+}
