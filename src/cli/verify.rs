@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::plain as report;
 use crate::git::Repo;
 use crate::problem::{Problem, Result};
+use crate::report;
 use crate::review::{Finding, VerifyReport, Walker};
 use crate::simulate::verify_bundle;
 use crate::text::{counted, inert};
