@@ -133,8 +133,17 @@ fn text(document: &Document, call: &Call, decision: &Decision<'_>) -> String {
     let mut lines: Vec<String> = Vec::new();
     for reason in &decision.reasons {
         lines.push(match reason {
+            // Every rule that tests the command has this cap, and none of them is to blame.
+            Reason::Rule(rule) if rule.code == "command-risky" => {
+                "the line redirects to a file, or does not parse, so it needs approval".to_owned()
+            }
             Reason::Rule(rule) => {
-                format!("{} by {}: {}", verb(rule.effect), cite(&rule.full_id(), reason.line()), rule.code)
+                format!(
+                    "{} {}: {}",
+                    verb(rule.effect, decision.effect),
+                    cite(&rule.full_id(), reason.line()),
+                    rule.code
+                )
             }
             Reason::Quota(quota) => {
                 format!("quota {} is used up after {} calls", cite(&quota.id, reason.line()), grouped(quota.limit))
@@ -170,10 +179,11 @@ fn text(document: &Document, call: &Call, decision: &Decision<'_>) -> String {
     text
 }
 
-fn verb(effect: Effect) -> &'static str {
-    match effect.level() {
-        Level::Allowed => "allowed",
-        Level::Approval => "held for approval",
-        Level::Denied => "denied",
+fn verb(rule: Effect, decision: Effect) -> &'static str {
+    match rule.level() {
+        Level::Allowed => "allowed by",
+        Level::Approval if decision == Effect::Allow => "approved under",
+        Level::Approval => "held for approval by",
+        Level::Denied => "denied by",
     }
 }

@@ -83,8 +83,7 @@ impl<F: FnMut(Map<String, Value>) -> bool> Walk<F> {
             return Err("does not follow from the one before it");
         }
         self.text.clear();
-        // Nobody writes a number that rounds, so one that does has been changed.
-        canonical::write_unrounded(&mut self.text, &entry);
+        canonical::write(&mut self.text, &entry);
         chain.extend(&self.text);
         if !is(&hash, chain.last_hash) {
             return Err("was changed after it was hashed");

@@ -3,11 +3,13 @@
 
 mod attestations;
 mod broker;
+mod explain;
 mod gate_passes;
 mod gate_refuses;
 mod hooks;
 mod hostile_histories;
 mod keys;
 mod repositories;
+mod simulate;
 mod support;
 mod team;
