@@ -15,6 +15,7 @@ use crate::problem::{Problem, Result};
 use crate::text::{self, MAX_FILE_BYTES};
 
 use super::home;
+use super::launch::is_within;
 
 /// A part of a credential, or an encoding of one, that is shorter than this could be any text.
 const SHORTEST_FRAGMENT: usize = 8;
@@ -50,11 +51,16 @@ impl Credential {
 
     /// Reads the value. `program` sets up the command that prints it. No error repeats any of its output.
     pub fn read(&self, project: &Path, timeout: Duration, program: impl Fn(&str) -> Command) -> Result<String> {
+        let is_editable = |path: &Path| path.is_absolute() && path.is_file() && is_within(path, project);
+        let in_project = match &self.source {
+            Source::File(path) => is_editable(path),
+            Source::Command(words) => words.iter().any(|word| is_editable(Path::new(word))),
+        };
+        if in_project {
+            let problem = Problem::new(format!("`{}` comes from a file inside the repository", self.variable));
+            return Err(problem.remedy("move that to the broker's directory").into());
+        }
         let bytes = match &self.source {
-            Source::File(path) if path.canonicalize().is_ok_and(|path| path.starts_with(project)) => {
-                let problem = Problem::new(format!("the file for `{}` is inside the repository", self.variable));
-                return Err(problem.remedy("move it to the broker's directory").into());
-            }
             Source::File(path) => {
                 home::require_closed(path, 0o077, "others can read", "600")?;
                 text::read_file(path)?

@@ -105,8 +105,7 @@ fn policy_for(tool: &str) -> Result<(Arc<Document>, Registry)> {
         Repo::from_env().map_err(|_| name_one(Problem::new("there is no repository here to find a policy in")))?;
     let state = Loader::new(&repo).working_tree()?.state.clone();
     state.require_valid()?;
-    let all: Vec<&Arc<Document>> =
-        state.policies.values().filter(|document| !document.policy.rules().is_empty()).collect();
+    let all: Vec<&Arc<Document>> = state.policies.values().filter(|document| document.format.decides).collect();
     let mut fitting = all.clone();
     fitting.retain(|document| document.policy.rules().iter().any(|rule| names(rule, tool)));
     match if fitting.is_empty() { &all[..] } else { &fitting[..] } {

@@ -27,6 +27,9 @@ const SHORT_FLAGS: &[(&[&str], &[&str])] = &[
 ];
 const MYSQL: &[&str] = &["mysql", "mysqldump", "mysqladmin", "mariadb"];
 const SCHEMES: &[&str] = &["basic", "bearer", "token", "bot", "apikey", "negotiate", "ntlm"];
+/// Words of source code that stand where a value could: `token: string`, `password = await ask()`.
+const NOT_VALUES: &[&str] =
+    &["true", "false", "null", "None", "nil", "undefined", "str", "&str", "string", "String", "await"];
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 /// Adds the places in `text` that hold the value of a secret's name.
@@ -93,6 +96,12 @@ impl Scan<'_> {
         if link == Link::Query || text[start..].starts_with(QUOTES) {
             return self.value(start, link);
         }
+        // `auth: fix the login form` is a commit's subject.
+        if secrecy == Secrecy::Ambiguous && link == Link::Colon && !looks_generated(first_word(&text[start..])) {
+            let is_whole_line =
+                text[start + first_word(&text[start..]).len()..].chars().next().is_none_or(|c| c == '\n');
+            return is_whole_line.then(|| self.value(start, link))?;
+        }
         self.header_value(&word, link, start)
     }
 
@@ -152,7 +161,7 @@ impl Scan<'_> {
         let next = first_word(rest.strip_prefix(QUOTES).unwrap_or(rest));
         let is_scheme = name == "Basic" && next.len() >= 12 && next.len().is_multiple_of(4);
         let is_key = link == Link::Comma && rest.get(next.len() + 2..).is_some_and(|after| after.starts_with(':'));
-        let is_secret = looks_generated(next)
+        let is_secret = (looks_generated(next) || (name == "Bearer" && next.len() >= 16))
             && !is_key
             && !next.contains("://")
             && (is_scheme || !matches!(self.secrecy(&word), Secrecy::Public | Secrecy::Listed))
@@ -276,9 +285,9 @@ fn hides(secrecy: Secrecy, rest: &str) -> bool {
                 && (after.is_empty() || after.starts_with(['}', ' ', '"', '\'', '&', ';', '@', '\n', '\\'])))
     });
     let literal = || {
-        ["true", "false", "null"].iter().any(|word| {
+        NOT_VALUES.iter().any(|word| {
             rest.strip_prefix(word)
-                .is_some_and(|after| after.is_empty() || after.starts_with([',', '}', ' ', '\n', '&']))
+                .is_some_and(|after| after.is_empty() || after.starts_with([',', '}', ')', ';', ' ', '\n', '&']))
         })
     };
     match secrecy {

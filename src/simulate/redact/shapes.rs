@@ -65,7 +65,8 @@ pub(super) fn find(text: &str, found: &mut Vec<Range<usize>>) {
                 let end = run_end(text, tail, b"-_");
                 let first_run = &text[tail..run_end(text, tail, b"")];
                 // After a letter, as in `disk-0123456789abcdef`, only mixed case and digits tell a token.
-                let is_token = looks_generated(&text[tail..end]) && (!glued || is_mixed(first_run));
+                let is_token =
+                    (first_run.len() >= 16 || looks_generated(&text[tail..end])) && (!glued || is_mixed(first_run));
                 if !glued || end - tail > 256 {
                     plain_until = end;
                 }

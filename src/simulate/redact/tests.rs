@@ -60,6 +60,7 @@ fn a_secret_goes_whole() {
         ("PASSWORD=a;b&c,§ ./run", "PASSWORD=§ ./run"),
         ("password = \"two \\\" words\" # old", "password = \"§\" # old"),
         ("passphrase: correct horse battery\nnext", "passphrase: §\nnext"),
+        ("pass: letmein\nBearer onlylowercaseword sk-onlylowercaseword", "pass: §\nBearer § §"),
         ("Cookie: a=1; b=§", "Cookie: §"),
         ("https://dev:a/b§@example.test/", "https://dev:§@example.test/"),
         ("x \"credentials\": {\"a\": \"}\", \"b\": [1]} y", "x \"credentials\": § y"),
@@ -86,6 +87,7 @@ fn ordinary_text_stays() {
         "git commit -m 'fix the password reset and token refresh' --author=dev",
         "-----BEGIN PUBLIC KEY-----\nabc\n-----END PUBLIC KEY-----",
         "{ \"max_tokens\": 5,  \"secret\": false }",
+        "auth: fix the login form\ndef check(token: str, password=None): const secret = await ask();",
         "Basic understanding of https://example.test/?q=token&code=US&monkey=1",
     ] {
         assert_eq!(redactor().text(text), text);
