@@ -45,7 +45,7 @@ impl Asker {
         let meta = meta.unwrap_or(&Value::Null);
         let stateless = meta[VERSION_KEY] == STATELESS_VERSION;
         if let Some(requested) =
-            meta.get(VERSION_KEY).filter(|v| !stateless && !HANDSHAKE_VERSIONS.iter().any(|h| v == &h))
+            meta.get(VERSION_KEY).filter(|v| !stateless && !HANDSHAKE_VERSIONS.iter().any(|h| *v == h))
         {
             let data = json!({"supported": [STATELESS_VERSION], "requested": requested});
             return Err(json!({"code": UNSUPPORTED_VERSION, "message": "unsupported protocol version", "data": data}));
