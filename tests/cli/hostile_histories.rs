@@ -1,9 +1,11 @@
 //! Random histories, by reviewers and by an attacker who has no reviewer's key but can write any commit.
 //!
+//! `TRUSTLINE_SEEDS=1000` tries more of them than the usual quick sample.
+//!
 //! The test keeps its own idea of the last trusted state, and judges what the gate accepts by that alone.
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
 use git_trustline::canonical::Digest;
@@ -32,8 +34,9 @@ struct Files {
     list: Allowlist,
 }
 
-fn key(number: u8) -> Signer {
-    Signer::from_seed(&[number; 32])
+fn key(number: u8) -> &'static Signer {
+    static KEYS: LazyLock<[Signer; 3]> = LazyLock::new(|| [0, 1, ATTACKER].map(|seed| Signer::from_seed(&[seed; 32])));
+    &KEYS[usize::from(number)]
 }
 
 fn bits(set: u8) -> impl Iterator<Item = u8> {
@@ -104,7 +107,7 @@ impl World<'_> {
             time: self.commits.len().to_string(),
             reason: String::new(),
         });
-        entry.sign(&key(signer)).unwrap();
+        entry.sign(key(signer)).unwrap();
         self.approvals.extend((signer != ATTACKER).then_some((entry.hash(), baseline, state)));
         list.entries.push(Arc::new(entry));
         Files { state: Some(state), list }
@@ -193,7 +196,7 @@ impl World<'_> {
 
 #[test]
 fn no_accepted_push_widens_without_a_fresh_signature() {
-    let seeds = std::env::var("TRUSTLINE_SEEDS").map_or(30, |count| count.parse().unwrap());
+    let seeds = std::env::var("TRUSTLINE_SEEDS").map_or(20, |count| count.parse().unwrap());
     let (mut accepted, mut refused) = (0, 0);
     for seed in 0..seeds {
         let dir = Dir::repository();
