@@ -69,6 +69,9 @@ pub fn is_hidden(c: char) -> bool {
 ///
 /// The escapes are JSON's, so compact JSON stays valid and keeps its meaning.
 pub fn inert(text: &str) -> Cow<'_, str> {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'#') && !text.trim_start().starts_with("::") {
+        return text.into();
+    }
     // GitHub's runner obeys `##[` anywhere in a line, and `::` at its start.
     let command_at = |at: usize| {
         text[at..].starts_with("##[") || (text[at..].starts_with("::") && text[..at].trim_start().is_empty())

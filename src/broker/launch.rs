@@ -130,7 +130,8 @@ fn resolved(word: &str, is_program: bool, project: &Path, code: &Path) -> Result
 
 /// By its name, as a link out of a virtual environment is, or by where its links lead.
 pub(super) fn is_within(path: &Path, project: &Path) -> bool {
-    let leads_inside = |path: &Path| path.canonicalize().is_ok_and(|path| path.starts_with(project));
+    let real = project.canonicalize().unwrap_or_else(|_| project.to_owned());
+    let leads_inside = |path: &Path| path.canonicalize().is_ok_and(|path| path.starts_with(&real));
     leads_inside(path) || path.parent().is_some_and(leads_inside) || path.starts_with(project)
 }
 

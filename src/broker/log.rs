@@ -16,8 +16,9 @@ use super::home::{self, Home};
 
 pub(super) struct Log {
     path: PathBuf,
-    /// Locked while the connection lasts, so that nobody seals a log that may still grow.
     file: File,
+    /// Locked while the log may still grow. A lock on the log itself would keep readers out on Windows.
+    _open: File,
     audit: Audit,
     /// Where [`Audit::END`] starts. The next entry is written over it.
     end: u64,
@@ -27,9 +28,11 @@ impl Log {
     /// Starts the log called `name` for the policy that was `declared`.
     pub fn create(home: &Home, name: &str, declared: &Value) -> Result<Self> {
         let path = home.folder("logs")?.join(format!("{name}.json"));
-        let file = home::private_file().create_new(true).open(&path).and_then(|file| file.lock_shared().map(|()| file));
+        let create = |path: &Path| home::private_file().create_new(true).open(path);
+        let files = create(&open_marker(&path)).and_then(|open| open.lock().and_then(|()| Ok((create(&path)?, open))));
+        let (file, open) = files.map_err(|cause| unwritable(&path, &cause))?;
         let (audit, opening) = Audit::start(declared, Allowed::Forwarded);
-        let mut log = Self { file: file.map_err(|cause| unwritable(&path, &cause))?, path, audit, end: 0 };
+        let mut log = Self { path, file, _open: open, audit, end: 0 };
         log.write(opening).inspect_err(|_| drop(std::fs::remove_file(&log.path)))?;
         Ok(log)
     }
@@ -56,6 +59,16 @@ impl Log {
     }
 }
 
+impl Drop for Log {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(open_marker(&self.path));
+    }
+}
+
+fn open_marker(log: &Path) -> PathBuf {
+    log.with_added_extension("open")
+}
+
 fn unwritable(path: &Path, cause: &io::Error) -> Problem {
     Problem::io("write the log", path, cause)
         .remedy("free some space: the broker forwards nothing that it has not logged")
@@ -77,7 +90,9 @@ pub fn seal(path: &Path, accepted: &Accepted, signer: &Signer) -> Result<Chain> 
     let unreadable = |cause| Problem::io("read", path, &cause);
     let file = File::open(path).map_err(unreadable)?;
     let refuse = |message: &str, remedy| Problem::new(message).in_file(path.to_string_lossy()).remedy(remedy);
-    file.try_lock().map_err(|_| refuse("the log's connection is still open", "seal it once that has ended"))?;
+    if File::open(open_marker(path)).is_ok_and(|marker| marker.try_lock().is_err()) {
+        return Err(refuse("the log's connection is still open", "seal it once that has ended").into());
+    }
     let chain = verify_bundle(&file)
         .map_err(unreadable)?
         .map_err(|broken| refuse(&broken.message, "restore it from a copy"))?;

@@ -25,6 +25,10 @@ fn write_value<const ROUND: bool>(out: &mut String, value: &Value) {
     match value {
         Value::Null => out.push_str("null"),
         Value::Bool(value) => out.push_str(if *value { "true" } else { "false" }),
+        // A short run of digits is its own shortest spelling.
+        Value::Number(number) if number.as_str().len() <= 15 && number.as_str().bytes().all(|b| b.is_ascii_digit()) => {
+            out.push_str(number.as_str());
+        }
         Value::Number(number) => {
             match if ROUND { number.as_f64() } else { Number::new(number).and_then(Number::exact) } {
                 Some(double) => out.push_str(ryu_js::Buffer::new().format_finite(double)),

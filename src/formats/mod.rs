@@ -9,7 +9,6 @@ mod mcp;
 mod opencode;
 pub mod reader;
 pub mod registry;
-mod schema;
 pub mod toml_text;
 pub mod tree;
 mod trustline;

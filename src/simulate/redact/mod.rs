@@ -129,9 +129,7 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn envelope(&mut self, value: &mut Value, own_keys: &[&str]) {
         match value {
-            Value::Object(object) if object.keys().any(|key| own_keys.contains(&key.as_str())) => {
-                self.object(object, own_keys);
-            }
+            Value::Object(object) => self.object(object, own_keys),
             _ => self.value(value, Secrecy::Public),
         }
     }
@@ -173,7 +171,8 @@ impl Walk<'_> {
 
     fn object(&mut self, object: &mut Map<String, Value>, own_keys: &[&str]) {
         let mut renamed = Vec::new();
-        let named = object.keys().any(|key| names::holds_a_value(key)).then(|| {
+        let has_value = object.len() > 1 && object.keys().any(|key| names::holds_a_value(key));
+        let named = has_value.then(|| {
             let labels = object.iter().filter(|(key, _)| names::holds_a_name(key)).filter_map(|(_, v)| v.as_str());
             labels.map(|label| self.names.secrecy(label)).find(|secrecy| *secrecy != Secrecy::Public)
         });
@@ -224,7 +223,14 @@ impl Walk<'_> {
     }
 
     fn text<'t>(&mut self, text: &'t str) -> Cow<'t, str> {
+        // Most keys and many values are one word, which can be a token but no pair, escape or JSON.
         let mut found = Vec::new();
+        if text.bytes().all(pairs::in_word) {
+            shapes::find(text, &mut found);
+            if found.is_empty() {
+                return text.into();
+            }
+        }
         self.find(text, LAYERS, &mut found);
         found.retain(|secret| &text[secret.clone()] != REDACTED);
         if let Some(clean) = self.embedded_json(text) {

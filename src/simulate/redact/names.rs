@@ -98,7 +98,7 @@ impl Names {
     }
 
     pub fn secrecy(&self, name: &str) -> Secrecy {
-        let last_part = name.rsplit('.').next().unwrap_or(name);
+        let last_part = &name[name.bytes().rposition(|byte| byte == b'.').map_or(0, |dot| dot + 1)..];
         let is_listed = |name: &str| self.listed.iter().any(|listed| folded(name).eq(listed.chars()));
         if is_listed(name) || (last_part.len() < name.len() && is_listed(last_part)) {
             return Secrecy::Listed;

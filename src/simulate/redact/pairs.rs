@@ -45,7 +45,7 @@ pub(super) fn find(text: &str, names: &Names, found: &mut Vec<Range<usize>>) {
     }
 }
 
-fn in_word(byte: u8) -> bool {
+pub(super) fn in_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.') || !byte.is_ascii()
 }
 

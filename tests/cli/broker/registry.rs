@@ -43,6 +43,8 @@ fn a_label_and_a_listed_method_take_effect_once_approved() {
     assert_eq!(client.act("well"), "no-allow-rule");
     edit(&rig, "\"act\"\nlabel = \"unknown\"", "\"act\"\nlabel = \"read\"");
     edit(&rig, "methods = []", "methods = [\"resources/read\"]");
+    let diff = rig.repo.trustline(&["diff", "--format", "json"]).ok().json();
+    assert_eq!(diff["policies"][0]["changes"][0]["witness"]["tool"], "fx.act", "{diff:#}");
     rig.approve();
     assert_eq!(client.act("well"), "done");
     assert_eq!(gist(&client.ask("resources/read", json!({"uri": "a:b"}))), "done");

@@ -1,19 +1,19 @@
 //! The tool registry: for each MCP server, the command and the tool definitions that a reviewer has seen.
 
+mod changes;
+mod file;
+mod schema;
+
 use std::collections::BTreeMap;
-use std::fmt::{self, Write as _};
+use std::fmt;
 use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::canonical::{self, Digest};
+use crate::canonical::Digest;
 use crate::policy::{Call, Label, Labels};
 use crate::problem::{Problem, Result};
-use crate::text::{self, inert};
-
-use super::reader::{Field, Reader};
-use super::toml_text;
-use super::tree::{Node, Syntax};
+use crate::text;
 
 /// Where a repository keeps its registry.
 pub const DIRECTORY: &str = ".trustline/tools";
@@ -122,20 +122,6 @@ impl Tool {
 }
 
 impl Server {
-    /// Reads the file at `path`, whose name is the server's.
-    pub fn load(path: &str, bytes: &[u8]) -> Result<Self> {
-        let file = path.rsplit(['/', '\\']).next().unwrap_or(path);
-        let misnamed = || Problem::new("a registry file is named `SERVER.toml`").remedy("rename it, or move it away");
-        let name = file.strip_suffix(".toml").ok_or_else(misnamed).and_then(Self::check_name);
-        let name = name.map_err(|problem| problem.in_file(path))?;
-        let text = text::decode(path, bytes)?;
-        let root = Node::parse(path, &text, Syntax::Toml)?;
-        let mut reader = Reader::new(path);
-        let server = read_server(&mut reader, Field::root(&root)).unwrap_or_default();
-        reader.finish()?;
-        Ok(Self { name: name.to_owned(), ..server })
-    }
-
     /// A dot would let two servers' tools share a full name.
     pub fn check_name(name: &str) -> Result<&str, Problem> {
         if !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_') {
@@ -169,127 +155,8 @@ impl Server {
     pub fn refusal(&self, call: &Call) -> Option<Refusal> {
         let name = call.tool.strip_prefix(&self.name).and_then(|rest| rest.strip_prefix('.'));
         let Some(tool) = name.and_then(|name| self.tools.get(name)) else { return Some(Refusal::Unregistered) };
-        super::schema::undeclared(&tool.definition["inputSchema"], &call.arguments).map(Refusal::Undeclared)
+        schema::undeclared(&tool.definition["inputSchema"], &call.arguments).map(Refusal::Undeclared)
     }
-
-    /// What differs from `old`, one line each, not yet safe for a terminal.
-    pub fn changes_from(&self, old: &Self) -> Vec<String> {
-        let mut changes = Vec::new();
-        if self.command != old.command {
-            changes.push(format!("command: {} → {}", json!(old.command), json!(self.command)));
-        }
-        if self.start_in != old.start_in {
-            changes.push(format!("start_in: {} → {}", old.start_in.name(), self.start_in.name()));
-        }
-        if self.instructions != old.instructions {
-            changes.push(format!("instructions: {} → {}", json!(old.instructions), json!(self.instructions)));
-        }
-        if self.methods != old.methods {
-            changes.push(format!("methods: {} → {}", json!(old.methods), json!(self.methods)));
-        }
-        for (name, tool) in &self.tools {
-            let Some(before) = old.tools.get(name) else {
-                changes.push(format!("new tool `{name}`, labelled {}", tool.label.name()));
-                continue;
-            };
-            differences("", &before.definition, &tool.definition, &mut |place, old, new| {
-                changes.push(format!("tool `{name}`: {place}: {old} → {new}"));
-            });
-            if tool.label != before.label {
-                changes.push(format!("tool `{name}`: label: {} → {}", before.label.name(), tool.label.name()));
-            }
-        }
-        let removed = old.tools.keys().filter(|name| !self.tools.contains_key(*name));
-        changes.extend(removed.map(|name| format!("tool `{name}` is gone")));
-        changes
-    }
-
-    /// The file's text. Characters that a reviewer could miss are written as escapes.
-    pub fn to_toml(&self) -> String {
-        let mut text = format!(
-            "# Written by `git trustline tools register`. You own `start_in`, `methods` and each `label`:\n\
-             # read, write, create, delete, administrative, mixed or unknown.\n\
-             version = \"{VERSION}\"\ncommand = {}\nstart_in = \"{}\"\nmethods = {}\n",
-            toml_text::strings(&self.command),
-            self.start_in.name(),
-            toml_text::strings(&self.methods),
-        );
-        if let Some(instructions) = &self.instructions {
-            let _ = writeln!(text, "instructions = {}", toml_text::string(instructions));
-        }
-        for (name, tool) in &self.tools {
-            let (name, label) = (toml_text::string(name), tool.label.name());
-            let _ = writeln!(text, "\n[[tool]]\nname = {name}\nlabel = \"{label}\"\ndefinition = '''");
-            for line in format!("{:#}", tool.definition).lines() {
-                let _ = writeln!(text, "{}", inert(line).replace("'''", "\\u0027\\u0027\\u0027"));
-            }
-            text.push_str("'''\n");
-        }
-        text
-    }
-}
-
-/// Reports the innermost places at which two values differ.
-fn differences(place: &str, old: &Value, new: &Value, report: &mut impl FnMut(&str, &str, &str)) {
-    let (Value::Object(before), Value::Object(after)) = (old, new) else {
-        if Digest::tagged(VERSION, old) != Digest::tagged(VERSION, new) {
-            report(place, &old.to_string(), &new.to_string());
-        }
-        return;
-    };
-    for key in before.keys().chain(after.keys().filter(|key| !before.contains_key(*key))) {
-        let place = if place.is_empty() { key.clone() } else { format!("{place}.{key}") };
-        match (before.get(key), after.get(key)) {
-            (Some(old), Some(new)) => differences(&place, old, new, report),
-            (old, new) => {
-                let shown = |value: Option<&Value>| value.map_or_else(|| "absent".to_owned(), Value::to_string);
-                report(&place, &shown(old), &shown(new));
-            }
-        }
-    }
-}
-
-fn read_server(reader: &mut Reader<'_>, root: Field<'_>) -> Option<Server> {
-    let table = reader.table(root, &["version", "command", "start_in", "methods", "instructions", "tool"])?;
-    if let Some(version) = reader.required(table, "version") {
-        reader.choice(version, &[(VERSION, ())]);
-    }
-    let mut server = Server::default();
-    if let Some(command) = reader.required(table, "command") {
-        let words = reader.at_least_one(command);
-        server.command = words.filter_map(|word| reader.text(word)).map(str::to_owned).collect();
-    }
-    server.start_in = table.get("start_in").and_then(|field| reader.choice(field, &StartIn::NAMES)).unwrap_or_default();
-    server.instructions = table.get("instructions").and_then(|field| reader.text(field)).map(str::to_owned);
-    for method in reader.list(table.get("methods")) {
-        server.methods.extend(reader.choice(method, &OTHER_METHODS.map(|known| (known, known))).map(str::to_owned));
-    }
-    server.methods.sort();
-    server.methods.dedup();
-    for field in reader.list(table.get("tool")) {
-        if let Some((name, tool)) = read_tool(reader, field)
-            && server.tools.insert(name.to_owned(), tool).is_some()
-        {
-            reader.report(field.line(), Problem::new(format!("`{name}` is listed twice")).remedy("keep one of them"));
-        }
-    }
-    Some(server)
-}
-
-fn read_tool<'t>(reader: &mut Reader<'_>, field: Field<'t>) -> Option<(&'t str, Tool)> {
-    let table = reader.table(field, &["name", "label", "definition"])?;
-    let name = reader.required_text(table, "name");
-    let label = reader.required(table, "label").and_then(|label| reader.choice(label, &Label::NAMES));
-    let field = reader.required(table, "definition")?;
-    let (text, name) = (reader.text(field)?, name?);
-    let definition = match canonical::parse(text.as_bytes()) {
-        Ok(definition) if definition["name"] == name => Ok(definition),
-        Ok(_) => Err(format!("`definition` is not that of `{name}`")),
-        Err(cause) => Err(format!("`definition` is not valid JSON: {cause}")),
-    };
-    let restore =
-        |message| Problem::new(message).remedy("restore it, or delete the file and register the server again");
-    Some((name, Tool { definition: reader.check(field.line(), definition.map_err(restore))?, label: label? }))
 }
 
 /// Every registered server.
