@@ -151,8 +151,8 @@ fn split(value: &Value) -> Option<Line<'_>> {
 /// The commands of a script that has only plain words and operators. Any other stays one opaque argv.
 fn plain_commands(script: &str) -> Option<Vec<String>> {
     let script = shell::parse(script);
-    let has_dollar = |word: &shell::Word<'_>| word.written.contains('$') && !word.written.starts_with('\'');
-    let plain = script.flat && !script.commands.iter().flat_map(|command| &command.words).any(has_dollar);
+    let is_intricate = |word: &shell::Word<'_>| word.written.contains(['$', '\n']) && !word.written.starts_with('\'');
+    let plain = script.flat && !script.commands.iter().flat_map(|command| &command.words).any(is_intricate);
     let commands = script.commands.iter().map(|command| join(command.words.iter().map(|word| &*word.value)));
     (plain && !script.commands.is_empty()).then(|| commands.collect())
 }
