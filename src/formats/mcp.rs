@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::agent::{self, Draft, Vendor};
+use super::agent::{self, Draft};
 use super::tree::{Entry, Syntax};
 use super::{Content, Format, SettingKind, Source};
 use crate::problem::Result;
@@ -18,7 +18,7 @@ pub static FORMAT: Format = Format {
 };
 
 const CLAUDE: &str = ".mcp.json";
-/// Their files may have comments.
+/// Their files may have comments. Outside its usual path, VS Code's is known by its `servers`.
 const EDITORS: [&str; 2] = [".cursor/mcp.json", ".vscode/mcp.json"];
 
 fn absent(_: &str) -> Content {
@@ -26,9 +26,10 @@ fn absent(_: &str) -> Content {
 }
 
 fn read(source: &Source<'_>) -> Result<Content> {
-    let strict = agent::ends_in(source.path, &[CLAUDE]);
-    let vendor = Vendor { name: if strict { "Claude Code" } else { "the client" }, skips_bad_files: strict, absent };
-    vendor.read_json(source, if strict { Syntax::Json } else { Syntax::Jsonc }, |mut draft, root| {
+    let editors_key = || source.bytes.windows(9).any(|window| window == b"\"servers\"");
+    let strict = agent::ends_in(source.path, &[CLAUDE]) || !agent::ends_in(source.path, &EDITORS) && !editors_key();
+    let (vendor, syntax) = if strict { ("Claude Code", Syntax::Json) } else { ("the editor", Syntax::Jsonc) };
+    agent::read_json(source, (&FORMAT, vendor), syntax, |mut draft, root| {
         for entry in agent::entries(root) {
             match &*entry.key {
                 "mcpServers" | "servers" => {

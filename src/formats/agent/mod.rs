@@ -4,19 +4,20 @@
 //! unless it is known to be harmless: nothing that a file says is passed over in silence.
 
 mod advice;
+mod file;
 mod named_files;
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 pub use advice::ShellRules;
+pub use file::{Stop, boolean, check_count, check_length, entries, list, must_be, read_json, refused, table, texts};
 
-use super::tree::{Entry, Kind, Node, Syntax};
-use super::{Content, Note, Pooled, Setting, SettingKind, Source};
+use super::tree::{Entry, Kind, Node};
+use super::{Content, Note, Pooled, Setting, SettingKind};
 use crate::policy::pattern::{Case, Expr};
 use crate::policy::{Argument, Condition, Dialect, Effect, Origin, Pattern, Policy, Rule, Tools, View};
-use crate::problem::{Problem, Result};
 
 /// The lint code of a rule that its vendor accepts, and that does nothing.
 pub const IGNORED_RULE: &str = "ignored-rule";
@@ -28,9 +29,6 @@ const DIRECTORIES: [&str; 6] = [".claude", ".codex", ".cursor", ".gemini", ".ope
 pub const CODEX_RULES: &str = ".codex/rules";
 pub const PROGRAM_DIRECTORIES: [&str; 5] =
     [".gemini/policies", ".opencode/plugin", ".opencode/plugins", ".opencode/tool", ".opencode/tools"];
-
-/// A longer rule is refused, which bounds the size of its pattern.
-const MAX_RULE_BYTES: usize = 32 << 10;
 
 /// Whether the last segments of `path` are one of `endings`. Case is ignored, as macOS and Windows do.
 pub fn ends_in(path: &str, endings: &[&str]) -> bool {
@@ -135,79 +133,6 @@ impl<'p> Draft<'p> {
     }
 }
 
-/// Why a reader gave up on a file.
-pub enum Stop {
-    /// Its vendor would refuse it too.
-    Refused(Problem),
-    /// Its vendor may well load it, so no answer is safe.
-    Unreadable(Problem),
-}
-
-/// Refuses a value of the wrong type, as the vendor's schema does.
-pub fn must_be(wanted: &str, entry: &Entry<'_>) -> Stop {
-    let problem = Problem::new(format!("`{}` must be {wanted}", entry.key));
-    Stop::Refused(problem.at_line(entry.line).remedy(format!("write {wanted} here")))
-}
-
-pub fn check_length(rule: &str, line: u32) -> Result<(), Stop> {
-    let problem = || Problem::new(format!("the rule is longer than {} KiB", MAX_RULE_BYTES >> 10)).at_line(line);
-    if rule.len() > MAX_RULE_BYTES { Err(Stop::Unreadable(problem().remedy("shorten or remove it"))) } else { Ok(()) }
-}
-
-/// How a vendor treats its file.
-pub struct Vendor {
-    /// As messages call it.
-    pub name: &'static str,
-    /// Whether it is known to carry on as if a file that it refuses were not there.
-    pub skips_bad_files: bool,
-    pub absent: fn(&str) -> Content,
-}
-
-impl Vendor {
-    /// Reads a JSON object, of which `build` makes the content.
-    pub fn read_json(
-        &self,
-        source: &Source<'_>,
-        syntax: Syntax,
-        build: impl FnOnce(Draft<'_>, &Node<'_>) -> Result<Content, Stop>,
-    ) -> Result<Content> {
-        let text = crate::text::decode(source.path, source.bytes)?;
-        let content = match Node::parse(source.path, &text, syntax) {
-            Ok(root) if matches!(root.kind, Kind::Table(_)) => {
-                let mut draft = Draft::new(source.path);
-                draft.note_repeated_keys(&root);
-                build(draft, &root)
-            }
-            Ok(root) => Err(must_be("an object", &Entry { key: "the file".into(), line: root.line, value: root })),
-            // Valid JSON that is beyond our own limits, such as a huge number, is not beyond the vendor's.
-            Err(problem) if serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok() => {
-                Err(Stop::Unreadable(problem))
-            }
-            Err(problem) => Err(Stop::Refused(problem)),
-        };
-        self.settle(source.path, &text, content)
-    }
-
-    /// A refused file counts as absent, and says why.
-    pub fn settle(&self, path: &str, text: &str, content: Result<Content, Stop>) -> Result<Content> {
-        let problem = match content {
-            Ok(content) => return Ok(content),
-            Err(Stop::Unreadable(problem)) => return Err(problem.in_file(path).into()),
-            Err(Stop::Refused(problem)) => problem.in_file(path),
-        };
-        let line = problem.line.unwrap_or(1);
-        let message = format!("{} refuses the whole file: {}", self.name, problem.message);
-        let mut draft = Draft::new(path);
-        if !self.skips_bad_files {
-            draft.setting(SettingKind::Unmodelled, "a file that does not load".into(), line, fingerprint(text));
-        }
-        draft.notes.push(Note::new("refused-file", line, message.clone(), problem.remedy.clone().unwrap_or_default()));
-        let mut content = draft.finish((self.absent)(path).policy, json!(["refused", text]));
-        content.dropped = Some(Problem { message, ..problem });
-        Ok(content)
-    }
-}
-
 /// Stands for text that is too long, or too likely to hold secrets, to be shown.
 pub fn fingerprint(text: &str) -> Value {
     format!("sha256:{}", crate::canonical::Digest::of(&[text.as_bytes()])).into()
@@ -216,37 +141,6 @@ pub fn fingerprint(text: &str) -> Value {
 /// The policy of a file that decides no call.
 pub fn no_decisions(name: &str) -> Policy {
     Policy::new(name, Dialect::STRICT, Vec::new(), Effect::Approval)
-}
-
-/// An object's entries as JavaScript has them: array indexes first, and a repeated key in its first place
-/// with its last value. Anything else has none.
-pub fn entries<'t>(node: &'t Node<'t>) -> Vec<&'t Entry<'t>> {
-    let Kind::Table(written) = &node.kind else { return Vec::new() };
-    let mut last: foldhash::HashMap<&str, &Entry<'_>> = written.iter().map(|entry| (&*entry.key, entry)).collect();
-    let mut entries: Vec<_> = written.iter().filter_map(|entry| last.remove(&*entry.key)).collect();
-    let index = |key: &str| key.parse::<u32>().ok().filter(|index| index.to_string() == key);
-    entries.sort_by_key(|entry| index(&entry.key).unwrap_or(u32::MAX));
-    entries
-}
-
-/// The entries of a value that must be an object.
-pub fn table<'t>(entry: &'t Entry<'t>) -> Result<Vec<&'t Entry<'t>>, Stop> {
-    matches!(entry.value.kind, Kind::Table(_)).then(|| entries(&entry.value)).ok_or_else(|| must_be("an object", entry))
-}
-
-/// The items of a value that must be a list.
-pub fn list<'t>(entry: &'t Entry<'t>) -> Result<&'t [Node<'t>], Stop> {
-    if let Kind::List(items) = &entry.value.kind { Ok(items) } else { Err(must_be("a list", entry)) }
-}
-
-/// The line and text of each item of a value that must be a list of texts.
-pub fn texts<'t>(entry: &'t Entry<'t>) -> Result<Vec<(u32, &'t str)>, Stop> {
-    let items = list(entry)?.iter().map(|item| Some((item.line, item.as_text()?)));
-    items.collect::<Option<_>>().ok_or_else(|| must_be("a list of texts", entry))
-}
-
-pub fn boolean(entry: &Entry<'_>) -> Result<bool, Stop> {
-    if let Kind::Bool(value) = entry.value.kind { Ok(value) } else { Err(must_be("true or false", entry)) }
 }
 
 /// A rule that stands on `line` of the file.

@@ -1,6 +1,8 @@
 //! The files of a repository that a command may name.
 //!
 //! Nothing is run or expanded, so this guesses generously. A guess that is no file costs nothing.
+//!
+//! The files found are part of a state's digest, so finding others needs a new version of the trust file.
 
 use std::collections::BTreeSet;
 

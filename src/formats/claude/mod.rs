@@ -10,7 +10,7 @@ mod settings;
 
 use serde_json::Value;
 
-use super::agent::{self, Vendor};
+use super::agent;
 use super::tree::Syntax;
 use super::{Content, Format, Source};
 use crate::problem::Result;
@@ -45,8 +45,7 @@ fn absent(_: &str) -> Content {
 }
 
 fn read(source: &Source<'_>) -> Result<Content> {
-    let vendor = Vendor { name: "Claude Code", skips_bad_files: true, absent };
-    vendor.read_json(source, Syntax::Json, |mut draft, root| {
+    agent::read_json(source, (&FORMAT, "Claude Code"), Syntax::Json, |mut draft, root| {
         let mut permissions = Permissions::default();
         for entry in agent::entries(root) {
             match &*entry.key {

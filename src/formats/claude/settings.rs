@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::formats::agent::{self, Draft, Stop};
+use crate::formats::reader::Field;
 use crate::formats::tree::{Entry, Kind, Node};
 use crate::formats::{Note, SettingKind};
 
@@ -40,7 +41,7 @@ const TUNING: [&str; 4] = ["_TOKENS", "_TIMEOUT", "_TIMEOUT_MS", "_MODEL"];
 pub(super) fn read(draft: &mut Draft<'_>, entry: &Entry<'_>) -> Result<(), Stop> {
     let (key, line) = (&*entry.key, entry.line);
     match key {
-        "hooks" => agent::table(entry)?.into_iter().try_for_each(|event| hooks(draft, event))?,
+        "hooks" => agent::table(entry)?.into_iter().for_each(|event| hooks(draft, event)),
         "env" => {
             for Entry { key, line, value } in agent::table(entry)? {
                 let tuning = TUNING.iter().any(|ending| key.ends_with(ending));
@@ -125,17 +126,17 @@ pub(super) fn unknown(draft: &mut Draft<'_>, within: &str, entry: &Entry<'_>, kn
 }
 
 /// One setting for each handler, so that regrouping or reordering them is no change.
-fn hooks(draft: &mut Draft<'_>, event: &Entry<'_>) -> Result<(), Stop> {
+fn hooks(draft: &mut Draft<'_>, event: &Entry<'_>) {
     let name = format!("`{}` hook", event.key);
     // New events arrive often, so one that we do not know still counts. No event's name starts like this.
     if !event.key.starts_with(|c: char| c.is_ascii_uppercase()) {
         let message = format!("`{}` is not a hook event, so this never runs", event.key);
         draft.notes.push(Note::new("ignored-setting", event.line, message, "use an event such as `PreToolUse`"));
-        draft.unknown("hooks.", event);
-        return Ok(());
+        return draft.unknown("hooks.", event);
     }
-    for group in agent::list(event)? {
-        let plain = agent::entries(group).iter().all(|entry| matches!(&*entry.key, "matcher" | "hooks"));
+    for group in (Field { name: &event.key, node: &event.value }).one_or_many().map(|group| group.node) {
+        let plain = matches!(event.value.kind, Kind::List(_))
+            && agent::entries(group).iter().all(|entry| matches!(&*entry.key, "matcher" | "hooks"));
         let matcher = group.get("matcher").map_or(Some(""), Node::as_text).filter(|_| plain);
         let (Some(matcher), Some(Node { kind: Kind::List(handlers), .. })) = (matcher, group.get("hooks")) else {
             draft.program(SettingKind::Hook, name.clone(), group.line, group.to_value());
@@ -150,5 +151,4 @@ fn hooks(draft: &mut Draft<'_>, event: &Entry<'_>) -> Result<(), Stop> {
             draft.program(SettingKind::Hook, name.clone(), handler.get("command").unwrap_or(handler).line, value);
         }
     }
-    Ok(())
 }

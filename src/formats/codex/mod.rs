@@ -8,7 +8,7 @@ mod starlark;
 
 use serde_json::{Value, json};
 
-use super::agent::{self, Draft, IGNORED_RULE, Stop, Vendor, matches, wildcard, with_arguments};
+use super::agent::{self, Draft, IGNORED_RULE, Stop, matches, wildcard, with_arguments};
 use super::{Content, Format, Pooled, SettingKind, Source};
 use crate::policy::command::{Command, Line};
 use crate::policy::pattern::{Class, Expr};
@@ -38,18 +38,17 @@ fn absent(_: &str) -> Content {
 
 fn read(source: &Source<'_>) -> Result<Content> {
     let text = crate::text::decode(source.path, source.bytes)?;
-    let vendor = Vendor { name: "Codex", skips_bad_files: false, absent };
-    if source.bytes.starts_with("\u{feff}".as_bytes()) {
-        let problem =
-            Problem::new("it starts with a byte-order mark").at_line(1).remedy("save it as UTF-8 without one");
-        return vendor.settle(source.path, &format!("\u{feff}{text}"), Err(Stop::Refused(problem)));
-    }
-    let program =
-        Program::read(&text).map_err(|problem| Stop::Refused(super::tree::conflict_marker(&text).unwrap_or(problem)));
-    vendor.settle(source.path, &text, program.and_then(|program| build(Draft::new(source.path), &program)))
+    let marked = source.bytes.starts_with("\u{feff}".as_bytes());
+    let program = match marked {
+        true => Err(Problem::new("it starts with a byte-order mark").at_line(1).remedy("save it as UTF-8 without one")),
+        false => Program::read(&text).map_err(|problem| super::tree::conflict_marker(&text).unwrap_or(problem)),
+    };
+    let content = program.map_err(Stop::Refused).and_then(|program| build(Draft::new(source.path), &program));
+    content.or_else(|stop| agent::refused(source.path, (&FORMAT, "Codex"), stop, json!([marked, text])))
 }
 
 fn build(mut draft: Draft<'_>, program: &Program) -> Result<Content, Stop> {
+    agent::check_count(program.rules.len(), 1)?;
     // A program given by its path falls back to the rules for its name only if no rule for the path matches.
     let (mut by_path, mut by_name) = (Vec::new(), Vec::new());
     for written in &program.rules {

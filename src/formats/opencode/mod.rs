@@ -7,7 +7,7 @@ mod rules;
 
 use serde_json::{Value, json};
 
-use super::agent::{self, Draft, Stop, Vendor, matches};
+use super::agent::{self, Draft, Stop, matches};
 use super::reader::unknown;
 use super::tree::{Entry, Kind, Node, Syntax};
 use super::{Content, Format, SettingKind, Source};
@@ -73,8 +73,7 @@ fn absent(_: &str) -> Content {
 }
 
 fn read(source: &Source<'_>) -> Result<Content> {
-    let vendor = Vendor { name: "opencode", skips_bad_files: false, absent };
-    vendor.read_json(source, Syntax::Jsonc, |draft, root| {
+    agent::read_json(source, (&FORMAT, "opencode"), Syntax::Jsonc, |draft, root| {
         let mut config = Config { draft, rules: Vec::new(), order: Vec::new() };
         config.read_rules(root, None)?;
         agent::entries(root).into_iter().try_for_each(|entry| config.read_setting(entry))?;
@@ -157,7 +156,18 @@ impl Config<'_> {
                 self.draft.unknown(&format!("agent.{}.", agent.key), entry);
             }
         }
-        self.read_rules(&agent.value, Some(&agent.key))
+        let earlier = self.rules.len();
+        self.read_rules(&agent.value, Some(&agent.key))?;
+        // The model can hand work to any agent that is not primary, and so gain what that one may do.
+        let primary = agent
+            .value
+            .get("mode")
+            .map_or(matches!(&*agent.key, DEFAULT_AGENT | "plan"), |mode| mode.as_text() == Some("primary"));
+        if !primary && self.rules[earlier..].iter().any(|rule| rule.effect != Effect::Deny) {
+            let name = format!("subagent `{}` with permissions of its own", agent.key);
+            self.draft.setting(SettingKind::Grant, name, agent.line, Value::Null);
+        }
+        Ok(())
     }
 }
 
@@ -221,7 +231,7 @@ fn permissions<'t>(holder: &'t Node<'t>) -> Result<Vec<Permission<'t>>, Stop> {
             for entry in agent::table(permission)? {
                 let tool = &*entry.key;
                 if matches!(entry.value.kind, Kind::Table(_)) && !WITHOUT_PATTERNS.contains(&tool) {
-                    let patterns = agent::entries(&entry.value).into_iter().map(|each| one(tool, &each.key, each));
+                    let patterns = agent::table(entry)?.into_iter().map(|each| one(tool, &each.key, each));
                     put(tool, patterns.collect::<Result<_, _>>()?);
                 } else {
                     put(tool, vec![one(tool, "*", entry)?]);
