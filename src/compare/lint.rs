@@ -111,10 +111,11 @@ impl<'a> Linter<'a> {
     /// repeats it still holds the line against a later, wider rule.
     fn is_covered(&mut self, rule: &Rule) -> bool {
         let level = rule.effect.level();
-        let redundant = &self.redundant;
+        let (redundant, strict) = (&self.redundant, self.policy.dialect().strict);
         let without = |other: &Rule| {
             let place = (other.line, &*other.id);
-            place == (rule.line, &*rule.id) || redundant.contains(&place)
+            let vendors_default = other.origin == Origin::BuiltIn && other.effect == rule.effect && !strict;
+            place == (rule.line, &*rule.id) || redundant.contains(&place) || vendors_default
         };
         let otherwise = [Level::Denied, Level::Approval, Level::Allowed].into_iter().filter(|other| *other != level);
         otherwise.into_iter().all(|other| {
@@ -147,7 +148,8 @@ impl<'a> Linter<'a> {
         });
         let by = match rival {
             Some(other) if self.is_impossible(Condition::all([well_formed(calls), !other.condition()]), Vec::new()) => {
-                format!("`{}` decides", other.id)
+                let copy = if other.id == rule.id { "another " } else { "" };
+                format!("{copy}`{}` decides", other.id)
             }
             Some(other) => format!("`{}` and other rules decide", other.id),
             None => "other rules decide".to_owned(),

@@ -98,8 +98,16 @@ impl ShellRules {
 type Run<'r, 'p> = &'r dyn Fn(&str) -> (Decision<'p>, Call);
 
 fn runs_any_program(sample: &Sample, run: Run<'_, '_>) -> Option<Note> {
-    let program = sample.command.split(' ').next().unwrap_or_default();
-    let (directory, name) = program.split_at(program.rfind('/').map_or(0, |at| at + 1));
+    // Assignments and a directory in front of the program stay in front of each example.
+    let assigned: usize = sample
+        .command
+        .split_inclusive(' ')
+        .take_while(|word| word.contains('=') && word.ends_with(' '))
+        .map(str::len)
+        .sum();
+    let program =
+        &sample.command[..sample.command[assigned..].find(' ').map_or(sample.command.len(), |at| assigned + at)];
+    let (directory, name) = program.split_at(program.rfind(['/', ' ']).map_or(0, |at| at + 1));
     // `python3.12` is a `python`.
     let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     KNOWLEDGE.runs_any_program.iter().find_map(|example| {

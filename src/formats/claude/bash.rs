@@ -209,6 +209,11 @@ impl Glob {
         command_is(self.expr())
     }
 
+    /// As in `Bash(cat :*)`, which asks for two spaces after `cat`.
+    pub fn has_doubled_space(&self) -> bool {
+        self.literal().contains("  ")
+    }
+
     /// The plain text that it opens with.
     fn literal(&self) -> &str {
         &self.text[..self.text.find(|c| c != ' ' && !shell::is_plain(c)).unwrap_or(self.text.len())]
@@ -230,15 +235,13 @@ impl Glob {
             drop(commands);
             (!risky && !text.is_empty() && example.ends_with(&text)).then_some((filling, example, text))
         })?;
-        let mut ways = vec![self.matching()];
-        if self.opens_with_wrapper() {
-            let wrapper = &example[..example.len() - command.len()];
-            let inner = self.text.strip_prefix(wrapper).filter(|_| !wrapper.is_empty()).map(Self::new);
-            ways.push(Condition::all([
-                view_is(View::Line, self.expr()),
-                inner.map_or_else(any_command, |inner| inner.matching()),
-            ]));
-        }
+        let wrapper = &example[..example.len() - command.len()];
+        let whole_line = || view_is(View::Line, self.expr());
+        let matched = match self.text.strip_prefix(wrapper).filter(|_| !wrapper.is_empty()) {
+            Some(inner) => Condition::all([Self::new(inner).matching(), whole_line()]),
+            None if self.opens_with_wrapper() => Condition::any([self.matching(), whole_line()]),
+            None => self.matching(),
+        };
         let closed = (filling != "x").then(|| command_is(wildcard(&format!("*{filling}*{filling}*"))));
         let overlaps = |glob: &&str| {
             let program = glob.split([' ', '*']).next().unwrap_or_default();
@@ -246,7 +249,7 @@ impl Glob {
         };
         let reserved = self.text.contains('*') && (self.opens_with_wrapper() || EXACT_ONLY.iter().any(overlaps));
         let unreserved = reserved.then(|| !command_is(one_of(&EXACT_ONLY)));
-        Some(Condition::all([Condition::any(ways)].into_iter().chain(closed).chain(unreserved)))
+        Some(Condition::all([matched].into_iter().chain(closed).chain(unreserved)))
     }
 
     /// The condition of a deny or an ask. Each second conjunct follows from its first, and tells the prover so.
@@ -257,7 +260,7 @@ impl Glob {
         let may_be_wrapped = self.opens_with_wrapper() || WRAPPERS.iter().any(|wrapper| wrapper.starts_with(literal));
         let first = match &self.text[literal.len()..] {
             "" if !literal.contains(' ') => Condition::NEVER,
-            _ if may_be_wrapped || literal.contains("  ") => Condition::ALWAYS,
+            _ if may_be_wrapped => Condition::ALWAYS,
             // The first command of a line that matches does so itself.
             "" | "*" => Condition::NEVER,
             _ => command_is(first_command(literal)),

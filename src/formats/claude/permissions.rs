@@ -7,7 +7,7 @@ use crate::formats::agent::{self, Draft, Stop, built_in, tools};
 use crate::formats::reader::unknown;
 use crate::formats::tree::Entry;
 use crate::formats::{Note, Pooled, SettingKind};
-use crate::policy::{Argument, Condition, Effect, Flag, Policy, Rule};
+use crate::policy::{Argument, Condition, Effect, Flag, Origin, Policy, Rule};
 
 const KEYS: [&str; 5] = ["allow", "ask", "deny", "defaultMode", "additionalDirectories"];
 const MODES: [&str; 7] = ["default", "manual", "acceptEdits", "plan", "dontAsk", "auto", "bypassPermissions"];
@@ -166,8 +166,12 @@ impl Permissions {
         rules.extend(self.directories);
         rules.extend(self.sandboxed.filter(|_| self.mode != Mode::Plan));
 
-        // While planning, an ask holds back what would be allowed, and offers nothing that is not.
-        let caps = rules.extract_if(.., |rule| self.mode == Mode::Plan && rule.effect == Effect::Approval).collect();
+        // These asks hold back what would be allowed, and offer nothing that is not.
+        let only_holds_back = |rule: &Rule| match self.mode {
+            Mode::DontAsk => false,
+            mode => rule.effect == Effect::Approval && (mode == Mode::Plan || rule.origin == Origin::BuiltIn),
+        };
+        let caps = rules.extract_if(.., |rule| only_holds_back(rule)).collect();
         for rule in rules.iter_mut().filter(|rule| self.mode == Mode::DontAsk && rule.effect == Effect::Approval) {
             rule.effect = Effect::Deny;
         }

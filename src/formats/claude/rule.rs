@@ -205,6 +205,9 @@ impl Reading<'_> {
         let glob = bash::Glob::new(specifier);
         let when = match self.effect {
             _ if specifier.contains('\\') => return Meaning::Unknown(None),
+            _ if glob.has_doubled_space() => {
+                return Meaning::Unknown(Some("it asks for two spaces in a row, since `:*` stands for ` *`"));
+            }
             Effect::Allow => glob.allowing(),
             _ if glob.text.contains(":*") => {
                 return nothing(

@@ -1,4 +1,5 @@
 use git_trustline::compare::Verdict::{Mixed, Narrowed, Unproven, Widened};
+use git_trustline::compare::lint;
 use git_trustline::policy::Effect::{Allow, Approval, DefaultDeny, Deny};
 use git_trustline::policy::{Call, Level};
 use serde_json::json;
@@ -178,6 +179,7 @@ fn respellings_are_equivalent() {
             &["deny Bash(git push *)"],
             &["deny Bash(git push *)", "deny Bash(git push * --force)", "allow Bash(git push a)"],
         ),
+        (&[], &["allow Bash(xargs cat:*)"]),
         (&["deny Read(.env)"], &["deny Read(**/.env)"]),
         (&["allow Edit(src/**)"], &["allow Edit(/src/**)", "allow Edit(./src/a/*.rs)"]),
         (&["allow mcp__s"], &["allow mcp__s__*", "allow mcp__s__t"]),
@@ -305,4 +307,16 @@ fn verdicts_agree_with_decisions_on_random_files() {
             );
         }
     }
+}
+
+#[test]
+fn lint_finds_an_allow_that_cannot_work_but_spares_one_that_restates_the_vendor() {
+    let codes = |rule| lint(&claude(&[rule])).iter().map(|note| note.code).collect::<Vec<_>>();
+    assert_eq!(codes("allow Edit(.claude/**)"), ["shadowed"]);
+    for rule in
+        ["allow Bash(ls:*)", "allow Read(src/**)", "ask Bash(make *)", "ask Edit(.git/**)", "deny Bash(curl * | sh)"]
+    {
+        assert_eq!(codes(rule), [""; 0], "{rule}");
+    }
+    only_note(&claude(&["deny Bash(cat :*)"]), "undocumented-rule", "two spaces");
 }

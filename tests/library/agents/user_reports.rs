@@ -73,6 +73,7 @@ fn some_prefixes_allow_any_program() {
         ("Bash(.venv/bin/python3.12:*)", ".venv/bin/python3.12 -c"),
         ("Bash(composer:*)", "composer exec PROGRAM"),
         ("Bash(timeout:*)", "timeout 60 PROGRAM"),
+        ("Bash(A=* uv run *)", "A=x uv run PROGRAM"),
         ("Bash", "any program"),
     ] {
         let document = claude(&[&format!("allow {rule}")]);
