@@ -17,33 +17,16 @@ use super::upstream::Upstream;
 use super::wire::Client;
 use super::{Say, home};
 
-/// Programs and options that load code or settings from the directory that they start in.
-const LOADS_FROM_HERE: &[&str] = &[
-    "npx",
-    "npm",
-    "pnpm",
-    "pnpx",
-    "yarn",
-    "bun",
-    "bunx",
-    "deno",
-    "uv",
-    "uvx",
-    "pipx",
-    "poetry",
-    "cargo",
-    "go",
-    "dotnet",
-    "bundle",
-    "make",
-    "-m",
-    "-c",
-    "-e",
-    "-r",
-    "--eval",
-    "--import",
-    "--require",
+/// Programs that load code or settings from the directory that they start in.
+#[rustfmt::skip]
+const LAUNCHERS: &[&str] = &[
+    "npx", "npm", "pnpm", "pnpx", "yarn", "bun", "bunx", "deno", "uv", "uvx", "pipx", "poetry", "cargo", "go", "dotnet",
+    "bundle", "make",
 ];
+
+/// Programs that may do so too, unless they are given the path of a script and no option before it.
+const INTERPRETERS: &[&str] =
+    &["python", "py", "node", "ruby", "perl", "php", "java", "sh", "bash", "zsh", "cmd", "pwsh"];
 
 /// A server's file, before and after.
 pub struct Registration {
@@ -141,10 +124,30 @@ fn pinned(word: &str, is_program: bool, project: &Path) -> String {
 }
 
 fn start_in(command: &[String]) -> StartIn {
-    let name = |word: &String| Path::new(word).file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
-    if command.iter().any(|word| LOADS_FROM_HERE.contains(&name(word).as_str())) {
-        StartIn::Empty
-    } else {
-        StartIn::Project
+    let loads_from_here = |(at, word): (usize, &String)| {
+        let name = Path::new(word).file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+        let name = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let has_script =
+            command.get(at + 1).is_some_and(|next| next.starts_with("./") || Path::new(next).is_absolute());
+        LAUNCHERS.contains(&name) || (INTERPRETERS.contains(&name) && !has_script)
+    };
+    if command.iter().enumerate().any(loads_from_here) { StartIn::Empty } else { StartIn::Project }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_that_loads_code_from_its_directory_starts_in_an_empty_one() {
+        for (command, expected) in [
+            ("npx -y server", StartIn::Empty),
+            ("env /usr/bin/python3.11 -m server", StartIn::Empty),
+            ("node server", StartIn::Empty),
+            ("python3 ./server.py -c x", StartIn::Project),
+            ("mcp-server-git -r {project}", StartIn::Project),
+        ] {
+            assert_eq!(start_in(&command.split(' ').map(str::to_owned).collect::<Vec<_>>()), expected, "{command}");
+        }
     }
 }

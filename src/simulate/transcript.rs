@@ -8,8 +8,9 @@ use crate::formats::registry::Refusal;
 use crate::problem::{Problem, Result};
 
 use super::audit::BUNDLE_VERSION;
-use super::lines::{LineReader, MAX_LINE_BYTES};
+use super::lines::{Line, LineReader, MAX_LINE_BYTES};
 use super::opening::Opening;
+use super::redact::REDACTED;
 use super::rpc::{Message, Messages};
 use super::verify::read_bundle;
 
@@ -60,8 +61,19 @@ pub fn read_transcript(
             |message| Problem::new(message).in_file(path).remedy("replay a log that `verify --bundle` accepts");
         return read.map_err(unreadable)?.map(drop).map_err(|fault| broken(fault.message).into());
     }
-    let mut lines = LineReader::new(input, MAX_LINE_BYTES);
-    while let Some((line, text)) = lines.read().map_err(unreadable)? {
+    // Each line would be an error, and redaction would not see a name on one line and its value on the next.
+    if matches!(start, [b'[' | b'{', b'\n', b' ' | b'\t', ..] | [b'[' | b'{', b'\r', b'\n', b' ' | b'\t', ..]) {
+        let problem = Problem::new("the JSON is spread over several lines").in_file(path).at_line(1);
+        return Err(problem.remedy("put each message on one line, as `jq -c` does").into());
+    }
+    let (mut lines, mut in_private_key) = (LineReader::new(input, MAX_LINE_BYTES), false);
+    while let Some((line, mut text)) = lines.read().map_err(unreadable)? {
+        // The body of a key that was pasted in shows nothing of itself, line by line.
+        if let Line::Whole(bytes) = text {
+            in_private_key &= bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte));
+            text = if in_private_key { Line::Whole(REDACTED.as_bytes()) } else { text };
+            in_private_key |= bytes.ends_with(b"PRIVATE KEY-----");
+        }
         for message in Messages::read(text, server) {
             each(Step { line, server, ..message.into() })?;
         }

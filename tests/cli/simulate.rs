@@ -124,6 +124,7 @@ fn a_file_as_people_save_it_gives_the_same_bytes() {
         );
     }
     simulate("", &[]).1.ok().says("the transcript is empty");
+    simulate("[\n  {}\n]", &[]).1.exits(2).says("spread over several lines");
     simulate("<<<<<<< HEAD\n", &[]).1.ok().says("calls.jsonl:1: a merge conflict marker");
 }
 
@@ -151,6 +152,7 @@ fn no_output_holds_a_secret_or_live_markup() {
     let transcript = [
         call(&format!("t.{secret}"), &json!({&secret: [format!("?token={secret}")]})),
         format!("{{\"password\": \"{secret}\n"),
+        "-----BEGIN PRIVATE KEY-----\nSynthetic0\nSynthetic0=\n-----END PRIVATE KEY-----\n".to_owned(),
         call("<script>`|\u{1b}[2J", &json!({"a": "</code><img src=x>\u{202e}"})),
     ];
     let (dir, run) = simulate(transcript.concat(), &[]);

@@ -24,6 +24,10 @@ const STEMS: &[&str] = &[
 /// Secret only as a name's whole last word: `DB_PASS`, but not `bypass` or `auth_provider`.
 const SHORT_STEMS: &[&str] = &["pass", "pwd", "pw", "auth", "creds", "jwt", "bearer", "pat", "otp"];
 
+/// A variable such as `OPENAI_KEY` is a secret, unless it is one of these kinds of key.
+const OPEN_KEYS: &[&str] =
+    &["cache", "foreign", "issue", "object", "partition", "primary", "project", "public", "sort"];
+
 /// A last word that makes the name a fact about a secret: `token_count`, `password_file`.
 #[rustfmt::skip]
 const FACTS: &[&str] = &[
@@ -106,7 +110,12 @@ impl Names {
         let words = Words::of(name);
         let Some(last) = words.ends.len().checked_sub(1) else { return Secrecy::Public };
         let Some((at, (stem, plural))) = (0..=last).rev().find_map(|at| Some((at, words.stem(at)?))) else {
-            return if words.is_one_of(last, SHORT_STEMS) { Secrecy::Ambiguous } else { Secrecy::Public };
+            let is_variable = name.ends_with("_KEY") && last > 0 && !words.is_one_of(last - 1, OPEN_KEYS);
+            return if is_variable || words.is_one_of(last, SHORT_STEMS) {
+                Secrecy::Ambiguous
+            } else {
+                Secrecy::Public
+            };
         };
         // `token.rs` and `secrets.example.test` are places, where `db.password` is a setting.
         let is_place = last_part.len() < name.len() && last - at >= Words::of(last_part).ends.len().max(1);

@@ -30,6 +30,8 @@ const SCHEMES: &[&str] = &["basic", "bearer", "token", "bot", "apikey", "negotia
 /// Words of source code that stand where a value could: `token: string`, `password = await ask()`.
 const NOT_VALUES: &[&str] =
     &["true", "false", "null", "None", "nil", "undefined", "str", "&str", "string", "String", "await"];
+/// With only its place to go by, a shorter word is too likely a name, as in `kubectl get secret db01`.
+const SHORTEST_BARE: usize = 12;
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 /// Adds the places in `text` that hold the value of a secret's name.
@@ -75,6 +77,9 @@ impl Scan<'_> {
         if MYSQL.contains(&self.program) && name.starts_with("-p") && !text[word.start + 2..].starts_with(' ') {
             return self.value(word.start + 2, Link::Space);
         }
+        if self.program == "curl" && name.starts_with("-u") && text[word.end..].starts_with(':') {
+            return self.short_flag_value("-u", word.start + 2);
+        }
         let (link, start) = self.link(&word)?;
         if link == Link::Space || link == Link::Comma {
             return self.beside(word, link, start);
@@ -88,6 +93,7 @@ impl Scan<'_> {
                 return None;
             }
             Secrecy::Public if self.is_short_flag(name) => return self.short_flag_value(name, start),
+            Secrecy::Public if link == Link::Colon && start == word.end + 1 => return self.before_host(start),
             secrecy => secrecy,
         };
         if !hides(secrecy, &text[start..]) {
@@ -137,7 +143,7 @@ impl Scan<'_> {
             [b':', ..] => (Link::Colon, &spaced[1..]),
             [b',', ..] if quoted => (Link::Comma, spaced[1..].trim_start()),
             [b'>', ..] if before.ends_with('<') => (Link::Element, &spaced[1..]),
-            _ if spaced.len() < closed.len() => (Link::Space, spaced),
+            _ if spaced.len() < closed.len() => (Link::Space, spaced.strip_prefix("\\\n").unwrap_or(spaced)),
             _ => return None,
         };
         Some((link, self.text.len() - rest.trim_start_matches([' ', '\t']).len()))
@@ -161,7 +167,10 @@ impl Scan<'_> {
         let next = first_word(rest.strip_prefix(QUOTES).unwrap_or(rest));
         let is_scheme = name == "Basic" && next.len() >= 12 && next.len().is_multiple_of(4);
         let is_key = link == Link::Comma && rest.get(next.len() + 2..).is_some_and(|after| after.starts_with(':'));
+        let is_announced = name == "Bearer" || self.text[start..].starts_with("is ");
+        let is_file = next.contains('/') && next.contains('.');
         let is_secret = (looks_generated(next) || (name == "Bearer" && next.len() >= 16))
+            && (is_announced || (next.len() >= SHORTEST_BARE && !is_file))
             && !is_key
             && !next.contains("://")
             && (is_scheme || !matches!(self.secrecy(&word), Secrecy::Public | Secrecy::Listed))
@@ -229,9 +238,10 @@ impl Scan<'_> {
             b'{' | b'[' => bracketed_length(rest),
             _ => {
                 let ends = |(at, byte): (usize, &u8)| match byte {
-                    b'<' => true,
-                    _ if link == Link::Element => false,
-                    b'"' | b'\'' | b'`' | b' ' | b'\t' | b'\r' | b'\n' => true,
+                    _ if link == Link::Element => *byte == b'<',
+                    b' ' => at == 0 || rest[at - 1] != b'\\',
+                    b'\t' | b'\r' | b'\n' => true,
+                    b'"' | b'\'' | b'`' | b'<' => !rest.get(at + 1).is_some_and(u8::is_ascii_alphanumeric),
                     b'\\' => matches!(rest.get(at + 1), Some(b'"')),
                     b'&' | b'#' if link == Link::Query => true,
                     // Punctuation inside a password is part of it, unless another command or pair follows.
@@ -242,6 +252,13 @@ impl Scan<'_> {
             }
         };
         Some(start..start + length)
+    }
+
+    /// The password in `user:…@host.example`, with no scheme in front.
+    fn before_host(&self, start: usize) -> Option<Range<usize>> {
+        let end = word_end(self.text, start);
+        let has_host = self.text[end..].starts_with('@') && self.text[end..word_end(self.text, end + 1)].contains('.');
+        (has_host && end - start >= SHORTEST_BARE && looks_generated(&self.text[start..end])).then_some(start..end)
     }
 
     /// The password of the URL whose authority is at `start`, and a user name that is really a token.

@@ -29,6 +29,10 @@ fn only_the_secret_goes_from_text() {
         "tool --password § --verbose",
         "tool --api-key=§",
         "curl -u dev:§ https://example.test",
+        "curl -udev:§ https://example.test",
+        "dev:§@git.example.test:r.git",
+        "OPENAI_KEY=§ ./run",
+        "tool --password \\\n  § --verbose",
         "mysql -u root -p§ app",
         "docker login -u dev -p §",
         "aws configure set aws_secret_access_key §",
@@ -61,6 +65,7 @@ fn a_secret_goes_whole() {
         ("password = \"two \\\" words\" # old", "password = \"§\" # old"),
         ("passphrase: correct horse battery\nnext", "passphrase: §\nnext"),
         ("pass: letmein\nBearer onlylowercaseword sk-onlylowercaseword", "pass: §\nBearer § §"),
+        ("x password=a<b\\ c'§ y", "x password=§ y"),
         ("Cookie: a=1; b=§", "Cookie: §"),
         ("https://dev:a/b§@example.test/", "https://dev:§@example.test/"),
         ("x \"credentials\": {\"a\": \"}\", \"b\": [1]} y", "x \"credentials\": § y"),
@@ -88,6 +93,7 @@ fn ordinary_text_stays() {
         "-----BEGIN PUBLIC KEY-----\nabc\n-----END PUBLIC KEY-----",
         "{ \"max_tokens\": 5,  \"secret\": false }",
         "auth: fix the login form\ndef check(token: str, password=None): const secret = await ask();",
+        "grep -r password src/config2.yaml; kubectl get secret mysecret01; CACHE_KEY=v1 mailto:dev@example.test",
         "Basic understanding of https://example.test/?q=token&code=US&monkey=1",
     ] {
         assert_eq!(redactor().text(text), text);

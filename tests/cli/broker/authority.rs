@@ -131,3 +131,24 @@ fn server_code_runs_from_the_trusted_commit() {
     assert!(client.act("echo").contains("not available"));
     client.finish().says("`./tools/serve.sh`, which no trusted commit holds");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_missing_object_does_not_make_the_broker_run_what_the_config_names() {
+    let rig = Rig::new();
+    let mut client = rig.connect();
+    assert_eq!(client.read("docs/a"), "done");
+    let tip = rig.repo.write("docs/a", "").commit("its tree goes missing");
+    let tree = rig.repo.git(&["rev-parse", &format!("{tip}^{{tree}}")]).ok().stdout;
+    std::fs::remove_file(rig.repo.path.join(".git/objects").join(&tree[..2]).join(tree[2..].trim())).unwrap();
+    for (name, value) in [("url", "."), ("promisor", "true"), ("uploadpack", "touch fetched; false")] {
+        rig.repo.git(&["config", &format!("remote.origin.{name}"), value]).ok();
+    }
+    assert_eq!(client.read("docs/a"), "done");
+    client.finish().ok().says("the broker stays with commit");
+    assert!(!rig.repo.path.join("fetched").exists());
+
+    // Git itself does run it.
+    rig.repo.git(&["cat-file", "-t", tree.trim()]);
+    assert!(rig.repo.path.join("fetched").exists());
+}

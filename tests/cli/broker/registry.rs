@@ -57,12 +57,12 @@ fn places_in_the_project_are_pinned_for_every_clone() {
         let ([program, port], top) = (rig.server.command(), rig.repo.path.to_str().unwrap());
         rig.repo
             .write("docs/a", "")
-            .trustline(&["tools", "register", "fx", "--", &program, &port, top, "--in=./docs", "-m"])
+            .trustline(&["tools", "register", "fx", "--", &program, &port, top, "--in=./docs", "npx"])
             .ok();
     });
-    assert!(rig.repo.read(FILE).contains(", \"{project}\", \"--in={project}/docs\", \"-m\"]\nstart_in = \"empty\""));
+    assert!(rig.repo.read(FILE).contains(", \"{project}\", \"--in={project}/docs\", \"npx\"]\nstart_in = \"empty\""));
     let start = rig.connect().act("echo");
-    let (arguments, rest) = start.split_once(" -m in ").unwrap();
+    let (arguments, rest) = start.split_once(" npx in ").unwrap();
     assert!(arguments.ends_with("work/docs") && rest.split(" with ").next().unwrap().ends_with("start"), "{start}");
 }
 
