@@ -1,0 +1,80 @@
+//! The hook and the first `verify` on a long history, against what Git takes for the nearest thing.
+
+use std::fmt::Write as _;
+
+use anyhow::{Result, ensure};
+use fastrand::Rng;
+
+use crate::measure::{heading, in_turns, once};
+use crate::scratch::Scratch;
+
+pub const KEY: &str = "--key ../key";
+
+/// A repository with the starter policy, its attack packs and `files` other files, in one trusted commit.
+pub fn protected(scratch: &Scratch, name: &str, files: usize) -> Result<Scratch> {
+    let repository = scratch.beside(name)?;
+    if !scratch.path.join("key").exists() {
+        scratch.run("trustline key generate key")?;
+    }
+    repository.run("git init -q")?;
+    repository.run(&format!("trustline init {KEY}"))?;
+    for file in 0..files {
+        repository.write(&file_name(file), &format!("{file}\n"))?;
+    }
+    repository.run("git add -A")?;
+    repository.run("git commit -q -m protect")?;
+    Ok(repository)
+}
+
+fn file_name(number: usize) -> String {
+    format!("src/d{}/e{}/f{number}.rs", number % 20, number / 20 % 50)
+}
+
+/// Adds commits to main. Each edits one of `files` files, and makes whatever edit `also` asks for.
+pub fn grow(repository: &Scratch, commits: usize, files: usize, seed: u64, also: impl Fn(usize) -> Option<(&'static str, String)>) -> Result<()> {
+    let (mut random, mut stream) = (Rng::with_seed(seed), String::new());
+    for commit in 0..commits {
+        let time = 1_800_000_000 + commit;
+        write!(stream, "commit refs/heads/main\ncommitter Benchmark <benchmark@example.invalid> {time} +0000\ndata 4\nedit\n")?;
+        stream += if commit == 0 { "from refs/heads/main^0\n" } else { "" };
+        let ordinary = (file_name(random.usize(..files)), format!("{commit} {}\n", random.u64(..)));
+        for (path, text) in [ordinary].into_iter().chain(also(commit).map(|(path, text)| (path.to_owned(), text))) {
+            write!(stream, "M 100644 inline {path}\ndata {}\n{text}\n", text.len())?;
+        }
+    }
+    repository.feed("git fast-import --quiet", &stream)?;
+    repository.run("git reset -q --hard").map(drop)
+}
+
+pub fn run(scratch: &Scratch, seed: u64) -> Result<()> {
+    const COMMITS: usize = 50_000;
+    const FILES: usize = 2000;
+    let repository = protected(scratch, "long", FILES)?;
+    grow(&repository, COMMITS, FILES, seed, |_| None)?;
+    repository.run(&format!("trustline attest {KEY}"))?;
+    repository.run("git repack -a -d -f -q")?;
+    let pin = repository.run("git config trustline.pin")?;
+
+    let [pushed, tip] = ["HEAD~", "HEAD"].map(|revision| repository.run(&format!("git rev-parse {revision}")));
+    let (pushed, tip) = (pushed?, tip?);
+    repository.run("git remote add origin ../nowhere")?;
+    repository.run(&format!("git update-ref refs/remotes/origin/main {pushed}"))?;
+    let push = || repository.feed("trustline hook pre-push origin ../nowhere", &format!("refs/heads/main {tip} refs/heads/main {pushed}\n"));
+    push()?;
+    let [hook, rev_parse] = in_turns([&mut || once(push), &mut || once(|| repository.run("git rev-parse HEAD"))])?;
+
+    let fresh = scratch.beside("fresh")?;
+    let mut first_verify = || {
+        std::fs::remove_dir_all(&fresh.path)?;
+        scratch.run("git clone -q long fresh")?;
+        fresh.run("git fetch -q origin refs/notes/trustline:refs/notes/trustline")?;
+        once(|| fresh.run(&format!("trustline verify --pin {pin}")))
+    };
+    let log = || Ok(ensure!(fresh.run("git -c core.commitGraph=false log --first-parent --format=%H -- .trustline")?.lines().count() == 1));
+    let [verify, log] = in_turns([&mut first_verify, &mut || once(log)])?;
+
+    heading(&["Work, on 50,000 commits", "Time", "Git", "Its time", "Share of Git's time"]);
+    println!("| `hook pre-push`, no policy change | {hook} | `git rev-parse HEAD` | {rev_parse} | {:.2} |", hook / rev_parse);
+    println!("| first `verify` in a fresh clone | {verify} | `git log --first-parent -- .trustline` | {log} | {:.2} |", verify / log);
+    Ok(())
+}

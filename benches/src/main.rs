@@ -1,0 +1,49 @@
+//! Times `git trustline` against its peers. Inputs come from a seed, and each pair must first give the
+//! same answers. See docs/performance.md for what to install.
+
+mod audit;
+mod broker;
+mod decide;
+mod diff;
+mod history;
+mod measure;
+mod scaling;
+mod scratch;
+mod workload;
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, bail};
+
+use scratch::Scratch;
+
+type Section = fn(&Scratch, u64) -> Result<()>;
+
+const SECTIONS: [(&str, Section); 6] = [
+    ("diff", diff::run),
+    ("decide", decide::run),
+    ("audit", audit::run),
+    ("history", history::run),
+    ("broker", broker::run),
+    ("scaling", scaling::run),
+];
+
+const USAGE: &str = "usage: trustline-benchmark BINARY [--seed N] [diff|decide|audit|history|broker|scaling]...";
+
+fn main() -> Result<()> {
+    let mut arguments = std::env::args().skip(1);
+    let binary = PathBuf::from(arguments.next().context(USAGE)?).canonicalize().context(USAGE)?;
+    let (mut seed, mut chosen) = (1, Vec::new());
+    while let Some(argument) = arguments.next() {
+        match SECTIONS.iter().find(|(name, _)| *name == argument) {
+            Some(section) => chosen.push(*section),
+            None if argument == "--seed" => seed = arguments.next().context(USAGE)?.parse()?,
+            None => bail!(USAGE),
+        }
+    }
+    for (name, run) in if chosen.is_empty() { SECTIONS.to_vec() } else { chosen } {
+        println!("\n## {name} (seed {seed})\n");
+        run(&Scratch::new(&binary)?, seed).with_context(|| format!("in the {name} benchmark"))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! Every other command, at a usual size and at ten times that. None should grow faster than its job.
+
+use anyhow::Result;
+use fastrand::Rng;
+
+use crate::history::{KEY, grow, protected};
+use crate::measure::{Seconds, heading, median, once};
+use crate::scratch::Scratch;
+use crate::workload::{Policy, Rule, Shape, transcript};
+
+type Times = Vec<(String, Seconds)>;
+
+/// The median of three runs, each after `reset`.
+fn time(times: &mut Times, place: &Scratch, job: &str, line: &str, reset: &dyn Fn() -> Result<()>) -> Result<()> {
+    // Exit status 1 is an answer too.
+    let answers = || Ok(anyhow::ensure!(matches!(place.command(line)?.output()?.status.code(), Some(0 | 1)), "`{line}` gave no answer"));
+    let runs = (0..3).map(|_| reset().and_then(|()| once(answers))).collect::<Result<_>>()?;
+    let command: Vec<&str> = line.split(' ').skip(1).filter(|word| !KEY.contains(word) && word.len() < 40).collect();
+    times.push((format!("`{}` | {job}", command.join(" ")), median(runs)));
+    Ok(())
+}
+
+fn forget_cache(repository: &Scratch) -> Result<()> {
+    match std::fs::remove_dir_all(repository.path.join(".git/trustline")) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(cause.into()),
+        _ => Ok(()),
+    }
+}
+
+fn commits(times: &mut Times, scratch: &Scratch, scale: usize, seed: u64) -> Result<()> {
+    const JOB: &str = "1,000 commits, a policy edit in every hundredth";
+    const POLICY: &str = ".trustline/policies/agent.toml";
+    let repository = protected(scratch, &format!("commits{scale}"), 500)?;
+    repository.run("git tag start")?;
+    let starter = std::fs::read_to_string(repository.path.join(POLICY))?;
+    let narrowed = |commit: usize| format!("{starter}\n[[quota]]\nid = \"all\"\ntools = [\"*\"]\nlimit = {}\n", 1_000_000 - commit);
+    grow(&repository, 1000 * scale, 500, seed, |commit| commit.is_multiple_of(100).then(|| (POLICY, narrowed(commit))))?;
+
+    let cold = || forget_cache(&repository);
+    let unattested = || repository.run("git update-ref -d refs/notes/trustline").and_then(|_| cold());
+    time(times, &repository, JOB, "trustline check start..main", &cold)?;
+    time(times, &repository, JOB, "trustline log", &cold)?;
+    time(times, &repository, JOB, &format!("trustline attest start..main {KEY}"), &unattested)?;
+    time(times, &repository, JOB, "trustline verify start..main", &cold)?;
+
+    let remote = scratch.beside(&format!("remote{scale}"))?;
+    repository.run(&format!("git remote add origin {}", remote.path.display()))?;
+    let empty_remote = || {
+        std::fs::remove_dir_all(&remote.path)?;
+        scratch.run(&format!("git init -q --bare {}", remote.path.display())).map(drop)
+    };
+    time(times, &repository, "1,000 new notes", "trustline sync", &empty_remote)
+}
+
+fn files(times: &mut Times, scratch: &Scratch, scale: usize, seed: u64) -> Result<()> {
+    let repository = protected(scratch, &format!("files{scale}"), 10_000 * scale)?;
+    grow(&repository, 10, 10_000 * scale, seed, |_| None)?;
+    repository.run("git repack -a -d -q")?;
+    for line in ["diff", "diff --staged", "diff HEAD~ HEAD", "check HEAD~..HEAD", "digest", "lint"] {
+        time(times, &repository, "10,000 files", &format!("trustline {line}"), &|| forget_cache(&repository))?;
+    }
+    Ok(())
+}
+
+fn rules(times: &mut Times, scratch: &Scratch, scale: usize, seed: u64) -> Result<()> {
+    let (place, mut random) = (scratch.beside(&format!("rules{scale}"))?, Rng::with_seed(seed));
+    let new = Policy::draw(&mut random, Shape::Mixed, 100 * scale);
+    let is_allow = |rule: &Rule| matches!(rule, Rule::AllowPath { .. } | Rule::AllowHost { .. });
+    place.write("old.toml", &Policy(new.0.iter().filter(|rule| !is_allow(rule)).cloned().collect()).trustline())?;
+    place.write("new.toml", &new.trustline())?;
+    place.write("shell.toml", &Policy::draw(&mut random, Shape::Shell, 100 * scale).trustline())?;
+    place.write("calls.jsonl", &transcript(&new, &mut random, 10_000 * scale))?;
+
+    for format in ["text", "json", "markdown", "html", "sarif", "github"] {
+        let line = format!("trustline diff --no-index old.toml new.toml --format {format}");
+        time(times, &place, "100 rules, a third of them new", &line, &|| Ok(()))?;
+    }
+    time(times, &place, "100 rules, all replaced", "trustline diff --no-index shell.toml new.toml", &|| Ok(()))?;
+    for file in ["new.toml", "shell.toml"] {
+        time(times, &place, "100 rules", &format!("trustline lint {file}"), &|| Ok(()))?;
+    }
+    time(times, &place, "10,000 calls, 100 rules", "trustline simulate new.toml calls.jsonl --out out", &|| Ok(()))
+}
+
+pub fn run(scratch: &Scratch, seed: u64) -> Result<()> {
+    heading(&["Command", "Usual size", "Time", "At ten times the size", "Growth"]);
+    for measure in [rules, files, commits] {
+        let (mut usual, mut large) = (Times::new(), Times::new());
+        measure(&mut usual, scratch, 1, seed)?;
+        measure(&mut large, scratch, 10, seed)?;
+        for ((job, usual), (_, large)) in usual.into_iter().zip(large) {
+            println!("| {job} | {usual} | {large} | {:.1} |", large / usual);
+        }
+    }
+    Ok(())
+}
