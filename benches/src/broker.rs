@@ -23,7 +23,8 @@ struct Client {
 
 impl Client {
     fn start(repository: &Scratch, command: &str) -> Result<Self> {
-        let mut server = repository.command(command)?.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let mut server =
+            repository.command(command)?.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let (input, output) = server.stdin.take().zip(server.stdout.take()).context("both are piped")?;
         let mut client = Self { server, input, output: BufReader::new(output), calls: 0 };
         let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "benchmark", "version": "0"}});
@@ -68,7 +69,8 @@ pub fn run(scratch: &Scratch, _: u64) -> Result<()> {
     let mut direct = Client::start(&repository, SERVER)?;
     heading(&["`read_text_file`", "Through the broker", "Direct", "Slower by"]);
     for (file, kilobytes) in files {
-        let content = |answer: String| serde_json::from_str::<Value>(&answer).map(|answer| answer["result"]["content"].clone());
+        let content =
+            |answer: String| serde_json::from_str::<Value>(&answer).map(|answer| answer["result"]["content"].clone());
         // Both servers get the same warming up, which matters to Node's compiler.
         for _ in 0..500 {
             ensure!(content(brokered.read(file)?)? == content(direct.read(file)?)?, "the two answers differ");

@@ -13,11 +13,22 @@ use crate::workload::{CEDAR_SCHEMA, Policy, Rule, SHAPES, SIZES};
 /// Each edit, and the verdict that both tools must reach.
 fn edits(policy: &Policy, random: &mut Rng) -> [(&'static str, Policy, &'static str); 4] {
     let [mut widened, mut dropped, mut narrowed, mut shuffled] = [(); 4].map(|()| policy.clone());
-    widened.0.iter_mut().find_map(|rule| if let Rule::AllowHost { subdomains, .. } = rule { Some(*subdomains = true) } else { None });
+    widened
+        .0
+        .iter_mut()
+        .find_map(|rule| if let Rule::AllowHost { subdomains, .. } = rule { Some(*subdomains = true) } else { None });
     dropped.0.iter().position(|rule| matches!(rule, Rule::DenySubstring { .. })).map(|place| dropped.0.remove(place));
-    narrowed.0.iter_mut().find_map(|rule| if let Rule::AllowPath { root, .. } = rule { Some(root.push_str("/src")) } else { None });
+    narrowed
+        .0
+        .iter_mut()
+        .find_map(|rule| if let Rule::AllowPath { root, .. } = rule { Some(root.push_str("/src")) } else { None });
     random.shuffle(&mut shuffled.0);
-    [("host widened", widened, "widened"), ("deny dropped", dropped, "widened"), ("root narrowed", narrowed, "narrowed"), ("shuffled", shuffled, "equivalent")]
+    [
+        ("host widened", widened, "widened"),
+        ("deny dropped", dropped, "widened"),
+        ("root narrowed", narrowed, "narrowed"),
+        ("shuffled", shuffled, "equivalent"),
+    ]
 }
 
 fn cedar_verdict(scratch: &Scratch) -> Result<&'static str> {
@@ -28,7 +39,11 @@ fn cedar_verdict(scratch: &Scratch) -> Result<&'static str> {
         );
         let output = scratch.command(&line)?.output()?;
         let said = String::from_utf8_lossy(&output.stdout);
-        ensure!(said.contains("VERIFIED") || said.contains("DOES NOT HOLD"), "cedar: {said}{}", String::from_utf8_lossy(&output.stderr));
+        ensure!(
+            said.contains("VERIFIED") || said.contains("DOES NOT HOLD"),
+            "cedar: {said}{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         Ok(said.contains("VERIFIED"))
     };
     Ok(match (implies("new", "old")?, implies("old", "new")?) {
@@ -57,7 +72,8 @@ pub fn run(scratch: &Scratch, seed: u64) -> Result<()> {
             let report: Value = serde_json::from_str(&scratch.run(DIFF)?)?;
             let verdicts = [report["verdict"].as_str().unwrap_or_default(), cedar_verdict(scratch)?];
             ensure!(verdicts == [expected; 2], "{shape:?} {size}, {edit}: {verdicts:?}");
-            let [ours, cedar] = in_turns([&mut || once(|| scratch.run(DIFF)), &mut || once(|| cedar_verdict(scratch))])?;
+            let [ours, cedar] =
+                in_turns([&mut || once(|| scratch.run(DIFF)), &mut || once(|| cedar_verdict(scratch))])?;
             println!("| {shape:?} | {size} | {edit} | {ours} | {cedar} | {:.1} |", cedar / ours);
         }
     }

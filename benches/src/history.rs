@@ -31,11 +31,20 @@ fn file_name(number: usize) -> String {
 }
 
 /// Adds commits to main. Each edits one of `files` files, and makes whatever edit `also` asks for.
-pub fn grow(repository: &Scratch, commits: usize, files: usize, seed: u64, also: impl Fn(usize) -> Option<(&'static str, String)>) -> Result<()> {
+pub fn grow(
+    repository: &Scratch,
+    commits: usize,
+    files: usize,
+    seed: u64,
+    also: impl Fn(usize) -> Option<(&'static str, String)>,
+) -> Result<()> {
     let (mut random, mut stream) = (Rng::with_seed(seed), String::new());
     for commit in 0..commits {
         let time = 1_800_000_000 + commit;
-        write!(stream, "commit refs/heads/main\ncommitter Benchmark <benchmark@example.invalid> {time} +0000\ndata 4\nedit\n")?;
+        write!(
+            stream,
+            "commit refs/heads/main\ncommitter Benchmark <benchmark@example.invalid> {time} +0000\ndata 4\nedit\n"
+        )?;
         stream += if commit == 0 { "from refs/heads/main^0\n" } else { "" };
         let ordinary = (file_name(random.usize(..files)), format!("{commit} {}\n", random.u64(..)));
         for (path, text) in [ordinary].into_iter().chain(also(commit).map(|(path, text)| (path.to_owned(), text))) {
@@ -59,7 +68,12 @@ pub fn run(scratch: &Scratch, seed: u64) -> Result<()> {
     let (pushed, tip) = (pushed?, tip?);
     repository.run("git remote add origin ../nowhere")?;
     repository.run(&format!("git update-ref refs/remotes/origin/main {pushed}"))?;
-    let push = || repository.feed("trustline hook pre-push origin ../nowhere", &format!("refs/heads/main {tip} refs/heads/main {pushed}\n"));
+    let push = || {
+        repository.feed(
+            "trustline hook pre-push origin ../nowhere",
+            &format!("refs/heads/main {tip} refs/heads/main {pushed}\n"),
+        )
+    };
     push()?;
     let [hook, rev_parse] = in_turns([&mut || once(push), &mut || once(|| repository.run("git rev-parse HEAD"))])?;
 
@@ -70,11 +84,22 @@ pub fn run(scratch: &Scratch, seed: u64) -> Result<()> {
         fresh.run("git fetch -q origin refs/notes/trustline:refs/notes/trustline")?;
         once(|| fresh.run(&format!("trustline verify --pin {pin}")))
     };
-    let log = || Ok(ensure!(fresh.run("git -c core.commitGraph=false log --first-parent --format=%H -- .trustline")?.lines().count() == 1));
+    let log = || {
+        Ok(ensure!(
+            fresh.run("git -c core.commitGraph=false log --first-parent --format=%H -- .trustline")?.lines().count()
+                == 1
+        ))
+    };
     let [verify, log] = in_turns([&mut first_verify, &mut || once(log)])?;
 
     heading(&["Work, on 50,000 commits", "Time", "Git", "Its time", "Share of Git's time"]);
-    println!("| `hook pre-push`, no policy change | {hook} | `git rev-parse HEAD` | {rev_parse} | {:.2} |", hook / rev_parse);
-    println!("| first `verify` in a fresh clone | {verify} | `git log --first-parent -- .trustline` | {log} | {:.2} |", verify / log);
+    println!(
+        "| `hook pre-push`, no policy change | {hook} | `git rev-parse HEAD` | {rev_parse} | {:.2} |",
+        hook / rev_parse
+    );
+    println!(
+        "| first `verify` in a fresh clone | {verify} | `git log --first-parent -- .trustline` | {log} | {:.2} |",
+        verify / log
+    );
     Ok(())
 }

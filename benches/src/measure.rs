@@ -10,7 +10,8 @@ pub struct Seconds(pub f64);
 
 impl fmt::Display for Seconds {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (unit, size) = [("s", 1.0), ("ms", 1e-3)].into_iter().find(|(_, size)| self.0 >= *size).unwrap_or(("µs", 1e-6));
+        let (unit, size) =
+            [("s", 1.0), ("ms", 1e-3)].into_iter().find(|(_, size)| self.0 >= *size).unwrap_or(("µs", 1e-6));
         let value = self.0 / size;
         write!(f, "{value:.*} {unit}", usize::from(value < 100.0) + usize::from(value < 10.0))
     }

@@ -13,7 +13,12 @@ type Times = Vec<(String, Seconds)>;
 /// The median of three runs, each after `reset`.
 fn time(times: &mut Times, place: &Scratch, job: &str, line: &str, reset: &dyn Fn() -> Result<()>) -> Result<()> {
     // Exit status 1 is an answer too.
-    let answers = || Ok(anyhow::ensure!(matches!(place.command(line)?.output()?.status.code(), Some(0 | 1)), "`{line}` gave no answer"));
+    let answers = || {
+        Ok(anyhow::ensure!(
+            matches!(place.command(line)?.output()?.status.code(), Some(0 | 1)),
+            "`{line}` gave no answer"
+        ))
+    };
     let runs = (0..3).map(|_| reset().and_then(|()| once(answers))).collect::<Result<_>>()?;
     let command: Vec<&str> = line.split(' ').skip(1).filter(|word| !KEY.contains(word) && word.len() < 40).collect();
     times.push((format!("`{}` | {job}", command.join(" ")), median(runs)));
@@ -33,8 +38,12 @@ fn commits(times: &mut Times, scratch: &Scratch, scale: usize, seed: u64) -> Res
     let repository = protected(scratch, &format!("commits{scale}"), 500)?;
     repository.run("git tag start")?;
     let starter = std::fs::read_to_string(repository.path.join(POLICY))?;
-    let narrowed = |commit: usize| format!("{starter}\n[[quota]]\nid = \"all\"\ntools = [\"*\"]\nlimit = {}\n", 1_000_000 - commit);
-    grow(&repository, 1000 * scale, 500, seed, |commit| commit.is_multiple_of(100).then(|| (POLICY, narrowed(commit))))?;
+    let narrowed = |commit: usize| {
+        format!("{starter}\n[[quota]]\nid = \"all\"\ntools = [\"*\"]\nlimit = {}\n", 1_000_000 - commit)
+    };
+    grow(&repository, 1000 * scale, 500, seed, |commit| {
+        commit.is_multiple_of(100).then(|| (POLICY, narrowed(commit)))
+    })?;
 
     let cold = || forget_cache(&repository);
     let unattested = || repository.run("git update-ref -d refs/notes/trustline").and_then(|_| cold());

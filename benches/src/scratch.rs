@@ -41,14 +41,23 @@ impl Scratch {
     pub fn command(&self, line: &str) -> Result<Command> {
         let mut words = line.split(' ');
         let search = std::env::var_os("PATH").unwrap_or_default();
-        let search: Vec<PathBuf> = self.binary.parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&search)).collect();
+        let search: Vec<PathBuf> =
+            self.binary.parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&search)).collect();
         // With the whole path the program starts as quickly as it can, whichever side it is on.
         let program = match words.next().unwrap_or_default() {
             "trustline" => self.binary.clone(),
-            name => search.iter().map(|directory| directory.join(name)).find(|path| path.is_file()).with_context(|| format!("`{name}` is not on PATH"))?,
+            name => search
+                .iter()
+                .map(|directory| directory.join(name))
+                .find(|path| path.is_file())
+                .with_context(|| format!("`{name}` is not on PATH"))?,
         };
         let mut command = Command::new(program);
-        command.args(words).current_dir(&self.path).env("HOME", self.top.path()).env("PATH", std::env::join_paths(search)?);
+        command
+            .args(words)
+            .current_dir(&self.path)
+            .env("HOME", self.top.path())
+            .env("PATH", std::env::join_paths(search)?);
         command.env("GIT_CONFIG_NOSYSTEM", "1").env_remove("XDG_STATE_HOME");
         Ok(command)
     }
@@ -59,7 +68,8 @@ impl Scratch {
     }
 
     pub fn feed(&self, line: &str, input: &str) -> Result<String> {
-        let mut child = self.command(line)?.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut child =
+            self.command(line)?.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         child.stdin.take().context("stdin is piped")?.write_all(input.as_bytes())?;
         let output = child.wait_with_output()?;
         let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));

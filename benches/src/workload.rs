@@ -43,7 +43,8 @@ pub struct Request {
 }
 
 fn word(random: &mut Rng) -> String {
-    let syllable = |random: &mut Rng| [b"bdfgklmnprstvz"[random.usize(..14)], b"aeiou"[random.usize(..5)]].map(char::from);
+    let syllable =
+        |random: &mut Rng| [b"bdfgklmnprstvz"[random.usize(..14)], b"aeiou"[random.usize(..5)]].map(char::from);
     (0..random.usize(3..5)).flat_map(|_| syllable(random)).collect()
 }
 
@@ -59,11 +60,17 @@ impl Policy {
                 _ => random.usize(..6),
             };
             let [a, b, c] = [(); 3].map(|()| word(random));
-            let opened = rules.iter().rev().find_map(|rule| if let Rule::AllowTools { prefix } = rule { Some(prefix.clone()) } else { None });
+            let opened = rules
+                .iter()
+                .rev()
+                .find_map(|rule| if let Rule::AllowTools { prefix } = rule { Some(prefix.clone()) } else { None });
             rules.push(match kind {
                 0 => Rule::AllowTools { prefix: format!("{a}.get_") },
                 1 => Rule::DenySubstring { text: format!("--{a}") },
-                2 => Rule::AllowPath { prefix: ["fs.read_", "fs.write_", "git."][random.usize(..3)].to_owned(), root: format!("/srv/{a}/{b}") },
+                2 => Rule::AllowPath {
+                    prefix: ["fs.read_", "fs.write_", "git."][random.usize(..3)].to_owned(),
+                    root: format!("/srv/{a}/{b}"),
+                },
                 3 => Rule::AllowHost { host: format!("{a}.{b}.test"), subdomains: false },
                 4 => Rule::DenyInOrder { first: a, second: b },
                 5 => Rule::Quota { prefix: format!("{}{c}", opened.unwrap_or_default()), limit: random.u32(5..500) },
@@ -78,33 +85,58 @@ impl Policy {
     pub fn request(&self, random: &mut Rng) -> Request {
         let (near_miss, [a, b]) = (random.u32(..4) == 0, [(); 2].map(|()| word(random)));
         let miss = if near_miss { "q" } else { "" };
-        let open_tool = self.0.iter().find_map(|rule| if let Rule::AllowTools { prefix } = rule { Some(format!("{prefix}{a}")) } else { None });
+        let open_tool = self
+            .0
+            .iter()
+            .find_map(|rule| if let Rule::AllowTools { prefix } = rule { Some(format!("{prefix}{a}")) } else { None });
         let with_text = |text| Request { tool: open_tool.clone().unwrap_or_default(), text, ..Request::default() };
         match &self.0[random.usize(..self.0.len())] {
-            Rule::AllowTools { prefix } | Rule::Quota { prefix, .. } => Request { tool: format!("{miss}{prefix}{a}"), ..with_text(format!("about {b}")) },
+            Rule::AllowTools { prefix } | Rule::Quota { prefix, .. } => {
+                Request { tool: format!("{miss}{prefix}{a}"), ..with_text(format!("about {b}")) }
+            }
             Rule::DenySubstring { text } => with_text(format!("run {b} {} now", &text[usize::from(near_miss)..])),
-            Rule::DenyInOrder { first, second } => with_text(if near_miss { format!("{second} {b} {first}") } else { format!("{first} {b} {second}") }),
-            Rule::AllowPath { prefix, root } => Request { tool: format!("{prefix}file"), path: format!("{root}{miss}/{a}/{b}.rs"), ..Request::default() },
-            Rule::AllowHost { host, .. } => Request { tool: "web.fetch".to_owned(), host: format!("{miss}{host}"), ..Request::default() },
-            Rule::Command { start, .. } => Request { tool: "shell.run".to_owned(), command: format!("{miss}{start}--{a} {b}"), ..Request::default() },
+            Rule::DenyInOrder { first, second } => {
+                with_text(if near_miss { format!("{second} {b} {first}") } else { format!("{first} {b} {second}") })
+            }
+            Rule::AllowPath { prefix, root } => Request {
+                tool: format!("{prefix}file"),
+                path: format!("{root}{miss}/{a}/{b}.rs"),
+                ..Request::default()
+            },
+            Rule::AllowHost { host, .. } => {
+                Request { tool: "web.fetch".to_owned(), host: format!("{miss}{host}"), ..Request::default() }
+            }
+            Rule::Command { start, .. } => Request {
+                tool: "shell.run".to_owned(),
+                command: format!("{miss}{start}--{a} {b}"),
+                ..Request::default()
+            },
         }
     }
 
     pub fn trustline(&self) -> String {
         let rules = self.0.iter().enumerate().map(|(number, rule)| {
             let (effect, tools, test) = match rule {
-                Rule::Quota { prefix, limit } => return format!("\n[[quota]]\nid = \"q{number}\"\ntools = [\"{prefix}*\"]\nlimit = {limit}\n"),
+                Rule::Quota { prefix, limit } => {
+                    return format!("\n[[quota]]\nid = \"q{number}\"\ntools = [\"{prefix}*\"]\nlimit = {limit}\n");
+                }
                 Rule::AllowTools { prefix } => ("allow", format!("{prefix}*"), String::new()),
                 Rule::DenySubstring { text } => ("deny", "*".to_owned(), format!("when.text.contains = \"{text}\"\n")),
-                Rule::DenyInOrder { first, second } => ("deny", "*".to_owned(), format!("when.text.regex = \"(?s){first}.*{second}\"\n")),
-                Rule::AllowPath { prefix, root } => ("allow", format!("{prefix}*"), format!("when.path.under = [\"{root}\"]\n")),
+                Rule::DenyInOrder { first, second } => {
+                    ("deny", "*".to_owned(), format!("when.text.regex = \"(?s){first}.*{second}\"\n"))
+                }
+                Rule::AllowPath { prefix, root } => {
+                    ("allow", format!("{prefix}*"), format!("when.path.under = [\"{root}\"]\n"))
+                }
                 Rule::AllowHost { host, subdomains } => {
                     let more = if *subdomains { format!(", \"*.{host}\"") } else { String::new() };
                     ("allow", "web.fetch".to_owned(), format!("when.url.host = [\"{host}\"{more}]\n"))
                 }
-                Rule::Command { allow, start } => {
-                    (if *allow { "allow" } else { "deny" }, "shell.run".to_owned(), format!("when.command.command = \"{start}*\"\n"))
-                }
+                Rule::Command { allow, start } => (
+                    if *allow { "allow" } else { "deny" },
+                    "shell.run".to_owned(),
+                    format!("when.command.command = \"{start}*\"\n"),
+                ),
             };
             format!("\n[[rule]]\nid = \"r{number}\"\neffect = \"{effect}\"\ntools = [\"{tools}\"]\n{test}")
         });
@@ -147,7 +179,10 @@ impl Policy {
                 format!("{} if {{ input.tool == \"shell.run\"; startswith(input.command, \"{start}\") }}\n", if *allow { "permit" } else { "forbid" })
             }
         });
-        format!("package policy\ndefault allow := false\nallow if {{ permit; not forbid }}\n{}", rules.collect::<String>())
+        format!(
+            "package policy\ndefault allow := false\nallow if {{ permit; not forbid }}\n{}",
+            rules.collect::<String>()
+        )
     }
 }
 
@@ -159,7 +194,10 @@ impl Request {
     pub fn call(&self) -> Call {
         let url = if self.host.is_empty() { String::new() } else { format!("https://{}/docs/index.html", self.host) };
         let arguments = [("path", &self.path), ("url", &url), ("text", &self.text), ("command", &self.command)];
-        let given = arguments.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| (name.to_owned(), value.as_str().into()));
+        let given = arguments
+            .into_iter()
+            .filter(|(_, value)| !value.is_empty())
+            .map(|(name, value)| (name.to_owned(), value.as_str().into()));
         Call { tool: self.tool.clone(), arguments: given.collect() }
     }
 
@@ -170,7 +208,10 @@ impl Request {
 
 /// One JSON-RPC line that makes the call.
 pub fn line(id: usize, call: &Call) -> String {
-    format!("{}\n", json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": call.tool, "arguments": call.arguments}}))
+    format!(
+        "{}\n",
+        json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": call.tool, "arguments": call.arguments}})
+    )
 }
 
 pub fn transcript(policy: &Policy, random: &mut Rng, calls: usize) -> String {
