@@ -126,7 +126,7 @@ impl<'a> Linter<'a> {
                 Expected {
                     throughout: false,
                     default: other,
-                    without: &without,
+                    without: Some(&without),
                     ..Expected::new(self.policy, other..=other)
                 },
                 Expected { throughout: false, ..Expected::new(self.policy, own_levels) },
@@ -147,6 +147,7 @@ impl<'a> Linter<'a> {
             })
         });
         let by = match rival {
+            Some(other) if other.id == rule.id => format!("the same rule on line {} decides", other.line),
             Some(other) if self.is_impossible(Condition::all([well_formed(calls), !other.condition()]), Vec::new()) => {
                 let copy = if other.id == rule.id { "another " } else { "" };
                 format!("{copy}`{}` decides", other.id)

@@ -4,6 +4,8 @@ use std::cell::RefCell;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
+use foldhash::{HashMap, HashSet};
+
 use super::Witness;
 use super::budget::{Bounded, Effort};
 use super::solver::{Critic, Model, Review, solve};
@@ -29,53 +31,79 @@ pub struct Expected<'a> {
     pub throughout: bool,
     pub default: Level,
     /// Rules to do without.
-    pub without: &'a dyn Fn(&Rule) -> bool,
+    pub without: Option<&'a dyn Fn(&Rule) -> bool>,
 }
 
 impl<'a> Expected<'a> {
     pub fn new(policy: &'a Policy, levels: RangeInclusive<Level>) -> Self {
         let throughout = *levels.start() > Level::Denied;
-        Self { policy, levels, throughout, default: policy.default_effect().level(), without: &|_| false }
+        Self { policy, levels, throughout, default: policy.default_effect().level(), without: None }
     }
 
-    fn rules(&self, rules: &'a [Rule]) -> impl Iterator<Item = &'a Rule> {
-        rules.iter().filter(|rule| !(self.without)(rule))
+    fn counts(&self, rule: &Rule) -> bool {
+        self.without.is_none_or(|without| !without(rule))
     }
 
     /// Why the level is not in `levels`, if it is not, given the numbers of the rules that match.
-    fn objection(&self, matched: &[usize], levels: &RangeInclusive<Level>) -> Option<Condition> {
+    /// Rules that are `ruled_out` are known not to match any solution.
+    fn objection(
+        &self,
+        matched: &[usize],
+        levels: &RangeInclusive<Level>,
+        ruled_out: &dyn Fn(&Rule) -> bool,
+    ) -> Option<Condition> {
         let (rules, caps) = (self.policy.rules(), self.policy.caps());
-        let mut matched = matched.iter().copied().filter(|number| !(self.without)(self.policy.numbered(*number)));
+        let mut matched = matched.iter().copied().filter(|number| self.counts(self.policy.numbered(*number)));
         let winner = matched.clone().next().filter(|number| *number < rules.len());
-        let uncapped = winner.map_or(self.default, |number| rules[number].effect.level());
-        let cap = matched.find(|number| *number >= rules.len()).filter(|_| uncapped == Level::Allowed);
-        let level = if cap.is_some() { Level::Approval } else { uncapped };
+        let cap = matched.find(|number| *number >= rules.len());
+        let level = match winner.map_or(self.default, |number| rules[number].effect.level()) {
+            Level::Allowed if cap.is_some() => Level::Approval,
+            level => level,
+        };
         if levels.contains(&level) {
             return None;
         }
+        let stops = winner.map(|number| !rules[number].condition());
         if let Some(cap) = cap.filter(|_| *levels.start() == Level::Allowed) {
             return Some(!self.policy.numbered(cap).condition());
         }
-        // Either the winner stops matching, or an earlier rule that could do takes over, or a cap lowers it.
-        let may_be_capped = !caps.is_empty() && levels.contains(&Level::Approval);
-        let could_do = |rule: &&Rule| {
-            levels.contains(&rule.effect.level())
-                || may_be_capped && level == Level::Denied && rule.effect.level() == Level::Allowed
+        // Either the winner stops matching, or an earlier rule that would do takes over. An allow does for
+        // an approval under a cap, so then a cap must come to match first.
+        let capping_would_do = *levels.end() == Level::Approval;
+        let would_do = |rule: &&Rule| match rule.effect.level() {
+            Level::Allowed if capping_would_do => cap.is_some(),
+            level => levels.contains(&level),
         };
-        let earlier = self.rules(&rules[..winner.unwrap_or(rules.len())]).filter(could_do);
-        let caps = self.rules(caps).filter(|_| may_be_capped && level == Level::Allowed);
-        let stops = winner.map(|number| !rules[number].condition());
-        Some(Condition::any(stops.into_iter().chain(earlier.chain(caps).map(Rule::condition))))
+        let earlier = rules[..winner.unwrap_or(rules.len())].iter().filter(would_do);
+        let ways = earlier.chain(caps.iter().filter(|_| capping_would_do && cap.is_none()));
+        Some(Condition::any(
+            stops.into_iter().chain(ways.filter(|rule| self.counts(rule) && !ruled_out(rule)).map(Rule::condition)),
+        ))
     }
 
     /// The rules that must not match: those that would not do, and that no rule which would do precedes.
     fn blockers(&self) -> impl Iterator<Item = &'a Rule> {
-        let (rules, levels) = (self.policy.rules(), self.levels.clone());
-        let would_do = move |rule: &&Rule| {
+        let would_do = |rule: &Rule| {
             let level = rule.effect.level();
-            levels.contains(&level) || level == Level::Allowed && levels.contains(&Level::Approval)
+            self.levels.contains(&level) || level == Level::Allowed && self.levels.contains(&Level::Approval)
         };
-        self.rules(rules).take_while(move |rule| !would_do(rule))
+        self.policy.rules().iter().filter(|rule| self.counts(rule)).take_while(move |rule| !would_do(rule))
+    }
+}
+
+/// The blockers of each policy for each range of levels, by content, kept from one question to the next.
+///
+/// Two versions of a policy share most rules. One that must not match on one side is no way out on the other.
+#[derive(Default)]
+struct Blockers(RefCell<HashMap<(*const Policy, RangeInclusive<Level>), HashSet<[Condition; 2]>>>);
+
+impl Blockers {
+    fn include(&self, expected: &Expected<'_>, rule: &Rule) -> bool {
+        let content = |rule: &Rule| [rule.tools.condition.clone(), rule.when.clone()];
+        let mut known = self.0.borrow_mut();
+        let key = (std::ptr::from_ref(expected.policy), expected.levels.clone());
+        expected.without.is_none()
+            && known.entry(key).or_insert_with(|| expected.blockers().map(content).collect()).contains(&content(rule))
     }
 }
 
@@ -97,6 +125,7 @@ pub struct Possible {
 pub struct Prover {
     values: Values,
     vocabulary: Vocabulary,
+    blockers: Blockers,
     default_directories: Rc<Directories>,
 }
 
@@ -107,7 +136,12 @@ impl Prover {
         for condition in more {
             condition.for_each_atom(&mut |atom| tested.push((&atom.argument, atom.fact.role().into())));
         }
-        Self { values: Values::new(dialect), vocabulary: Vocabulary::new(tested), default_directories: Rc::default() }
+        Self {
+            values: Values::new(dialect),
+            vocabulary: Vocabulary::new(tested),
+            blockers: Blockers::default(),
+            default_directories: Rc::default(),
+        }
     }
 
     pub fn has_choices(&self) -> bool {
@@ -179,7 +213,13 @@ impl Prover {
             let conditions = question.conditions.iter().map(|condition| vocabulary.apply(&choice, condition));
             let goal: Vec<Condition> =
                 conditions.chain([vocabulary.allows(&choice)]).chain(vocabulary.axioms.iter().cloned()).collect();
-            let critic = Decisions { expected: &question.decisions, vocabulary, choice: &choice, accept };
+            let critic = Decisions {
+                expected: &question.decisions,
+                vocabulary,
+                blockers: &self.blockers,
+                choice: &choice,
+                accept,
+            };
             if let Some(model) = solve(&mut self.values, &critic, mode, &goal)? {
                 return Ok(Some(model));
             }
@@ -192,6 +232,7 @@ impl Prover {
 struct Decisions<'a> {
     expected: &'a [Expected<'a>],
     vocabulary: &'a Vocabulary,
+    blockers: &'a Blockers,
     choice: &'a Choice,
     accept: &'a dyn Fn(&Model) -> bool,
 }
@@ -213,7 +254,9 @@ impl Decisions<'_> {
                 .or_else(|| model.reading(argument))
         };
         let matched = matching(expected.policy, model.reading(&Argument::tool())?, &reading_of);
-        Some(self.vocabulary.apply(choice, &expected.objection(&matched, levels)?))
+        let others = self.expected.iter().filter(|other| choice == self.choice && !std::ptr::eq(*other, expected));
+        let ruled_out = |rule: &Rule| others.clone().any(|other| self.blockers.include(other, rule));
+        Some(self.vocabulary.apply(choice, &expected.objection(&matched, levels, &ruled_out)?))
     }
 }
 

@@ -1,8 +1,9 @@
 //! The one function that gives a call its decision.
 
+use foldhash::HashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::elements::{Combinations, combinations};
+use super::elements::{MISSING, Splitter};
 use super::index::{Plan, Set};
 use super::{Argument, Atom, Call, Directories, Effect, Level, Policy, Quota, Reading, Rule};
 
@@ -163,7 +164,7 @@ pub fn matching<'r>(
     let mut possible = index.untriggered_rules.clone();
     for (argument, _) in &plan.tested {
         if let Some(reading) = reading_of(index.argument(*argument)) {
-            possible.unite(&index.triggered(*argument, reading));
+            index.trigger(*argument, reading, &mut possible);
         }
     }
     let atom_holds = |atom: &Atom| reading_of(&atom.argument).is_some_and(|reading| reading.holds(&atom.fact));
@@ -209,21 +210,29 @@ impl Judge<'_> {
         let index = self.policy.index();
         let tested: SmallVec<[_; 4]> =
             self.plan.tested.iter().map(|(number, roles)| (index.argument(*number), *roles)).collect();
-        let Some(Combinations { readings, rows }) = combinations(&call.arguments, &tested, self.policy.dialect(), at)
-        else {
+        let mut splitter = Splitter::new(self.policy.dialect(), at);
+        let Some(rows) = splitter.combinations(&call.arguments, &tested) else {
             return Outcome { overflowed: true, ..Outcome::of(Effect::Deny) };
         };
-        // An element is searched once, however many combinations in a row it is part of.
-        let mut searched: SmallVec<[Option<(u32, Set)>; 2]> = smallvec![None; tested.len()];
+        let readings = splitter.readings();
+        // An element is searched once, however many combinations it is part of.
+        let mut searched = HashMap::<(u32, u32), Set>::default();
         let mut outcome = Outcome::of(Effect::Allow);
         for row in &rows {
             let mut possible = index.untriggered_rules.clone();
-            for (&(argument, reading), last) in row.iter().zip(&mut searched).filter(|((_, reading), _)| *reading != 0)
-            {
-                last.take_if(|(known, _)| *known != reading);
-                let search =
-                    || (reading, index.triggered(self.plan.tested[argument as usize].0, &readings[reading as usize]));
-                possible.unite(&last.get_or_insert_with(search).1);
+            for &(argument, reading) in row.iter().filter(|(_, reading)| *reading != MISSING) {
+                let trigger = |set: &mut Set| {
+                    index.trigger(self.plan.tested[argument as usize].0, &readings[reading as usize], set)
+                };
+                if rows.len() == 1 {
+                    trigger(&mut possible);
+                } else {
+                    possible.unite(searched.entry((argument, reading)).or_insert_with(|| {
+                        let mut own = index.untriggered_rules.clone();
+                        trigger(&mut own);
+                        own
+                    }));
+                }
             }
             outcome.join(self.combination(&possible, &|atom: &Atom| {
                 let argument = tested.iter().position(|(argument, _)| **argument == atom.argument);

@@ -6,6 +6,7 @@ use smallvec::{SmallVec, smallvec};
 use super::command::Line;
 use super::{Argument, Dialect, Directories, Flag, Flags, Reading, Role, Roles, View, host, path};
 use crate::canonical::Number;
+use crate::text::same_but_for_case;
 
 /// A call with more combinations of tested list elements than this is denied.
 pub const MAX_COMBINATIONS: usize = 10_000;
@@ -14,12 +15,8 @@ pub const MAX_COMBINATIONS: usize = 10_000;
 type Row = SmallVec<[(u32, u32); 4]>;
 type Rows = SmallVec<[Row; 1]>;
 
-/// Every way to pick one element for each tested argument.
-pub struct Combinations<'a> {
-    pub readings: SmallVec<[Reading<'a>; 2]>,
-    /// Each row lists the arguments in the order in which they were asked for.
-    pub rows: Rows,
-}
+/// The number of the reading of every missing argument.
+pub const MISSING: u32 = 0;
 
 /// A dotted name that is being followed into the arguments.
 #[derive(Clone, Copy)]
@@ -39,46 +36,32 @@ impl<'n> Wanted<'n> {
     }
 }
 
-/// The readings of `tested`, or `None` past [`MAX_COMBINATIONS`].
-pub(super) fn combinations<'a>(
+/// The readings of one value, as those of an argument that holds it.
+pub fn read<'a>(value: &'a Value, roles: Roles, dialect: &Dialect, at: &Directories) -> Vec<Reading<'a>> {
+    let mut splitter = Splitter::new(dialect, at);
+    let rows = splitter.value(value, &[Wanted { number: 0, rest: "", roles }], None).unwrap_or_default();
+    rows.iter().flatten().map(|(_, reading)| splitter.readings[*reading as usize].clone()).collect()
+}
+
+/// The value of each of `tested`, in the everyday case that there is nothing to relate: no list, no
+/// nesting, no case twin, and no key or argument that is met twice.
+fn unrelated_values<'a>(
     arguments: &'a Map<String, Value>,
     tested: &[(&Argument, Roles)],
-    dialect: &Dialect,
-    at: &Directories,
-) -> Option<Combinations<'a>> {
-    let mut wanted = Wants::new();
-    for (argument, roles) in tested {
-        for name in argument.names() {
-            match wanted.iter_mut().find(|known| known.rest == name) {
-                Some(known) => known.roles |= *roles,
-                None => wanted.push(Wanted { number: wanted.len() as u32, rest: name, roles: *roles }),
+) -> Option<SmallVec<[Option<&'a Value>; 4]>> {
+    let mut values: SmallVec<[Option<&Value>; 4]> = smallvec![None; tested.len()];
+    for (key, value) in arguments {
+        let mut unused = Some(value).filter(|value| !value.is_array());
+        for (found, (argument, _)) in values.iter_mut().zip(tested) {
+            for name in argument.names() {
+                let first = name.bytes().position(|byte| byte == b'.').map_or(name.as_str(), |dot| &name[..dot]);
+                if same_but_for_case(first, key) && (name != key || found.replace(unused.take()?).is_some()) {
+                    return None;
+                }
             }
         }
     }
-    let mut splitter = Splitter { dialect, at, readings: smallvec![Reading::default()] };
-    let by_name = splitter.object(arguments, &wanted)?;
-
-    let mut rows = Rows::new();
-    for row in &by_name {
-        let mut picked: Rows = smallvec![Row::new()];
-        for (number, (argument, _)) in (0..).zip(tested) {
-            let members = row
-                .iter()
-                .filter(|(name, _)| argument.names().iter().any(|member| member == wanted[*name as usize].rest));
-            let choices = splitter.choices(members.map(|(_, reading)| *reading));
-            picked =
-                product(picked, &choices.into_iter().map(|reading| smallvec![(number, reading)]).collect::<Rows>())?;
-        }
-        rows = union(rows, picked)?;
-    }
-    Some(Combinations { readings: splitter.readings, rows })
-}
-
-/// The readings of one value, as those of an argument that holds it.
-pub fn read<'a>(value: &'a Value, roles: Roles, dialect: &Dialect, at: &Directories) -> Vec<Reading<'a>> {
-    let mut splitter = Splitter { dialect, at, readings: smallvec![Reading::default()] };
-    let rows = splitter.value(value, &[Wanted { number: 0, rest: "", roles }], None).unwrap_or_default();
-    rows.iter().flatten().map(|(_, reading)| splitter.readings[*reading as usize].clone()).collect()
+    Some(values)
 }
 
 fn product(mut left: Rows, right: &[Row]) -> Option<Rows> {
@@ -95,17 +78,69 @@ fn union(mut left: Rows, right: Rows) -> Option<Rows> {
     (left.len() <= MAX_COMBINATIONS).then_some(left)
 }
 
-struct Splitter<'a, 'c> {
+/// Reads the arguments of one call.
+pub struct Splitter<'a, 'c> {
     dialect: &'c Dialect,
     at: &'c Directories,
-    /// The first is that of every missing argument.
     readings: SmallVec<[Reading<'a>; 2]>,
 }
 
 /// The list that a value is an element of, as a command: one argv, or none that can be read.
 type Argv<'a, 'l> = Option<&'l Option<Line<'a>>>;
 
-impl<'a> Splitter<'a, '_> {
+impl<'a, 'c> Splitter<'a, 'c> {
+    pub fn new(dialect: &'c Dialect, at: &'c Directories) -> Self {
+        let mut splitter = Self { dialect, at, readings: SmallVec::new() };
+        splitter.add(Reading::default());
+        splitter
+    }
+
+    /// What the numbers in rows stand for.
+    pub fn readings(&self) -> &[Reading<'a>] {
+        &self.readings
+    }
+
+    /// Every way to pick one element for each of `tested`, in that order. `None` past [`MAX_COMBINATIONS`].
+    pub fn combinations(&mut self, arguments: &'a Map<String, Value>, tested: &[(&Argument, Roles)]) -> Option<Rows> {
+        if let Some(values) = unrelated_values(arguments, tested) {
+            let mut rows: Rows = smallvec![Row::new()];
+            for (number, (value, (_, roles))) in (0..).zip(values.into_iter().zip(tested)) {
+                match value {
+                    Some(value) => {
+                        rows = product(rows, &self.leaf(value, Wanted { number, rest: "", roles: *roles }, None)?)?
+                    }
+                    None => rows.iter_mut().for_each(|row| row.push((number, MISSING))),
+                }
+            }
+            return Some(rows);
+        }
+
+        let mut wanted = Wants::new();
+        for (argument, roles) in tested {
+            for name in argument.names() {
+                match wanted.iter_mut().find(|known| known.rest == name) {
+                    Some(known) => known.roles |= *roles,
+                    None => wanted.push(Wanted { number: wanted.len() as u32, rest: name, roles: *roles }),
+                }
+            }
+        }
+        let mut rows = Rows::new();
+        for by_name in self.object(arguments, &wanted)? {
+            let mut picked: Rows = smallvec![Row::new()];
+            for (number, (argument, _)) in (0..).zip(tested) {
+                let is_member = |name: u32| argument.names().iter().any(|member| member == wanted[name as usize].rest);
+                let choices =
+                    self.choices(by_name.iter().filter(|(name, _)| is_member(*name)).map(|(_, reading)| *reading));
+                picked = product(
+                    picked,
+                    &choices.into_iter().map(|reading| smallvec![(number, reading)]).collect::<Rows>(),
+                )?;
+            }
+            rows = union(rows, picked)?;
+        }
+        Some(rows)
+    }
+
     fn add(&mut self, reading: Reading<'a>) -> u32 {
         self.readings.push(reading);
         self.readings.len() as u32 - 1
@@ -113,7 +148,8 @@ impl<'a> Splitter<'a, '_> {
 
     /// One row in which all of `wanted` read alike.
     fn alike(&mut self, wanted: &[Wanted<'_>], flags: Flags) -> Rows {
-        let reading = if flags == Flags::NONE || wanted.is_empty() { 0 } else { self.add(Reading::flagged(flags)) };
+        let reading =
+            if flags == Flags::NONE || wanted.is_empty() { MISSING } else { self.add(Reading::flagged(flags)) };
         smallvec![wanted.iter().map(|wanted| (wanted.number, reading)).collect()]
     }
 
@@ -123,7 +159,7 @@ impl<'a> Splitter<'a, '_> {
         let present = members.clone().find(|member| flags(member).has(Flag::Present));
         let mut valued: SmallVec<[u32; 2]> = members.filter(|member| flags(member).has(Flag::Valued)).collect();
         if valued.is_empty() {
-            valued.push(present.unwrap_or(0));
+            valued.push(present.unwrap_or(MISSING));
         }
         for member in &mut valued {
             if present.is_some() && !self.readings[*member as usize].flags.has(Flag::Present) {
@@ -159,8 +195,7 @@ impl<'a> Splitter<'a, '_> {
     fn object(&mut self, object: &'a Map<String, Value>, wanted: &[Wanted<'_>]) -> Option<Rows> {
         let strict = self.dialect.strict;
         self.descend(wanted, |key| {
-            let twinned =
-                strict && object.keys().any(|other| other != key && crate::text::same_but_for_case(other, key));
+            let twinned = strict && object.keys().any(|other| other != key && same_but_for_case(other, key));
             if twinned { Err(Flags::UNREACHABLE) } else { Ok(object.get(key)) }
         })
     }

@@ -11,7 +11,7 @@ use super::{Argument, Atom, Condition, Fact, Flag, Policy, Reading, Roles, View}
 
 /// A set of small numbers.
 #[derive(Clone, Debug)]
-pub struct Set(SmallVec<[u64; 32]>);
+pub struct Set(SmallVec<[u64; 4]>);
 
 impl Set {
     fn new(size: usize) -> Self {
@@ -64,7 +64,9 @@ impl Search {
         }
         let build = || {
             let needles = self.needles.iter().map(|(needle, _)| needle);
-            AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).prefilter(false).build(needles).ok()
+            // A table is the quickest to search, and the slowest to build.
+            let kind = if self.needles.len() <= 24 { AhoCorasickKind::DFA } else { AhoCorasickKind::ContiguousNFA };
+            AhoCorasick::builder().kind(Some(kind)).prefilter(false).build(needles).ok()
         };
         match self.automaton.get_or_init(build) {
             Some(automaton) => {
@@ -206,8 +208,10 @@ impl Index {
         }
 
         let (mut tool, mut untriggered_groups) = (Triggers::default(), Set::new(groups.len()));
+        // A few tool patterns are quicker to try than to search for.
+        let worth_a_search = groups.len() > 8;
         for (number, group) in (0..).zip(&mut groups) {
-            match necessary(&group.tools) {
+            match necessary(&group.tools).filter(|_| worth_a_search) {
                 Some((_, atoms)) => atoms.iter().for_each(|atom| tool.add(&atom.fact, number)),
                 None => untriggered_groups.insert(number),
             }
@@ -245,10 +249,8 @@ impl Index {
         &self.arguments[number].0
     }
 
-    /// The rules that this reading of an argument could make match.
-    pub fn triggered(&self, argument: usize, reading: &Reading<'_>) -> Set {
-        let mut found = Set::new(self.size);
-        self.arguments[argument].1.find(reading, &mut found);
-        found
+    /// Adds the rules that this reading of an argument could make match.
+    pub fn trigger(&self, argument: usize, reading: &Reading<'_>, possible: &mut Set) {
+        self.arguments[argument].1.find(reading, possible);
     }
 }

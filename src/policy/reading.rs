@@ -155,7 +155,9 @@ impl Flags {
 
     /// The number of each flag that is set.
     pub(super) fn numbers(self) -> impl Iterator<Item = usize> {
-        (0..Flag::COUNT).filter(move |number| self.0 & 1 << number != 0)
+        let rest = |bits: u16| (bits != 0).then_some(bits);
+        std::iter::successors(rest(self.0), move |bits| rest(bits & (bits - 1)))
+            .map(|bits| bits.trailing_zeros() as usize)
     }
 
     pub fn overlaps(self, other: Self) -> bool {
@@ -203,6 +205,7 @@ impl<'a> Reading<'a> {
         reading
     }
 
+    #[inline]
     pub fn view(&self, view: View) -> Option<&str> {
         self.views[view as usize].as_deref()
     }

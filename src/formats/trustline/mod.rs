@@ -15,7 +15,7 @@ pub use selection::SelectionReader;
 use super::reader::{Field, Reader, Table};
 use super::tree::{Node, Syntax};
 use super::{Content, Format, Setting, SettingKind, Source};
-use crate::policy::{Argument, Dialect, Effect, Flag, Labels, Origin, Policy, Quota, Rule, Tools};
+use crate::policy::{Argument, Condition, Dialect, Effect, Flag, Labels, Origin, Policy, Quota, Rule, Tools};
 use crate::problem::{Problem, Result};
 
 pub static FORMAT: Format = Format {
@@ -86,6 +86,8 @@ struct Draft {
     caps: Vec<Rule>,
     quotas: Vec<Quota>,
     ids: HashSet<Arc<str>>,
+    /// The tools and condition of each implied rule and cap so far.
+    implied: HashSet<[Condition; 2]>,
 }
 
 impl Draft {
@@ -116,7 +118,7 @@ impl Draft {
             code: "tool-name-invalid",
             effect: Effect::Deny,
             tools: Tools { condition: Argument::tool().is(Flag::OddName), ..Tools::all() },
-            when: crate::policy::Condition::ALWAYS,
+            when: Condition::ALWAYS,
         });
         let mut policy = Policy::strictest_first(name, Dialect::STRICT, self.rules, Effect::DefaultDeny)
             .with_caps(self.caps)

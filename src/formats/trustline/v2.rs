@@ -46,24 +46,16 @@ fn rule(
         when: selection.condition(effect),
     };
 
-    let implied = |how, code, effect, wanted: fn(&Test) -> bool, flag| {
+    // Many rules imply the same for the same tools; the first of them is named for it.
+    let mut implied = |how, code, effect, wanted: fn(&Test) -> bool, flag| {
         let when = Condition::any(selection.arguments(wanted).map(|argument| argument.is(flag)));
-        (when != Condition::NEVER).then(|| Rule { origin: Origin::Implied(how), code, effect, when, ..written.clone() })
+        let is_new = when != Condition::NEVER && draft.implied.insert([written.tools.condition.clone(), when.clone()]);
+        is_new.then(|| Rule { origin: Origin::Implied(how), code, effect, when, ..written.clone() })
     };
-    draft.rules.extend(implied(
-        "traversal",
-        "path-traversal",
-        Effect::Deny,
-        |test| matches!(test, Test::Path(_)),
-        Flag::Traversal,
-    ));
-    draft.caps.extend(implied(
-        "risky-line",
-        "command-risky",
-        Effect::Approval,
-        |test| matches!(test, Test::Command(_)),
-        Flag::Risky,
-    ));
+    let (is_path, is_command) =
+        (|test: &Test| matches!(test, Test::Path(_)), |test: &Test| matches!(test, Test::Command(_)));
+    draft.rules.extend(implied("traversal", "path-traversal", Effect::Deny, is_path, Flag::Traversal));
+    draft.caps.extend(implied("risky-line", "command-risky", Effect::Approval, is_command, Flag::Risky));
     draft.rules.push(written);
     Some(())
 }

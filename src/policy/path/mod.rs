@@ -26,6 +26,7 @@ use crate::problem::{Problem, Result};
 const ROOT_MARK: char = '\u{1}';
 const HOME_MARK: char = '\u{2}';
 const BOTH_MARK: char = '\u{3}';
+pub(super) const MARKS: std::ops::RangeInclusive<char> = ROOT_MARK..=BOTH_MARK;
 
 /// What ends a segment.
 pub const SEPARATOR: Class = Class::of(&[(ROOT_MARK, BOTH_MARK), ('/', '/')]);

@@ -138,7 +138,8 @@ fn compile(expr: &Expr) -> Regex {
     let inner = pieces.iter().skip(usize::from(start.is_none()));
     let inner = inner.take(pieces.len().saturating_sub(usize::from(start.is_none()) + usize::from(end.is_none())));
     let hir = Hir::concat(start.into_iter().chain(inner.map(Expr::to_hir)).chain(end).collect());
-    let config = Regex::config().nfa_size_limit(None).dfa(false).onepass(false).backtrack(false);
+    // The index has looked for literals already, and a prefilter is the dearest part to build.
+    let config = Regex::config().nfa_size_limit(None).dfa(false).onepass(false).backtrack(false).auto_prefilter(false);
     Regex::builder().configure(config).build_from_hir(&hir).expect("a bounded pattern compiles")
 }
 

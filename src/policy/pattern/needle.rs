@@ -5,7 +5,7 @@
 use smallvec::SmallVec;
 
 use super::Expr;
-use crate::policy::path::SEPARATOR;
+use crate::policy::path::MARKS;
 
 pub type Needle = SmallVec<[u8; 24]>;
 pub type Needles = SmallVec<[Needle; 1]>;
@@ -15,20 +15,21 @@ fn blur_char(c: char) -> u8 {
     match c {
         '\u{212a}' => b'k',
         '\u{17f}' => b's',
-        _ if c < ' ' && SEPARATOR.contains(c) => b'/',
-        _ if c.is_ascii() => c.to_ascii_lowercase() as u8,
+        _ if c.is_ascii() => blur_ascii(c as u8),
         _ => 0x80,
     }
 }
 
-pub fn blur(text: &str) -> SmallVec<[u8; 128]> {
+fn blur_ascii(byte: u8) -> u8 {
+    if MARKS.contains(&char::from(byte)) { b'/' } else { byte.to_ascii_lowercase() }
+}
+
+pub fn blur(text: &str) -> SmallVec<[u8; 96]> {
     if !text.is_ascii() {
         return text.chars().map(blur_char).collect();
     }
     let mut blurred = SmallVec::from_slice(text.as_bytes());
-    for byte in &mut blurred {
-        *byte = blur_char(char::from(*byte));
-    }
+    blurred.iter_mut().for_each(|byte| *byte = blur_ascii(*byte));
     blurred
 }
 
