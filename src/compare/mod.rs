@@ -43,7 +43,7 @@ pub fn compare(old: &Document, new: &Document, known: &[Call]) -> Comparison {
     let mut found = compare_policies(&old.policy, &new.policy, known);
     found.changes.iter_mut().for_each(|change| examples::dress(change, old, new));
     found.settings = settings::compare(&old.settings, &new.settings);
-    found.settings.extend(pooled::compare(old, new, &found.changes));
+    pooled::compare(old, new, &mut found);
     found
 }
 

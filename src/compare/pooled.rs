@@ -3,22 +3,22 @@
 //! A pooled decision is the strictest of every file's limits and the widest of their allows. So a file is
 //! no wider in any company if it is no wider alone, and its limits on their own are no looser.
 
-use super::{Change, Direction, Proof, SettingChange, Side, Verdict, prove_guard};
+use super::{Change, Citation, Comparison, Direction, Proof, SettingChange, Side, Verdict, prove_guard};
 use crate::formats::{Document, Pooled, Setting, SettingKind};
 use crate::policy::{Effect, Guard, Policy, Rule};
 
-/// The pooled rules that only one side has, leaving out those that `changes` already tell of.
-pub(super) fn compare(old: &Document, new: &Document, changes: &[Change]) -> Vec<SettingChange> {
-    let mut found: Vec<SettingChange> = Vec::new();
+/// Adds the pooled rules that only one side has, leaving out those that a change already tells of.
+pub(super) fn compare(old: &Document, new: &Document, found: &mut Comparison) {
     for (side, own, other) in [(Side::Old, old, new), (Side::New, new, old)] {
         for pooled @ Pooled { rule, .. } in &own.pooled {
             let widens = is_limit(rule) == (side == Side::Old);
-            let told = |change: &Change| {
-                let mut cited = change.cause.iter().chain(&change.counterpart);
-                (change.direction() == Direction::Wider) == widens
-                    && cited.any(|cited| cited.side == side && cited.id == rule.id)
+            let is_this = |direction, cited: &Citation| {
+                (direction == Direction::Wider) == widens && cited.side == side && cited.id == rule.id
             };
-            if changes.iter().any(told) {
+            let told = |change: &Change| {
+                change.cause.iter().chain(&change.counterpart).any(|cited| is_this(change.direction(), cited))
+            };
+            if found.changes.iter().any(told) {
                 continue;
             }
             let verdict = match (covered(rule, other), widens) {
@@ -34,12 +34,13 @@ pub(super) fn compare(old: &Document, new: &Document, changes: &[Change]) -> Vec
             };
             let setting = Some(setting(pooled));
             let (old, new) = if side == Side::Old { (setting, None) } else { (None, setting) };
-            if !found.iter().any(|known| known.old == old && known.new == new) {
-                found.push(SettingChange { old, new, verdict, why: Some(why) });
+            if !found.settings.iter().any(|known| known.old == old && known.new == new) {
+                found.settings.push(SettingChange { old, new, verdict, why: Some(why) });
             }
+            // Whether it also goes this way in its own file no longer bears on the verdict.
+            found.doubts.retain(|doubt| !doubt.rule.as_ref().is_some_and(|cited| is_this(doubt.direction, cited)));
         }
     }
-    found
 }
 
 fn is_limit(rule: &Rule) -> bool {

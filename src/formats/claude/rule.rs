@@ -62,7 +62,9 @@ pub(super) fn read_list(draft: &mut Draft<'_>, list: &Entry<'_>, effect: Effect)
                 draft.note(IGNORED_RULE, &id, line, &format!("does nothing: {why}"), remedy);
             }
             Meaning::Unknown(why) => {
-                draft.outside_the_model(&list.key, text, effect, line);
+                // Its two spellings are still one rule.
+                let id = if text.starts_with("Bash(") { text.replace(":*)", " *)") } else { text.to_owned() };
+                draft.outside_the_model(&list.key, &id, effect, line);
                 if let Some(why) = why {
                     let what = format!("may never match: {why}");
                     draft.note("undocumented-rule", text, line, &what, "write a plainer rule, or remove it");

@@ -180,6 +180,7 @@ fn respellings_are_equivalent() {
             &["deny Bash(git push *)", "deny Bash(git push * --force)", "allow Bash(git push a)"],
         ),
         (&[], &["allow Bash(xargs cat:*)"]),
+        (&["allow Bash(cd a && make:*)"], &["allow Bash(cd a && make *)"]),
         (&["deny Read(.env)"], &["deny Read(**/.env)"]),
         (&["allow Edit(src/**)"], &["allow Edit(/src/**)", "allow Edit(./src/a/*.rs)"]),
         (&["allow mcp__s"], &["allow mcp__s__*", "allow mcp__s__t"]),
@@ -224,6 +225,7 @@ fn each_kind_of_rule_widens_with_one_readable_witness() {
 #[test]
 fn a_limit_counts_even_where_it_only_repeats_the_default() {
     assert_wider(&claude(&["ask Bash(git push *)"]), &claude(&[]));
+    assert_wider(&claude(&["allow Bash(xargs *)", "ask Bash(git push *)"]), &claude(&["allow Bash(xargs *)"]));
     assert_wider(&claude(&["mode dontAsk", "deny Bash(rm *)"]), &claude(&["mode dontAsk", "ask Bash(rm *)"]));
     assert_wider(&claude(&["allow Read"]), &claude(&["allow Read", "directory /"]));
     assert_verdict(&claude(&["ask Bash(a *)"]), &claude(&["ask Bash(b *)"]), Mixed);
