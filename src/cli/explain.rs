@@ -57,6 +57,10 @@ impl Explain {
             Some(path) => self.options.load(path).map(|(document, registry)| (Arc::new(document), registry))?,
             None => policy_for(&call.tool)?,
         };
+        if !document.format.decides {
+            let problem = Problem::new("this file gives no call a decision").in_file(&document.path);
+            return Err(problem.remedy("name a policy, or see what the file starts with `git trustline diff`").into());
+        }
         let (policy, at, mut used) = (&document.policy, self.options.directories()?, Usage::default());
         used.record_times(&decide(policy, &call, &at, &used, Approval::Given), self.after);
         let decision =

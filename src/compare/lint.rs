@@ -155,7 +155,9 @@ impl<'a> Linter<'a> {
             Some(other) => format!("`{}` and other rules decide", other.id),
             None => "other rules decide".to_owned(),
         };
-        (by, example.map(|witness| witness.call))
+        // An agent's rule may govern several tools, of which the first is the one that it names.
+        let usual = rule.tools.globs.first().filter(|tool| !self.policy.dialect().strict && !tool.contains(['*', '?']));
+        (by, example.map(|Witness { call, .. }| Call { tool: usual.cloned().unwrap_or(call.tool), ..call }))
     }
 
     /// Another v1 allow on the same argument that denies a call which `rule` lists.

@@ -32,6 +32,7 @@ fn a_changed_server_is_shown_by_name_without_its_secret() {
     let server = |command: &str| serde_json::json!({"mcpServers": {"docs": {"command": command, "args": ["--token", secret], "env": {"API_KEY": "hunter22"}}}});
     dir.write(".mcp.json", server("docs-server").to_string()).commit("server");
     dir.write(".mcp.json", server("other-program").to_string());
+    dir.trustline(&["explain", "--policy", ".mcp.json", "docs"]).exits(2).says("gives no call a decision");
     for format in ["text", "json", "markdown"] {
         let run =
             dir.trustline(&["diff", "--exit-code", "--format", format]).exits(1).says("docs").says("other-program");

@@ -45,8 +45,15 @@ impl Permissions {
                     for (line, directory) in agent::texts(entry)? {
                         agent::check_length(directory, line)?;
                         let (reading, inside) = (tools(&paths::READERS), paths::directory(directory));
-                        self.directories
-                            .extend(inside.map(|when| agent::written(directory, line, Effect::Allow, reading, when)));
+                        self.directories.extend(inside.map(|when| {
+                            agent::written(
+                                format!("additionalDirectories: {directory}"),
+                                line,
+                                Effect::Allow,
+                                reading,
+                                when,
+                            )
+                        }));
                     }
                 }
                 key @ ("disableBypassPermissionsMode" | "disableAutoMode") => {
@@ -133,7 +140,7 @@ impl Permissions {
             };
             Some((noun, rule))
         });
-        let directories = self.directories.iter().map(|rule| ("working directory", rule));
+        let directories = self.directories.iter().map(|rule| ("entry", rule));
         rules.chain(directories).map(|(noun, rule)| Pooled { noun, rule: rule.clone() }).collect()
     }
 

@@ -9,7 +9,7 @@ mod starlark;
 use serde_json::{Value, json};
 
 use super::agent::{self, Draft, IGNORED_RULE, Stop, matches, wildcard, with_arguments};
-use super::{Content, Format, Pooled, SettingKind, Source};
+use super::{Content, Format, Note, Pooled, SettingKind, Source};
 use crate::policy::command::{Command, Line};
 use crate::policy::pattern::{Class, Expr};
 use crate::policy::{Argument, Dialect, Effect, Policy, Rule, Tools, View, shell};
@@ -43,7 +43,13 @@ fn read(source: &Source<'_>) -> Result<Content> {
         true => Err(Problem::new("it starts with a byte-order mark").at_line(1).remedy("save it as UTF-8 without one")),
         false => Program::read(&text).map_err(|problem| super::tree::conflict_marker(&text).unwrap_or(problem)),
     };
-    let content = program.map_err(Stop::Refused).and_then(|program| build(Draft::new(source.path), &program));
+    let mut draft = Draft::new(source.path);
+    let hiding = (1..).zip(text.lines()).filter(|(_, line)| line.trim_start().starts_with('#') && line.contains('\r'));
+    draft.notes.extend(hiding.map(|(line, _)| {
+        let message = "a lone carriage return does not end a comment, so Codex ignores what follows it".to_owned();
+        Note::new(IGNORED_RULE, line, message, "save the file with LF or CRLF line ends")
+    }));
+    let content = program.map_err(Stop::Refused).and_then(|program| build(draft, &program));
     content.or_else(|stop| agent::refused(source.path, (&FORMAT, "Codex"), stop, json!([marked, text])))
 }
 

@@ -107,5 +107,6 @@ fn a_file_that_codex_refuses_is_dropped_with_its_cause() {
 fn words_are_literal_and_lint_says_so() {
     only_note(&codex("prefix_rule(['git', 'status:*'])"), "ignored-rule", "no wildcards");
     only_note(&codex("prefix_rule(['npm publish'], 'forbidden')"), "ignored-rule", "its own place");
+    only_note(&codex("# why\rprefix_rule(['rm'], 'forbidden')\r"), "ignored-rule", "carriage return");
     only_note(&codex("prefix_rule([['ls', 'python3']])"), "runs-any-program", "python3 -c");
 }
