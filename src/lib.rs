@@ -30,3 +30,20 @@ pub mod github;
 pub mod broker;
 
 pub mod cli;
+
+pub use canonical::Digest;
+pub use compare::{Change, Comparison, Direction, Verdict, Witness, compare};
+pub use formats::Document;
+pub use policy::{Approval, Call, Decision, Directories, Effect, Policy, Usage, decide};
+pub use problem::{Error, Problem, Result};
+
+/// What this project's own tests and fuzz targets reach into. It can change in any release.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::canonical::parse as parse_json;
+    pub use crate::formats::registry::Server;
+    pub use crate::policy::shell;
+    pub use crate::review::Statement;
+    pub use crate::simulate::{Fixture, Suite, starter, verify_bundle};
+    pub use crate::trust::{Allowlist, Envelope, PayloadType, Settings};
+}

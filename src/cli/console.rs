@@ -1,7 +1,9 @@
 //! Results go to stdout; messages and progress go to stderr.
 
-use std::io::{self, Write as _};
+use std::io::{self, IsTerminal as _, Write};
+use std::process::Child;
 
+use anstream::AutoStream;
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
@@ -19,17 +21,50 @@ pub enum TextOrJson {
 }
 
 /// The process's output. Colour is dropped unless the stream is a terminal that wants it.
-pub struct Console(());
+pub struct Console {
+    paging: Paging,
+}
+
+enum Paging {
+    Off,
+    /// A pager starts with the first result, so that messages before it are not hidden.
+    Wanted,
+    Running(Child, AutoStream<Box<dyn Write>>),
+}
 
 impl Console {
     pub fn new() -> Self {
-        Self(())
+        Self { paging: Paging::Off }
+    }
+
+    /// Sends results through Git's pager, if they would go to a terminal.
+    pub fn page(&mut self) {
+        if io::stdout().is_terminal() {
+            self.paging = Paging::Wanted;
+        }
+    }
+
+    /// Waits until the user has left the pager.
+    pub fn close_pager(&mut self) {
+        if let Paging::Running(mut pager, input) = std::mem::replace(&mut self.paging, Paging::Off) {
+            drop(input);
+            // How the pager ended has no bearing on the command's answer.
+            let _ = pager.wait();
+        }
     }
 
     /// Prints a result. The caller has made the user's text in it [`inert`].
     pub fn print(&mut self, text: &str) -> Result<()> {
-        let mut stdout = anstream::stdout().lock();
-        match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        if let Paging::Wanted = self.paging {
+            self.paging = crate::git::start_pager().map_or(Paging::Off, |(pager, input)| {
+                Paging::Running(pager, AutoStream::new(Box::new(input), AutoStream::choice(&io::stdout())))
+            });
+        }
+        let output: &mut dyn Write = match &mut self.paging {
+            Paging::Running(_, input) => input,
+            Paging::Off | Paging::Wanted => &mut anstream::stdout().lock(),
+        };
+        match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
             // A reader such as `head` has seen enough; the exit status still gives the answer.
             Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
                 Err(Problem::new(format!("cannot write the output: {cause}")).into())

@@ -4,6 +4,7 @@ mod approve;
 mod attest;
 mod broker;
 mod check;
+mod completions;
 mod console;
 mod demo;
 mod diff;
@@ -16,11 +17,13 @@ mod init;
 mod key;
 mod lint;
 mod log;
+mod man;
 mod pin;
 mod policy_file;
 mod progress;
 mod report_format;
 mod save_cases;
+mod schema;
 mod show;
 mod simulate;
 mod sync;
@@ -38,6 +41,13 @@ use console::Console;
 
 #[derive(Parser)]
 #[command(name = "git-trustline", bin_name = "git trustline", version, about, arg_required_else_help = true)]
+#[command(after_help = "Examples:
+  git trustline demo             see it work, in a throwaway repository
+  git trustline diff main        what your changes let agents do; needs no set-up
+  git trustline init             protect this repository
+  git trustline help COMMAND     a command's options and examples
+
+Exit status: 0 fine, 1 the answer is no, 2 could not answer.")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -66,6 +76,9 @@ enum Command {
     Broker(broker::Broker),
     Grant(grant::Grant),
     Github(github::Github),
+    Schema(schema::Schema),
+    Completions(completions::Completions),
+    Man(man::Man),
 }
 
 /// What a command found. An error, exit status 2, means that it could not answer.
@@ -83,6 +96,9 @@ impl Answer {
 
 impl Command {
     fn run(self, console: &mut Console) -> Result<Answer> {
+        if matches!(self, Self::Diff(_) | Self::Log(_) | Self::Lint(_) | Self::Check(_) | Self::Show(_)) {
+            console.page();
+        }
         match self {
             Self::Demo(command) => command.run(console),
             Self::Init(command) => command.run(console),
@@ -105,6 +121,9 @@ impl Command {
             Self::Grant(command) => command.run(console),
             Self::Explain(command) => command.run(console),
             Self::Simulate(command) => command.run(console),
+            Self::Schema(command) => command.run(console),
+            Self::Completions(command) => command.run(console),
+            Self::Man(command) => command.run(console),
         }
     }
 }
@@ -112,7 +131,9 @@ impl Command {
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let mut console = Console::new();
-    match Cli::parse().command.run(&mut console) {
+    let answer = Cli::parse().command.run(&mut console);
+    console.close_pager();
+    match answer {
         Ok(Answer::Fine) => ExitCode::SUCCESS,
         Ok(Answer::No) => ExitCode::from(1),
         Err(error) => {

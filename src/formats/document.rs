@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::Format;
 use super::agent::{self, ShellRules};
 use crate::canonical::Digest;
-use crate::policy::{Call, Policy, Rule};
-use crate::problem::Problem;
+use crate::policy::{Call, Labels, Policy, Rule};
+use crate::problem::{Problem, Result};
 
 type Declared = LazyLock<Value, Box<dyn FnOnce() -> Value + Send>>;
 
@@ -58,6 +58,14 @@ impl Document {
         let Content { policy, settings, notes: noticed, dropped, pooled, merged, shell, declared } = content;
         let (path, notes, digest) = (path.to_owned(), OnceLock::new(), OnceLock::new());
         Self { path, format, policy, settings, dropped, pooled, merged, noticed, shell, notes, declared, digest }
+    }
+
+    /// Reads an agent's own file if `path` is a usual one for it, and else a Trustline policy.
+    ///
+    /// `path` is only a name, with `/` between its segments. An error lists every problem in the file.
+    /// With no registry to go by, every tool's label counts as unknown.
+    pub fn read(path: &str, bytes: &[u8]) -> Result<Self> {
+        super::load(path, bytes, super::by_path(path).unwrap_or(&super::TRUSTLINE), &Labels::new())
     }
 
     /// Stands for a file that is not there: what its consumer does without it.

@@ -26,7 +26,7 @@ pub use history::{Authorship, Merged};
 pub use hooks::{Hook, Installed};
 pub use notes::{NOTES_REF, Notes};
 pub use objects::Commit;
-pub use process::Scratch;
+pub use process::{Scratch, start_pager};
 pub use refs::{Branch, Revisions};
 pub use survey::Survey;
 pub use sync::Synced;

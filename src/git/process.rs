@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, ChildStdin, Command, Output, Stdio};
 
 use crate::problem::{Problem, Result};
 
@@ -41,6 +41,25 @@ fn finish(git: &mut Command) -> Result<Output> {
     let unavailable =
         |cause| Problem::new(format!("cannot run `git`: {cause}")).remedy("install Git and put it on PATH");
     Ok(git.stdin(Stdio::null()).output().map_err(unavailable)?)
+}
+
+/// Starts the pager that Git would use, and as Git would. `None` if there is none, or it does not start.
+pub fn start_pager() -> Option<(Child, ChildStdin)> {
+    let setting = String::from_utf8(finish(Command::new("git").args(["var", "GIT_PAGER"])).ok()?.stdout).ok()?;
+    let words: Vec<&str> = match setting.trim() {
+        "" | "cat" => return None,
+        // With no shell between, a pager that is not installed fails here and does not swallow the output.
+        plain if plain.chars().all(|c| c.is_ascii_alphanumeric() || " -_./".contains(c)) => {
+            plain.split_whitespace().collect()
+        }
+        line => vec!["sh", "-c", line],
+    };
+    let mut pager = Command::new(words.first()?);
+    // Quit if it fits the screen, keep colour, and leave the text behind.
+    pager.env("LESS", std::env::var_os("LESS").unwrap_or("FRX".into()));
+    let mut pager = pager.args(&words[1..]).stdin(Stdio::piped()).spawn().ok()?;
+    let input = pager.stdin.take()?;
+    Some((pager, input))
 }
 
 /// A `git` that is cut off from the user's settings, and finds this very program as `git trustline`.

@@ -36,6 +36,6 @@ pub use push::{Destination, Update, check_push, check_pushed};
 pub use quiet::check_push_quickly;
 pub use replay::Replayed;
 pub use state::{Artifact, State};
-pub use statement::{Predicate, SignedChain};
+pub use statement::{Predicate, SignedChain, Statement};
 pub use verify::{Attestation, Verified, VerifyReport, no_pin};
 pub use walk::Walker;
