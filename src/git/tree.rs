@@ -61,8 +61,10 @@ pub(super) fn push_path(path: &mut String, bytes: &[u8]) {
 struct Tree {
     bytes: Vec<u8>,
     id_len: usize,
+    /// Whether the entries were stored in order.
+    sorted: bool,
     /// In Git's order, each name once.
-    entries: Vec<Entry>,
+    entries: Rc<[Entry]>,
 }
 
 #[derive(Clone, Copy)]
@@ -74,7 +76,7 @@ struct Entry {
 
 impl Tree {
     fn parse(bytes: &[u8], id_len: usize) -> Option<Self> {
-        let mut tree = Self { bytes: bytes.to_vec(), id_len, entries: Vec::new() };
+        let mut tree = Self { bytes: bytes.to_vec(), id_len, sorted: true, entries: Rc::default() };
         let mut entries = Vec::with_capacity(bytes.len() / (id_len + 8));
         let mut at = 0;
         while at < bytes.len() {
@@ -87,13 +89,36 @@ impl Tree {
             }
         }
         let ascending = |entries: &[Entry]| entries.is_sorted_by(|a, b| tree.order(*a, &tree, *b).is_lt());
-        if !ascending(&entries) {
+        let sorted = ascending(&entries);
+        if !sorted {
             entries.sort_by(|a, b| tree.order(*a, &tree, *b));
             // With a name given twice, a checkout and a reviewer could each get a different file.
             ascending(&entries).then_some(())?;
         }
-        tree.entries = entries;
+        (tree.entries, tree.sorted) = (entries.into(), sorted);
         Some(tree)
+    }
+
+    /// Most commits only edit files, so that a directory differs from its last version in nothing but ids.
+    fn with_other_ids(&self, bytes: &[u8]) -> Option<Self> {
+        let start = |at: usize| at.checked_sub(1).map_or(0, |before| self.entries[before].name_end + 1 + self.id_len);
+        let mut from = 0;
+        (bytes.len() == self.bytes.len()).then_some(())?;
+        while let Some(offset) = first_difference(&self.bytes, bytes, from) {
+            let at = self.entries.partition_point(|entry| entry.name_end < offset);
+            from = Some(start(at)).filter(|end_of_id| self.sorted && offset < *end_of_id)?;
+        }
+        Some(Self { bytes: bytes.to_vec(), entries: self.entries.clone(), ..*self })
+    }
+
+    /// Of the entries that this tree shares with `other`, those from the first to the last with another id.
+    fn differing(&self, other: &Self) -> &[Entry] {
+        let offsets = std::iter::successors(first_difference(&self.bytes, &other.bytes, 0), |offset| {
+            first_difference(&self.bytes, &other.bytes, offset + 1)
+        });
+        let (first, last) = (offsets.clone().next().unwrap_or(0), offsets.last().unwrap_or(0));
+        let after = |offset| self.entries.partition_point(|entry| entry.name_end < offset);
+        &self.entries[after(first).saturating_sub(1)..after(last)]
     }
 
     fn name(&self, entry: Entry) -> &[u8] {
@@ -121,6 +146,14 @@ impl Tree {
         let wanted = |entry: &Entry| entry.kind.is_none() == directory && self.name(*entry) == name.as_bytes();
         self.entries.iter().copied().find(wanted)
     }
+}
+
+/// The first offset from `from` on at which two texts of one length differ.
+fn first_difference(one: &[u8], other: &[u8], from: usize) -> Option<usize> {
+    const STRIDE: usize = 128;
+    let start =
+        from + STRIDE * one[from..].chunks(STRIDE).zip(other[from..].chunks(STRIDE)).position(|(a, b)| a != b)?;
+    Some(start + one[start..].iter().zip(&other[start..]).position(|(a, b)| a != b)?)
 }
 
 /// Reads trees, and keeps the last version of each directory: the next commit mostly needs the same ones.
@@ -175,7 +208,10 @@ impl<'r> Trees<'r> {
         if let Some((_, tree)) = slot.as_deref().filter(|(known, _)| *known == id) {
             return Ok(tree.clone());
         }
-        let tree = self.repo.read(id, ObjectType::Tree, |bytes| Tree::parse(bytes, self.repo.id_len()))?;
+        let tree = self.repo.read(id, ObjectType::Tree, |bytes| {
+            let edited = slot.as_deref().and_then(|(_, last)| last.with_other_ids(bytes));
+            edited.or_else(|| Tree::parse(bytes, self.repo.id_len()))
+        })?;
         let tree = Rc::new(tree.ok_or_else(|| damaged(id, "it is not a well-formed tree"))?);
         match slot {
             Some(slot) => *slot = (id, tree.clone()),
@@ -206,7 +242,12 @@ impl<'r> Trees<'r> {
             Problem::new(format!("a commit has over {MAX_PATHS} files, or directories nested {MAX_DEPTH} deep"))
                 .remedy("drop that commit from the branch")
         })?;
-        let (mut olds, mut news) = (old.entries.iter().copied().peekable(), new.entries.iter().copied().peekable());
+        let mut span = (&old.entries[..], &new.entries[..]);
+        if Rc::ptr_eq(&old.entries, &new.entries) {
+            span.0 = old.differing(&new);
+            span.1 = span.0;
+        }
+        let (mut olds, mut news) = (span.0.iter().copied().peekable(), span.1.iter().copied().peekable());
         let directory_len = path.len();
         loop {
             let order = match (olds.peek(), news.peek()) {

@@ -7,7 +7,8 @@ use git_trustline::review::Walker;
 use git_trustline::trust::{Envelope, KeySource, PayloadType, Signer};
 use serde_json::Value;
 
-use crate::support::{BINARY, Dir, Run};
+use crate::long_histories::writing;
+use crate::support::{BINARY, Dir};
 
 const NOTES: &str = "refs/notes/trustline";
 
@@ -23,23 +24,7 @@ impl Dir {
 
     /// Adds commits that change no policy, and returns their ids.
     fn many_commits(&self, count: usize) -> Vec<String> {
-        let commit = |number: usize| {
-            let from = if number == 0 { "from refs/heads/main^0\n" } else { "" };
-            format!(
-                "commit refs/heads/main\ncommitter T <t@example.invalid> 0 +0000\ndata 0\n{from}M 644 inline n\ndata <<.\n{number}\n.\n"
-            )
-        };
-        Run::of(
-            self.command("git").args(["fast-import", "--quiet"]),
-            (0..count).map(commit).collect::<String>().as_bytes(),
-        )
-        .ok();
-        self.sh(&format!("git reset --hard && git rev-list --reverse -{count} main"))
-            .ok()
-            .stdout
-            .lines()
-            .map(str::to_owned)
-            .collect()
+        self.import((0..count).map(|number| writing("n", number)))
     }
 
     #[track_caller]

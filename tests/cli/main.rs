@@ -10,6 +10,7 @@ mod gate_refuses;
 mod hooks;
 mod hostile_histories;
 mod keys;
+mod long_histories;
 mod repositories;
 mod simulate;
 mod support;

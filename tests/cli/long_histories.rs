@@ -1,0 +1,73 @@
+//! The short cuts that make a long history quick must find all that the long way would.
+
+use std::collections::BTreeMap;
+
+use git_trustline::git::{Repo, Trees};
+
+use crate::support::{Dir, Run};
+
+impl Dir {
+    /// Adds one commit to main for each list of `fast-import` file commands, and returns their ids.
+    pub fn import(&self, commits: impl IntoIterator<Item = String>) -> Vec<String> {
+        let commit = |(number, changes): (usize, String)| {
+            let from = if number == 0 { "from refs/heads/main^0\n" } else { "" };
+            format!("commit refs/heads/main\ncommitter T <t@example.invalid> 0 +0000\ndata 0\n{from}{changes}")
+        };
+        let stream: Vec<String> = commits.into_iter().enumerate().map(commit).collect();
+        Run::of(self.command("git").args(["fast-import", "--quiet"]), stream.concat().as_bytes()).ok();
+        let listed = self.sh(&format!("git reset --hard && git rev-list --reverse -{} main", stream.len())).ok();
+        listed.stdout.lines().map(str::to_owned).collect()
+    }
+}
+
+pub fn writing(path: &str, content: impl std::fmt::Display) -> String {
+    format!("M 644 inline {path}\ndata <<.\n{content}\n.\n")
+}
+
+#[test]
+fn a_narrowing_deep_in_the_tree_and_in_the_history_is_not_overlooked() {
+    const PATH: &str = "apps/web/.claude/settings.json";
+    let [wide, narrow] = [r#""Bash(make)""#, ""].map(|rules| format!(r#"{{"permissions": {{"allow": [{rules}]}}}}"#));
+    // Either side of where one batch of commits ends and the next begins.
+    for before_tip in [999, 1000, 1001, 2050] {
+        let dir = Dir::empty_clone("");
+        dir.write(PATH, &wide).init().commit("protect");
+        let commits = dir.import((0..2100).rev().map(|age| match age {
+            _ if age == before_tip => writing(PATH, &narrow),
+            _ if age == before_tip - 1 => writing(PATH, &wide),
+            _ => writing("apps/web/main.js", age),
+        }));
+        dir.sh("git trustline check").exits(1).says("Bash");
+        dir.trustline(&["check", &commits[2099 - before_tip]]).ok();
+    }
+}
+
+#[test]
+fn the_differences_between_random_trees_are_those_that_git_lists() {
+    let (dir, mut rng) = (Dir::repository(), fastrand::Rng::with_seed(1));
+    dir.commit("empty");
+    let mut change = || {
+        let names: Vec<&str> = (0..rng.u8(1..4)).map(|_| ["a", "a.b", "a0", "b", "c", "d"][rng.usize(..6)]).collect();
+        match rng.u8(..10) {
+            0 => format!("D {}\n", names.join("/")),
+            1 => writing(&names.join("/"), rng.u8(..)).replace("M 644", "M 755"),
+            _ => writing(&format!("{}.txt", names[..names.len().min(2)].join("/")), rng.u8(..)),
+        }
+    };
+    let commits = dir.import((0..400).map(|number| (0..=number % 3).map(|_| change()).collect()));
+    let (repo, git) = (Repo::open(&dir.path).unwrap(), git2::Repository::open(&dir.path).unwrap());
+    let trees: Vec<_> = commits.iter().map(|id| repo.commit(repo.resolve(id).unwrap()).unwrap().tree).collect();
+    let mut reader = Trees::new(&repo);
+    for (old, new) in trees.iter().zip(&trees[1..]).chain(trees.iter().zip(&trees[7..]).rev()) {
+        let mut found = BTreeMap::new();
+        reader
+            .diff(Some(*old), *new, &mut |path, file| drop(found.insert(path.to_owned(), file.map(|f| f.id))))
+            .unwrap();
+        let [old, new] = [old, new].map(|id| git.find_tree(*id).unwrap());
+        let diff = git.diff_tree_to_tree(Some(&old), Some(&new), None).unwrap();
+        let listed = diff.deltas().map(|delta| delta.new_file());
+        let listed = listed
+            .map(|file| (file.path().unwrap().to_str().unwrap().replace('\\', "/"), file.exists().then(|| file.id())));
+        assert_eq!(found, listed.collect());
+    }
+}
