@@ -63,8 +63,8 @@ impl Stage<'_> {
         self.show("trustline init --key ../reviewer-key", true)?;
         self.quietly(&["add -A", "commit -m Protect", "push -u origin main"])?;
 
-        self.narrate("Someone adds one entry to the agent's list of documentation hosts. What does that allow?")?;
-        let widened = starter::POLICY.replace("\"docs.rs\"", "\"docs.rs\", \"*.githubusercontent.com\"");
+        self.narrate("Someone tidies the agent's policy, in two small edits. What can the agent do now?")?;
+        let widened = starter::POLICY.replace(" \".devcontainer\",", "").replace("limit = 200", "limit = 500");
         write(&self.here.join(starter::POLICY_PATH), &widened)?;
         self.show("trustline diff", true)?;
 

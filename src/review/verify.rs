@@ -1,5 +1,7 @@
 //! Offline verification: trusted from the pin, signed by an attester, and all that was signed still adds up.
 
+use std::collections::hash_map::Entry;
+
 use foldhash::HashMap;
 use serde::Serialize;
 
@@ -88,7 +90,7 @@ pub(super) struct Examined {
 /// Checks notes, and each bundle and each state's replay only once.
 pub(super) struct Auditor {
     notes: Notes,
-    bundles: HashMap<Digest, Result<Chain, Finding>>,
+    bundles: HashMap<Digest, Result<Chain, (&'static str, String)>>,
     replays: HashMap<Digest, Vec<SignedChain>>,
 }
 
@@ -119,28 +121,31 @@ impl Auditor {
 
     fn broken_bundle(&mut self, repo: &Repo, chains: &[SignedChain]) -> Result<Option<Finding>> {
         for SignedChain { policy, bundle, chain } in chains {
-            if !self.bundles.contains_key(bundle) {
-                let about = |code, cause: &str| fault(code, &format!("the audit bundle of `{policy}` {cause}"));
-                let check = |bytes: &[u8]| match verify_bundle(bytes) {
-                    Ok(Ok(chain)) if Digest::of(&[bytes]) == *bundle => Ok(chain),
-                    Ok(Err(broken)) => Err(about(broken.code, &format!("is broken: {}", broken.message))),
-                    _ => Err(about("bundle-altered", "is not the one that was signed")),
-                };
-                let checked = self.notes.file(*bundle).map(|blob| repo.with_blob(blob, check)).transpose()?;
-                self.bundles.insert(*bundle, checked.unwrap_or_else(|| Err(about("bundle-missing", "is missing"))));
-            }
-            match &self.bundles[bundle] {
-                Ok(found) if found == chain => {}
-                Ok(_) => return Ok(Some(fault("bundle-altered", "an audit chain does not end as was signed"))),
-                Err(finding) => return Ok(Some(finding.clone())),
-            }
+            let stored = match self.bundles.entry(*bundle) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(slot) => {
+                    let check = |bytes: &[u8]| match verify_bundle(bytes) {
+                        Ok(Ok(chain)) if Digest::of(&[bytes]) == *bundle => Ok(chain),
+                        Ok(Err(broken)) => Err((broken.code, format!("is broken: {}", broken.message))),
+                        _ => Err(("bundle-altered", "is not the one that was signed".to_owned())),
+                    };
+                    let checked = self.notes.file(*bundle).map(|blob| repo.with_blob(blob, check)).transpose()?;
+                    slot.insert(checked.unwrap_or_else(|| Err(("bundle-missing", "is missing".to_owned()))))
+                }
+            };
+            let (code, cause) = match stored {
+                Ok(found) if found == chain => continue,
+                Ok(_) => ("bundle-altered", "does not end as was signed"),
+                Err((code, cause)) => (*code, cause.as_str()),
+            };
+            return Ok(Some(fault(code, &format!("the audit bundle of `{policy}` {cause}"))));
         }
         Ok(None)
     }
 
     fn reproduces(&mut self, walker: &mut Walker<'_>, predicate: &Predicate, trusted: &Trusted) -> Result<bool> {
-        if !self.replays.contains_key(&trusted.digest) {
-            self.replays.insert(trusted.digest, super::attest::replay(&trusted.state)?.0);
+        if let Entry::Vacant(slot) = self.replays.entry(trusted.digest) {
+            slot.insert(super::attest::replay(&trusted.state)?.0);
         }
         let old = match predicate.base.as_ref().map(|base| walker.repo.parse_id(base.as_bytes())) {
             Some(Some(base)) => walker.loader.commit(base)?.state.clone(),

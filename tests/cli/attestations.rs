@@ -48,7 +48,7 @@ impl Dir {
         let notes = repository.find_reference(NOTES).unwrap().peel_to_commit().unwrap();
         let name = self.sh(&format!("git ls-tree -r --name-only {NOTES} bundles")).ok().stdout;
         let mut update = git2::build::TreeUpdateBuilder::new();
-        update.upsert(name.trim(), repository.blob(content).unwrap(), git2::FileMode::Blob);
+        update.upsert(name.trim(), repository.blob(content).unwrap(), git2::FileMode::Blob).unwrap();
         let tree = repository.find_tree(update.create_updated(&repository, &notes.tree().unwrap()).unwrap()).unwrap();
         let author = git2::Signature::now("T", "t@example.invalid").unwrap();
         repository.commit(Some(NOTES), &author, &author, "", &tree, &[&notes]).unwrap();
@@ -191,7 +191,7 @@ fn changing_any_one_byte_of_a_payload_or_its_bundle_fails() {
         (repository.find_commit(original).unwrap(), git2::Signature::now("T", "t@example.invalid").unwrap());
     let replace = |path: &str, content: &[u8]| {
         let mut update = git2::build::TreeUpdateBuilder::new();
-        update.upsert(path, repository.blob(content).unwrap(), git2::FileMode::Blob);
+        update.upsert(path, repository.blob(content).unwrap(), git2::FileMode::Blob).unwrap();
         let tree = repository.find_tree(update.create_updated(&repository, &start.tree().unwrap()).unwrap()).unwrap();
         repository
             .reference(NOTES, repository.commit(None, &author, &author, "", &tree, &[]).unwrap(), true, "")

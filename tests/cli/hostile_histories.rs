@@ -77,7 +77,7 @@ impl World<'_> {
             for (path, text) in
                 [(POLICY, allowing(&tools.join(" "))), (TRUST, state.trust_file()), (ALLOWLIST, files.list.to_text())]
             {
-                update.upsert(path, self.git.blob(text.as_bytes()).unwrap(), git2::FileMode::Blob);
+                update.upsert(path, self.git.blob(text.as_bytes()).unwrap(), git2::FileMode::Blob).unwrap();
             }
         }
         let empty = self.git.find_tree(self.git.treebuilder(None).unwrap().write().unwrap()).unwrap();

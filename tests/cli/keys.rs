@@ -94,7 +94,7 @@ fn the_demo_tells_its_story_and_leaves_a_repository_that_verifies() {
     let dir = Dir::new();
     dir.sh("git trustline demo kept")
         .ok()
-        .says("githubusercontent.com")
+        .says(".devcontainer")
         .says("is blocked")
         .says("Approved by")
         .says("verified");

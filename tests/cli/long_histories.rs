@@ -60,9 +60,7 @@ fn the_differences_between_random_trees_are_those_that_git_lists() {
     let mut reader = Trees::new(&repo);
     for (old, new) in trees.iter().zip(&trees[1..]).chain(trees.iter().zip(&trees[7..]).rev()) {
         let mut found = BTreeMap::new();
-        reader
-            .diff(Some(*old), *new, &mut |path, file| drop(found.insert(path.to_owned(), file.map(|f| f.id))))
-            .unwrap();
+        reader.diff(Some(*old), *new, &mut |path, file| _ = found.insert(path.to_owned(), file.map(|f| f.id))).unwrap();
         let [old, new] = [old, new].map(|id| git.find_tree(*id).unwrap());
         let diff = git.diff_tree_to_tree(Some(&old), Some(&new), None).unwrap();
         let listed = diff.deltas().map(|delta| delta.new_file());
