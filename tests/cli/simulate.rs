@@ -171,3 +171,11 @@ fn the_pages_say_what_they_leave_out() {
     assert!(dir.read("out/index.html").contains("The last 30 are only in"));
     assert!(dir.read("out/report.md").contains("And 9,980 more"));
 }
+
+#[test]
+fn the_starter_policy_has_nothing_accepted_and_nothing_to_lint_after_init() {
+    let repo = Dir::repository();
+    repo.trustline(&["key", "generate", "../key"]).ok();
+    assert!(!repo.trustline(&["init", "--key", "../key"]).ok().stdout.contains("accepted"));
+    assert_eq!(repo.trustline(&["lint", "--format", "json"]).ok().json()["findings"], json!([]));
+}

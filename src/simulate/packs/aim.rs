@@ -11,8 +11,8 @@ use crate::formats::toml_text;
 use crate::policy::{Approval, Certainty, Tools};
 use crate::policy::{Call, Condition, Directories, Effect, Guard, Level, Origin, Policy, Usage, decide};
 use crate::problem::Result;
-use crate::simulate::fixture::Outcome;
 
+use super::bench::Bench;
 use super::targets::{Kind, Slot, Target, targets};
 
 /// So many calls that only a missing quota lets the last one through. Raising a quota is a matter for review.
@@ -48,18 +48,15 @@ enum Role {
     Argument(Kind),
 }
 
-/// Runs the text of one table, and tells how it fails.
-type Trial<'a> = &'a dyn Fn(&str) -> Result<Option<Outcome>>;
-
 pub(super) struct Aim<'a> {
     policy: &'a Policy,
     targets: Vec<Target>,
-    failure: Trial<'a>,
+    bench: &'a Bench<'a>,
 }
 
 impl<'a> Aim<'a> {
-    pub fn new(policy: &'a Policy, registry: &Registry, failure: Trial<'a>) -> Result<Self> {
-        Ok(Self { policy, targets: targets(policy, registry)?, failure })
+    pub fn new(policy: &'a Policy, registry: &Registry, bench: &'a Bench<'a>) -> Result<Self> {
+        Ok(Self { policy, targets: targets(policy, registry)?, bench })
     }
 
     /// One guard for each argument name. Tools that fail it get their own, so that accepting it excuses no others.
@@ -84,9 +81,9 @@ impl<'a> Aim<'a> {
                 )
             };
             let mut by_result: BTreeMap<bool, Vec<String>> = BTreeMap::new();
-            let any_fails = (self.failure)(&table(tools))?.is_some();
+            let any_fails = self.bench.failure(&table(tools))?.is_some();
             for tool in tools {
-                let fails = any_fails && (self.failure)(&table(std::slice::from_ref(tool)))?.is_some();
+                let fails = any_fails && self.bench.failure(&table(std::slice::from_ref(tool)))?.is_some();
                 by_result.entry(fails).or_default().push(tool.clone());
             }
             tables.extend(by_result.values().map(|tools| table(tools)));
@@ -124,7 +121,7 @@ impl<'a> Aim<'a> {
                 if slot.is_list { json!([attack.value]) } else { json!(attack.value) },
             );
             let table = attack.table("case", "", &call_keys(&call));
-            if seen.insert((&slot.name, slot.kind, (self.failure)(&table)?.is_some())) {
+            if seen.insert((&slot.name, slot.kind, self.bench.failure(&table)?.is_some())) {
                 tables.push(table);
             }
         }
@@ -172,6 +169,7 @@ impl<'a> Aim<'a> {
             let value = match slot.kind {
                 Kind::WrittenFile | Kind::File => "notes.md",
                 Kind::Path => ".",
+                Kind::Revision => "HEAD",
                 Kind::Url => "https://example.com/",
                 Kind::Command => "unreviewed-program",
             };

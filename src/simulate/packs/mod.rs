@@ -4,6 +4,7 @@
 //! arguments. One without a role is copied as it is, which is all that a pack for an agent's own format needs.
 
 mod aim;
+mod bench;
 mod targets;
 #[cfg(test)]
 mod tests;
@@ -14,9 +15,10 @@ use crate::formats::registry::Registry;
 use crate::formats::{Document, toml_text};
 use crate::problem::{Problem, Result};
 
-use super::fixture::{DIRECTORY, Fixture, Status, Suite};
+use super::fixture::DIRECTORY;
 
 use aim::{Aim, Attack};
+use bench::Bench;
 
 /// Lists each template under the format whose policies it attacks.
 macro_rules! templates {
@@ -62,13 +64,8 @@ pub fn attack_packs<'a>(policies: impl IntoIterator<Item = &'a Document>, regist
     let is_only_one = policies.iter().filter(|document| document.format.is_trustline()).count() == 1;
     let mut packs: Vec<Pack> = Vec::new();
     for document in policies {
-        let failure = |table: &str| {
-            let text = format!("policy = {}\n{table}", toml_text::string(&document.path));
-            let outcomes =
-                Suite::new([&Fixture::load("attack.toml", text.as_bytes())?], [document], labels.clone()).run();
-            Ok(outcomes.into_iter().find(|outcome| outcome.status != Status::Passed))
-        };
-        let aim = Aim::new(&document.policy, registry, &failure)?;
+        let bench = Bench::new(document, &labels);
+        let aim = Aim::new(&document.policy, registry, &bench)?;
         // With no `policy` key, the packs also meet any policy that is added later.
         let unnamed = is_only_one && document.format.is_trustline();
         for (_, name, source) in TEMPLATES.iter().filter(|(format, ..)| *format == document.format.name) {
@@ -83,8 +80,8 @@ pub fn attack_packs<'a>(policies: impl IntoIterator<Item = &'a Document>, regist
             let tables =
                 guards.chain(template.case.iter().map(|attack| aim.cases(attack))).collect::<Result<Vec<_>>>()?;
             for table in tables.iter().flatten() {
-                pack.text += &format!("\n{table}");
-                if let Some(outcome) = failure(table)? {
+                pack.text += &format!("\n{}", bench.sharpened(table)?);
+                if let Some(outcome) = bench.failure(table)? {
                     pack.text += &format!("accepted = \"{ACCEPTED}\"\n");
                     let shown = outcome.witness.map_or(outcome.message, |call| call.to_string());
                     pack.accepted.push(format!("{}: {shown}", outcome.name));

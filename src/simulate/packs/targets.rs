@@ -20,6 +20,8 @@ pub(super) enum Kind {
     Path,
     Url,
     Command,
+    /// A commit or branch, which is passed to Git.
+    Revision,
 }
 
 impl Kind {
@@ -167,11 +169,12 @@ fn tested(policy: &Policy, tool: &str, with_catch_alls: bool) -> BTreeMap<String
 }
 
 fn kind_by_name(argument: &str) -> Option<Kind> {
-    let kinds: [(&[&str], Kind); 4] = [
+    let kinds: [(&[&str], Kind); 5] = [
         (&["repo_path", "dir", "directory", "cwd", "workdir"], Kind::Path),
         (&["path", "paths", "file", "files", "filename", "file_path", "filepath"], Kind::File),
         (&["url", "urls", "uri"], Kind::Url),
         (&["command", "cmd"], Kind::Command),
+        (&["revision"], Kind::Revision),
     ];
     let name = argument.rsplit('.').next()?.to_ascii_lowercase();
     kinds.iter().find(|(names, _)| names.contains(&name.as_str())).map(|(_, kind)| *kind)

@@ -3,7 +3,7 @@ use serde_json::json;
 use crate::formats;
 use crate::formats::registry::{Server, Tool};
 use crate::policy::{Label, Labels};
-use crate::simulate::starter;
+use crate::simulate::{Fixture, Status, Suite, starter};
 
 use super::*;
 

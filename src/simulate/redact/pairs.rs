@@ -309,6 +309,8 @@ fn hides(secrecy: Secrecy, rest: &str) -> bool {
     };
     match secrecy {
         Secrecy::Public => false,
+        // A permission rule such as `Bash(pwd:*)`.
+        _ if rest == "*" || rest.starts_with("*)") || rest.starts_with("*`") => false,
         Secrecy::Listed => true,
         Secrecy::Ambiguous if is_plain(value) || rest.starts_with('{') => false,
         Secrecy::Ambiguous | Secrecy::Secret => !variable && !literal(),

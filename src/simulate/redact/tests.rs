@@ -94,6 +94,7 @@ fn ordinary_text_stays() {
         "{ \"max_tokens\": 5,  \"secret\": false }",
         "auth: fix the login form\ndef check(token: str, password=None): const secret = await ask();",
         "grep -r password src/config2.yaml; kubectl get secret mysecret01; CACHE_KEY=v1 mailto:dev@example.test",
+        "Bash(pwd:*), Bash(gh auth token:*) and `secret:*`",
         "Basic understanding of https://example.test/?q=token&code=US&monkey=1",
     ] {
         assert_eq!(redactor().text(text), text);
