@@ -6,7 +6,7 @@ use crate::formats;
 use crate::git::Repo;
 use crate::problem::Result;
 use crate::report::Report;
-use crate::review::{Finding, Loader, lint};
+use crate::review::{Finding, Loader, Severity, lint};
 use crate::text::read_file;
 
 use super::Answer;
@@ -16,7 +16,7 @@ use super::report_format::ReportFormat;
 
 /// Find rules that do nothing, or more than they seem to
 #[derive(clap::Args)]
-#[command(after_help = "Exits 1 if it finds anything. It needs no `init`.
+#[command(after_help = "Exits 1 if it finds an error or a warning; notes alone give 0. It needs no `init`.
 
 Examples:
   git trustline lint
@@ -43,7 +43,7 @@ impl Lint {
         };
         let mut findings = by_file.concat();
         findings.retain(|finding| !self.ignore.iter().any(|code| code == finding.code));
-        let answer = Answer::fine_if(findings.is_empty());
+        let answer = Answer::fine_if(findings.iter().all(|finding| finding.severity == Severity::Notice));
         self.format.print(console, &Report::of_lint(findings, by_file.len()))?;
         Ok(answer)
     }

@@ -1,12 +1,8 @@
 //! Puts one change into words.
 
 use serde::Serialize;
-use serde_json::Value;
 
-use crate::compare::{
-    Change, Citation, Direction, Doubt, EarlierCalls, QuotaChange, SettingChange, Side, Verdict, Witness,
-};
-use crate::formats::Setting;
+use crate::compare::{Change, Citation, Direction, Doubt, EarlierCalls, QuotaChange, Side, Witness};
 use crate::policy::{Effect, Level, Origin};
 use crate::review::{How, OtherChange, PolicyDiff, Subject};
 use crate::simulate::Redactor;
@@ -37,7 +33,7 @@ pub(super) struct Recorded {
 /// Words the changes to one file.
 pub(super) struct Wording<'a> {
     policy: &'a PolicyDiff,
-    redactor: Redactor,
+    pub redactor: Redactor,
     /// The line of each rule of the new version, by id.
     lines: foldhash::HashMap<&'a str, u32>,
 }
@@ -86,6 +82,7 @@ impl<'a> Wording<'a> {
             }
             _ => format!("calls that no rule matches are now {}", participle(change.to)),
         };
+        entry.consequence = self.consequence(change);
         entry.impact = recorded.and_then(|recorded| impact(change, recorded));
         entry.remarks.extend(preconditions(&change.witness, change.quota.is_some()));
         let mut witness = change.witness.clone();
@@ -93,6 +90,15 @@ impl<'a> Wording<'a> {
             *call = without_credentials(call);
         }
         DecisionChange { from: change.from, to: change.to, witness, entry, recorded }
+    }
+
+    /// Where a rule has stopped getting in the way, the rule that now grants the call is the other half of the story.
+    fn consequence(&self, change: &Change) -> Option<String> {
+        let lifted = change.cause.as_ref().is_some_and(|cause| cause.side == Side::Old) && change.quota.is_none();
+        let granting = change.counterpart.as_ref().filter(|rule| rule.origin == Origin::Written)?;
+        let verb = if change.to == Effect::Allow { "allows" } else { "asks about" };
+        (lifted && change.direction() == Direction::Wider)
+            .then(|| format!("so `{}` {verb} it", self.text(&granting.id)))
     }
 
     pub fn doubt(&self, doubt: &Doubt) -> Entry {
@@ -114,40 +120,6 @@ impl<'a> Wording<'a> {
         });
         entry.line = if rule.side == Side::New { rule.line } else { self.lines.get(&*rule.id).copied() };
         entry.old_line = rule.line.filter(|_| entry.line.is_none());
-    }
-
-    pub fn setting(&self, change: &SettingChange) -> Option<Entry> {
-        let (old, new) = (change.old.as_ref(), change.new.as_ref());
-        let how = old.map_or(How::Added, |_| new.map_or(How::Removed, |_| How::Changed));
-        let name = &new.or(old)?.name;
-        let unmodelled = (change.verdict == Verdict::Unproven).then_some("what it does is outside the model");
-        let message = change.why.or(unmodelled).map_or_else(|| name.clone(), |why| format!("{name}: {why}"));
-        let mut entry = self.entry("setting", Tone::of(change.verdict), how.word(), &message);
-        entry.line = new.map(|setting| setting.line).filter(|line| *line > 0);
-        entry.old_line = old.map(|setting| setting.line).filter(|line| *line > 0 && new.is_none());
-
-        let mut values = [old, new].map(|setting| setting.map(|setting| self.value(setting)));
-        if let ([Some(Value::Object(before)), Some(Value::Object(after))], Some((old, new))) =
-            (&mut values, old.zip(new))
-        {
-            for shown in [before, after] {
-                shown.retain(|key, _| old.value.get(key).is_none_or(|value| new.value.get(key) != Some(value)));
-            }
-        }
-        let sides = [RemarkKind::Was, RemarkKind::Now].into_iter().zip(&values);
-        entry.remarks = sides
-            .filter_map(|(kind, value)| Some(kind.says(value.as_ref().filter(|value| !value.is_null())?.to_string())))
-            .collect();
-        if values[0] == values[1] && old.zip(new).is_some_and(|(old, new)| old.value != new.value) {
-            entry.remarks = vec![RemarkKind::Help.says("what changed is redacted here; `git diff` shows it")];
-        }
-        Some(entry)
-    }
-
-    fn value(&self, setting: &Setting) -> Value {
-        let mut value = setting.value.clone();
-        self.redactor.value(&mut value);
-        value
     }
 }
 

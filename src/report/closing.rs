@@ -3,7 +3,7 @@
 use crate::compare::Verdict;
 use crate::git::short;
 use crate::review::{CheckReport, Finding, Severity, StateDiff};
-use crate::text::counted;
+use crate::text::{counted, grouped};
 
 use super::entry::Tone;
 use super::{Differences, Heading};
@@ -66,12 +66,10 @@ pub(super) fn of_check(check: &CheckReport, found: Option<&Differences>, finding
         }
         None => (Tone::Good, "Passed: agents can do nothing new"),
     };
-    let next = match (error, check.state.digest()) {
-        (Some(Finding { remedy: Some(remedy), .. }), _) => format!("Blocked: {remedy}."),
-        (Some(_), _) => "Blocked.".to_owned(),
-        (None, Some(state)) if approved => format!("Passed: state {} is approved.", state.short()),
-        (None, Some(state)) if check.trusted => format!("Passed: state {} is trusted.", state.short()),
-        (None, _) => "Passed, but the result is not trusted.".to_owned(),
+    let next = match (error, check.state.digest().filter(|_| check.trusted)) {
+        (Some(Finding { remedy: Some(remedy), .. }), _) => format!("Next: {remedy}."),
+        (None, Some(state)) => format!("State {} is trusted.", state.short()),
+        _ => String::new(),
     };
     let onto = check.target.as_ref().map(|target| format!(" onto {target}")).unwrap_or_default();
     let summary = found.map_or_else(|| "A file is invalid, so nothing was compared.".to_owned(), summary);
@@ -96,17 +94,24 @@ pub(super) fn summary(found: &Differences) -> String {
     let changes = found.policies.iter().flat_map(|policy| &policy.changes);
     let wider = changes.clone().filter(|change| change.entry.tone == Tone::Bad).count();
     let open: usize = found.policies.iter().map(|policy| policy.unproven.len()).sum();
-    let counts = [(wider, "widening"), (changes.count() - wider, "narrowing"), (open, "open question")];
+    let counts = [(wider, "widening"), (changes.clone().count() - wider, "narrowing"), (open, "open question")];
     let mut parts =
         Vec::from_iter(counts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(*count, noun)));
     if parts.is_empty() {
         parts.push("No decision changes".to_owned());
     }
-    let unmodelled = found.other_changes.iter().any(|entry| entry.code == "setting" && entry.tone == Tone::Warn);
-    if open == 0 && !unmodelled && !found.policies.is_empty() {
+    let settings = |tone| found.other_changes.iter().filter(|it| it.code == "setting" && it.tone == tone).count();
+    let (widened, unmodelled) = (settings(Tone::Bad), settings(Tone::Warn));
+    // Beside a new program, a proof that nothing else changed would be false comfort.
+    let reassures = changes.count() > 0 || found.other_changes.is_empty();
+    if open == 0 && unmodelled == 0 && reassures {
         parts.push("proved over all calls".to_owned());
     }
-    let others = Some(found.other_changes.len()).filter(|count| *count > 0);
-    let others = others.map(|count| format!("; {}", counted(count, "other change"))).unwrap_or_default();
-    format!("{}{others}.", parts.join(", "))
+    let besides = [
+        (widened == 1).then(|| "1 program or setting widens".to_owned()),
+        (widened > 1).then(|| format!("{} programs or settings widen", grouped(widened as u64))),
+        Some(found.other_changes.len() - widened).filter(|rest| *rest > 0).map(|rest| counted(rest, "other change")),
+    ];
+    let besides = Vec::from_iter(besides.into_iter().flatten()).join(", ");
+    format!("{}{}{besides}.", parts.join(", "), if besides.is_empty() { "" } else { "; " })
 }

@@ -44,6 +44,11 @@ pub(super) struct Entry {
     /// For something that only the old version has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub old_line: Option<u32>,
+    /// A setting's value before and after.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub old: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub new: Option<Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub remarks: Vec<Remark>,
     #[serde(skip)]
@@ -57,6 +62,9 @@ pub(super) struct Entry {
     /// The call that shows it.
     #[serde(skip)]
     pub call: Option<String>,
+    /// A clause to follow the message.
+    #[serde(skip)]
+    pub consequence: Option<String>,
     /// What it does to recorded calls.
     #[serde(skip)]
     pub impact: Option<String>,
@@ -113,8 +121,8 @@ impl Entry {
             Severity::Notice => (Tone::Muted, "note"),
         };
         let commit = finding.commit.as_ref().and_then(|id| id.get(..10)).filter(|id| !finding.message.contains(id));
-        let example = finding.witness.as_ref().map(shown).filter(|call| !finding.message.contains(call));
-        let example = example.map(|call| RemarkKind::Example.says(call));
+        let example = finding.witness.as_ref().filter(|_| finding.code != "redundant");
+        let example = example.and_then(|call| example_beside(&finding.message, call));
         Self {
             code: finding.code,
             message: commit.map_or_else(String::new, |id| format!("in commit {id}: ")) + &finding.message,
@@ -130,6 +138,10 @@ impl Entry {
 
     pub fn severity(&self) -> Severity {
         self.severity.unwrap_or(if self.tone <= Tone::Warn { Severity::Warning } else { Severity::Notice })
+    }
+
+    pub fn help(&self) -> Option<&str> {
+        self.remarks.iter().find(|remark| remark.kind == RemarkKind::Help).map(|remark| &*remark.text)
     }
 
     /// `PATH:LINE`, or `PATH`.
@@ -149,7 +161,8 @@ impl Entry {
     pub fn sentence(&self) -> String {
         let place = self.short_place().map(|place| format!(" ({place})"));
         let impact = self.impact.as_ref().map(|impact| format!("; {impact}"));
-        [Some(self.message.clone()), place, impact].into_iter().flatten().collect()
+        let consequence = self.consequence.as_ref().map(|clause| format!(", {clause}"));
+        [Some(self.message.clone()), place, consequence, impact].into_iter().flatten().collect()
     }
 
     /// Everything but the label, for a format that has no layout and gives the place by itself.
@@ -173,6 +186,14 @@ impl Entry {
 /// A call for people to read. It was made up from a policy, so a secret in it is text from a rule.
 pub(super) fn shown(call: &Call) -> String {
     redacted_where(call, &|_| true).to_string()
+}
+
+/// The call as an example, unless `message` quotes it, or its only argument.
+pub(super) fn example_beside(message: &str, call: &Call) -> Option<Remark> {
+    let only = call.arguments.values().next().filter(|_| call.arguments.len() == 1).and_then(Value::as_str);
+    let shown = shown(call);
+    let quoted = message.contains(&shown) || only.is_some_and(|text| message.contains(&format!("`{text}`")));
+    (!quoted).then(|| RemarkKind::Example.says(shown))
 }
 
 /// A call for programs to replay. Only a real credential is worth spoiling that for.

@@ -42,7 +42,12 @@ impl Report {
 
     fn changes_html(&self) -> String {
         let mut text = String::new();
+        let mut others = Vec::new();
         for group in self.groups() {
+            if let Some(entry) = group.in_one_line() {
+                others.push(row(entry.tone, &entry.label, &format!("{}: {}", code(group.path), prose(&entry.message))));
+                continue;
+            }
             let verdict = group.verdict.map(|verdict| badge(Tone::of(verdict), &verdict.to_string()));
             let aside = group.aside.map(|aside| badge(Tone::Muted, aside));
             let _ = writeln!(
@@ -58,7 +63,7 @@ impl Report {
             });
             text += &list(rows.collect(), OPEN_ROWS);
         }
-        text
+        if others.is_empty() { text } else { format!("{text}<h3>Other files</h3>\n{}", list(others, OPEN_ROWS)) }
     }
 }
 
@@ -77,11 +82,10 @@ fn fixture_file(outcomes: &[Outcome]) -> String {
     });
     let (worst, _) = status(sorted[0].status);
     format!(
-        "<details{}><summary>{} <span class=\"{}\">{}</span></summary>\n{}</details>\n",
+        "<details{}><summary>{} {}</summary>\n{}</details>\n",
         if tally.failed > 0 { " open" } else { "" },
         code(&outcomes[0].path),
-        class(worst),
-        tally.words(),
+        badge(worst, &tally.words()),
         list(rows.collect(), if tally.failed > 0 { tally.failed.min(OPEN_ROWS) } else { OPEN_ROWS }),
     )
 }

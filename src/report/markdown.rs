@@ -47,7 +47,12 @@ impl Report {
         let whole = std::mem::replace(&mut page.limit, share);
         page.table("", "| | Where | What |", findings.iter().map(|entry| finding_row(entry, &heading.next)), OPEN_ROWS);
         page.limit = whole;
-        groups.iter().for_each(|group| page.file(group));
+        groups.iter().filter(|group| group.in_one_line().is_none()).for_each(|group| page.file(group));
+        let others = Vec::from_iter(groups.iter().filter_map(Group::in_one_line).map(|entry| {
+            let path = code(entry.path.as_deref().unwrap_or_default());
+            format!("| {} {path} | {} |\n", sign(entry.tone), cell(&entry.message))
+        }));
+        page.table("", "| Other file | Change |", others.into_iter(), OPEN_ROWS);
         if !self.outcomes.is_empty() {
             let opening = format!("Fixtures: {}.\n\n", Tally::of(&self.outcomes).words());
             page.table(&opening, "| | Where | What |", accepted.iter().map(|entry| finding_row(entry, "")), 0);
@@ -74,10 +79,8 @@ impl Bounded {
     fn table(&mut self, opening: &str, head: &str, rows: impl ExactSizeIterator<Item = String>, open: usize) {
         let (count, mut written) = (rows.len(), 0);
         let head = format!("{head}\n|{}\n", "-|".repeat(head.matches('|').count() - 1));
-        let fold = format!(
-            "\n<details><summary>Show {}</summary>\n\n",
-            counted(count.saturating_sub(open), if open == 0 { "row" } else { "more row" })
-        );
+        let folded = if open == 0 { "Details".to_owned() } else { format!("{} more", count.saturating_sub(open)) };
+        let fold = format!("\n<details><summary>{folded}</summary>\n\n");
         if self.add(opening) {
             for row in rows {
                 let start = match written {

@@ -13,6 +13,7 @@ pub mod log;
 mod markdown;
 mod sarif;
 mod section;
+mod settings;
 pub mod simulation;
 mod terminal;
 

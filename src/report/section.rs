@@ -10,7 +10,7 @@ use crate::review::{How, PolicyDiff, StateDiff};
 
 use super::Differences;
 use super::changes::{self, DecisionChange, Recorded, Wording};
-use super::entry::{Entry, Remark, RemarkKind, Tone, shown};
+use super::entry::{Entry, Remark, RemarkKind, Tone, example_beside};
 
 /// What changed in one policy.
 #[derive(Serialize)]
@@ -34,6 +34,16 @@ pub(super) struct Group<'a> {
     /// `new file` or `deleted`.
     pub aside: Option<&'static str>,
     pub entries: Vec<&'a Entry>,
+}
+
+impl Group<'_> {
+    /// The entry of a file of which there is only one thing to say, such as that an artifact changed.
+    pub fn in_one_line(&self) -> Option<&Entry> {
+        match self.entries[..] {
+            [only] if self.verdict.is_none() && only.short_place().is_none() => Some(only),
+            _ => None,
+        }
+    }
 }
 
 impl Differences {
@@ -126,7 +136,7 @@ impl Section {
 }
 
 fn example(note: &Note) -> Option<Remark> {
-    note.example.as_ref().map(|call| RemarkKind::Example.says(shown(call)))
+    example_beside(&note.message, note.example.as_ref()?)
 }
 
 /// Names the cause when a whole file stops counting, or counts again.

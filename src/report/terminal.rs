@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 
 use crate::text::{counted, inert};
 
-use super::entry::{Entry, RemarkKind, Tone};
+use super::entry::{Entry, Remark, RemarkKind, Tone};
 use super::section::Group;
 use super::{Report, Tally};
 
@@ -16,6 +16,8 @@ pub(super) const BOLD: Style = Style::new().bold();
 const MANY: usize = 5;
 /// A longer rule is not allowed to push every call to the right.
 const WIDEST_RULE: usize = 40;
+/// A setting's value of this width needs no line of its own.
+const SHORT_VALUE: usize = 30;
 /// Accepted failures come up in every check, so only the first are spelled out.
 const ACCEPTED_SHOWN: usize = 3;
 
@@ -35,20 +37,27 @@ impl Report {
             let _ = writeln!(text, "Fixtures: {}{rest}.", Tally::of(&self.outcomes).words());
         }
         let (summary, next) = (inert(&self.heading.summary), inert(&self.heading.next));
-        let _ = match (next.is_empty(), self.checked.is_some()) {
-            (true, _) => writeln!(text, "{summary}"),
-            (false, true) => writeln!(text, "{summary}\n{}", painted(self.heading.tone, &next)),
-            (false, false) => writeln!(text, "{summary} {BOLD}{next}{BOLD:#}"),
-        };
-        text
+        text += &summary;
+        if self.checked.is_some() {
+            text += &format!("\n{}", painted(self.heading.tone, &format!("{}.", self.heading.title)));
+        }
+        if !next.is_empty() {
+            text += &format!(" {BOLD}{next}{BOLD:#}");
+        }
+        text + "\n"
     }
 
     /// Only the changes, with a blank line after each file.
     pub(super) fn files_text(&self) -> String {
         let groups = self.groups();
+        let (lines, groups): (Vec<_>, Vec<_>) = groups.iter().partition(|group| group.in_one_line().is_some());
         let labels = groups.iter().flat_map(|group| &group.entries).map(|entry| width(&entry.label));
         let margin = labels.max().unwrap_or(0);
-        groups.iter().map(|group| file(group, margin)).collect()
+        let mut text: String = groups.iter().map(|group| file(group, margin)).collect();
+        for (path, entry) in lines.iter().filter_map(|group| Some((group.path, group.in_one_line()?))) {
+            let _ = writeln!(text, "{BOLD}{}{BOLD:#}: {}", inert(path), painted(entry.tone, &entry.message));
+        }
+        text + if lines.is_empty() { "" } else { "\n" }
     }
 }
 
@@ -101,9 +110,14 @@ fn labelled(entry: &Entry, margin: usize) -> String {
 }
 
 fn in_full(entry: &Entry, margin: usize) -> String {
+    if let [value @ Remark { kind: RemarkKind::Was | RemarkKind::Now, .. }] = &entry.remarks[..]
+        && width(&value.text) <= SHORT_VALUE
+    {
+        return format!("{}{}: {}\n", labelled(entry, margin), inert(&entry.sentence()), inert(&value.text));
+    }
     let call = entry.call.as_ref().map(|call| inert(call).into_owned());
     let lines: Vec<String> =
-        call.into_iter().chain([inert(&entry.sentence()).into()]).chain(remarks(entry, "")).collect();
+        call.into_iter().chain([inert(&entry.sentence()).into()]).chain(remarks(entry, true)).collect();
     format!("{}{}\n", labelled(entry, margin), lines.join(&format!("\n{:indent$}", "", indent = margin + 5)))
 }
 
@@ -118,8 +132,9 @@ fn table(entries: &[&Entry], margin: usize) -> String {
         widths.filter(|width| *width <= WIDEST_RULE).max().unwrap_or(0)
     };
     let (place_width, rule_width) = (widest(0), widest(1));
-    for entry in entries {
-        let [place, rule] = cells(entry);
+    for (index, entry) in entries.iter().enumerate() {
+        let repeats = index > 0 && cells(entries[index - 1]) == cells(entry);
+        let [place, rule] = if repeats { Default::default() } else { cells(entry) };
         let place = painted(Tone::Muted, &format!("{:place_width$}", inert(&place)));
         let call = painted(Tone::Muted, entry.call.as_deref().unwrap_or_default());
         let impact = entry.impact.as_ref().map(|impact| format!("  {impact}")).unwrap_or_default();
@@ -131,9 +146,9 @@ fn table(entries: &[&Entry], margin: usize) -> String {
     text
 }
 
-/// The lines beneath an entry, but for help that `later` gives anyway.
-fn remarks(entry: &Entry, later: &str) -> Vec<String> {
-    let needed = entry.remarks.iter().filter(|remark| remark.kind != RemarkKind::Help || !later.contains(&remark.text));
+/// The lines beneath an entry.
+fn remarks(entry: &Entry, with_help: bool) -> Vec<String> {
+    let needed = entry.remarks.iter().filter(|remark| with_help || remark.kind != RemarkKind::Help);
     needed
         .map(|it| format!("{} {}", painted(it.kind.tone(), &format!("{}:", it.kind.word())), inert(&it.text)))
         .collect()
@@ -146,8 +161,9 @@ pub(super) fn findings(entries: &[Entry], closing: &str) -> String {
         let place = entry.place().map(|place| format!("{BOLD}{}{BOLD:#}: ", inert(&place))).unwrap_or_default();
         let label = painted(entry.tone, &format!("{}[{}]:", entry.label, entry.code));
         let _ = writeln!(text, "{place}{label} {}", inert(&entry.message));
-        let next = entries.get(index + 1).and_then(|next| next.remarks.last()).map_or("", |remark| &remark.text);
-        text.extend(remarks(entry, &format!("{next}\n{closing}")).iter().map(|line| format!("  {line}\n")));
+        let follows = entries.get(index + 1).is_some_and(|next| next.help() == entry.help());
+        let with_help = !follows && entry.help().is_some_and(|help| !closing.contains(help));
+        text.extend(remarks(entry, with_help).iter().map(|line| format!("  {line}\n")));
     }
     text
 }

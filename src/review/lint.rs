@@ -28,7 +28,7 @@ pub fn lint(document: &Document, text: &str, registry: &Registry, state: Option<
     let findings = notes.into_iter().map(|Note { code, line, message, remedy, example, .. }| {
         let severity = match code {
             "refused-file" | "secret" => Severity::Error,
-            "untested-deny" => Severity::Notice,
+            "redundant" | "untested-deny" => Severity::Notice,
             _ => Severity::Warning,
         };
         let problem = Problem { remedy, ..Problem::new(message) }.in_file(&document.path).at_line(line.max(1));

@@ -4,13 +4,17 @@
 mod agents;
 mod attestations;
 mod broker;
+mod diff;
 mod explain;
 mod gate_passes;
 mod gate_refuses;
 mod hooks;
 mod hostile_histories;
 mod keys;
+mod lint;
+mod log;
 mod long_histories;
+mod reports;
 mod repositories;
 mod simulate;
 mod support;
