@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::formats;
 use crate::git::Repo;
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
 use crate::report::Report;
 use crate::review::{Finding, Loader, Severity, lint};
 use crate::text::read_file;
@@ -37,6 +37,9 @@ pub struct Lint {
 
 impl Lint {
     pub fn run(self, console: &mut Console) -> Result<Answer> {
+        if self.files.is_empty() && self.read_as.format()?.is_some() {
+            return Err(Problem::new("`--as` is the format of the files that you name").remedy("name a file").into());
+        }
         let by_file = match self.files.is_empty() {
             true => working_tree()?,
             false => self.files.iter().map(|file| self.named(file)).collect::<Result<_>>()?,

@@ -28,12 +28,12 @@ impl Report {
             prose(&heading.next),
             html(&heading.subject),
         );
-        let findings = self.finding_entries();
+        let findings = self.findings_under_heading();
         let findings = findings.iter().filter(|entry| entry.code != "accepted").map(|entry| {
             let place = entry.place().map(|place| format!("<div class=\"muted\">{}</div>", code(&place)));
             row(entry.tone, entry.code, &(prose(&entry.message) + &place.unwrap_or_default() + &remarks(entry)))
         });
-        page += &titled("Findings", list(findings.collect(), OPEN_ROWS));
+        page += &titled("Findings", list(findings.collect(), self.open_findings()));
         page += &titled("Changes", self.changes_html());
         page += &titled("Fixtures", self.outcomes.chunk_by(|a, b| a.path == b.path).map(fixture_file).collect());
         page += &titled("Commits", self.checked.as_ref().map(commits).unwrap_or_default());

@@ -39,13 +39,13 @@ impl Report {
             page.text += &format!("**{}**\n\n", prose(&heading.next));
         }
         let (accepted, findings): (Vec<Entry>, Vec<Entry>) =
-            self.finding_entries().into_iter().partition(|entry| entry.code == "accepted");
+            self.findings_under_heading().into_iter().partition(|entry| entry.code == "accepted");
         let groups = self.groups();
 
         // Hundreds of failing fixtures must leave room for the change that made them fail.
         let share = if groups.is_empty() { page.limit } else { page.limit / 3 };
         let whole = std::mem::replace(&mut page.limit, share);
-        page.table("", "| | Where | What |", findings.iter().map(|entry| finding_row(entry, &heading.next)), OPEN_ROWS);
+        page.table("", "| | Where | What |", findings.iter().map(finding_row), self.open_findings());
         page.limit = whole;
         groups.iter().filter(|group| group.in_one_line().is_none()).for_each(|group| page.file(group));
         let others = Vec::from_iter(groups.iter().filter_map(Group::in_one_line).map(|entry| {
@@ -55,7 +55,7 @@ impl Report {
         page.table("", "| Other file | Change |", others.into_iter(), OPEN_ROWS);
         if !self.outcomes.is_empty() {
             let opening = format!("Fixtures: {}.\n\n", Tally::of(&self.outcomes).words());
-            page.table(&opening, "| | Where | What |", accepted.iter().map(|entry| finding_row(entry, "")), 0);
+            page.table(&opening, "| | Where | What |", accepted.iter().map(finding_row), 0);
         }
         self.checked.iter().for_each(|checked| page.commits(checked));
         if page.left_out > 0 {
@@ -109,7 +109,7 @@ impl Bounded {
         let rows = group.entries.iter().map(|entry| {
             let call = entry.call.as_ref().map(|call| code(call) + "<br>").unwrap_or_default();
             let label = entry.label.replace(' ', "&nbsp;");
-            format!("| {}&nbsp;{label} | {call}{}{} |\n", sign(entry.tone), cell(&entry.sentence()), remarks(entry, ""))
+            format!("| {}&nbsp;{label} | {call}{}{} |\n", sign(entry.tone), cell(&entry.sentence()), remarks(entry))
         });
         self.table(&opening, "| Change | What and why |", rows, OPEN_ROWS);
     }
@@ -125,20 +125,13 @@ impl Bounded {
     }
 }
 
-fn finding_row(entry: &Entry, said: &str) -> String {
+fn finding_row(entry: &Entry) -> String {
     let place = entry.place().map(|place| code(&place)).unwrap_or_default();
-    format!(
-        "| {}&nbsp;{} | {place} | {}{} |\n",
-        sign(entry.tone),
-        entry.code,
-        cell(&entry.message),
-        remarks(entry, said)
-    )
+    format!("| {}&nbsp;{} | {place} | {}{} |\n", sign(entry.tone), entry.code, cell(&entry.message), remarks(entry))
 }
 
-fn remarks(entry: &Entry, said: &str) -> String {
-    let needed = entry.remarks.iter().filter(|remark| remark.kind.is_code() || !said.contains(&remark.text));
-    let lines = needed.map(|remark| {
+fn remarks(entry: &Entry) -> String {
+    let lines = entry.remarks.iter().map(|remark| {
         let text = if remark.kind.is_code() { code(&remark.text) } else { cell(&remark.text) };
         let stress = if remark.kind.tone() == Tone::Warn { "**" } else { "" };
         format!("<br>{stress}{}{stress}: {text}", remark.kind.word())

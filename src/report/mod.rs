@@ -159,6 +159,11 @@ impl Report {
         self.differences.as_ref().map(Differences::groups).unwrap_or_default()
     }
 
+    /// How many findings a page shows unfolded. The change that caused them has to stay in sight.
+    fn open_findings(&self) -> usize {
+        if self.differences.is_some() { 3 } else { 40 }
+    }
+
     /// The findings, in the shape that changes have.
     fn finding_entries(&self) -> Vec<Entry> {
         let failed = self.outcomes.iter().filter(|outcome| outcome.status == Status::Failed);
@@ -172,11 +177,20 @@ impl Report {
         });
         entries.collect()
     }
+
+    /// The same for a format that shows the heading, without the help that it gives already.
+    fn findings_under_heading(&self) -> Vec<Entry> {
+        let mut entries = self.finding_entries();
+        for entry in &mut entries {
+            entry.remarks.retain(|remark| remark.kind.is_code() || !self.heading.next.contains(&remark.text));
+        }
+        entries
+    }
 }
 
 /// Findings for a terminal, one after the other.
 pub fn findings_text(findings: &[Finding]) -> String {
-    terminal::findings(&Report::new("", findings.to_vec(), Heading::default()).finding_entries(), "")
+    terminal::findings(&Report::new("", findings.to_vec(), Heading::default()).finding_entries())
 }
 
 /// The changes for a terminal, and a line that counts them. The caller says what happens next.

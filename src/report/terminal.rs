@@ -24,13 +24,13 @@ const ACCEPTED_SHOWN: usize = 3;
 impl Report {
     /// Changes, findings, and a last line that says what happens next.
     pub fn text(&self) -> String {
-        let mut entries = self.finding_entries();
+        let mut entries = self.findings_under_heading();
         let mut accepted = 0;
         entries.retain(|entry| {
             accepted += usize::from(entry.code == "accepted");
             entry.code != "accepted" || accepted <= ACCEPTED_SHOWN
         });
-        let mut text = self.files_text() + &findings(&entries, &self.heading.next);
+        let mut text = self.files_text() + &findings(&entries);
         text.push_str(if entries.is_empty() { "" } else { "\n" });
         if self.checked.is_some() && !self.outcomes.is_empty() {
             let rest = if accepted > ACCEPTED_SHOWN { "; `--format json` lists every failure" } else { "" };
@@ -154,16 +154,15 @@ fn remarks(entry: &Entry, with_help: bool) -> Vec<String> {
         .collect()
 }
 
-/// Findings as a compiler prints them. Help that several in a row share, or that `closing` gives, is given once.
-pub(super) fn findings(entries: &[Entry], closing: &str) -> String {
+/// Findings as a compiler prints them. Help that several in a row share is given once.
+pub(super) fn findings(entries: &[Entry]) -> String {
     let mut text = String::new();
     for (index, entry) in entries.iter().enumerate() {
         let place = entry.place().map(|place| format!("{BOLD}{}{BOLD:#}: ", inert(&place))).unwrap_or_default();
         let label = painted(entry.tone, &format!("{}[{}]:", entry.label, entry.code));
         let _ = writeln!(text, "{place}{label} {}", inert(&entry.message));
         let follows = entries.get(index + 1).is_some_and(|next| next.help() == entry.help());
-        let with_help = !follows && entry.help().is_some_and(|help| !closing.contains(help));
-        text.extend(remarks(entry, with_help).iter().map(|line| format!("  {line}\n")));
+        text.extend(remarks(entry, !follows).iter().map(|line| format!("  {line}\n")));
     }
     text
 }

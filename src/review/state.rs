@@ -130,7 +130,7 @@ impl State {
         code: &'static str,
     ) -> impl Iterator<Item = Finding> {
         self.outcomes().iter().filter(move |outcome| outcome.status == status).map(move |outcome| {
-            let problem = Problem::new(format!("`{}`: {}", outcome.name, outcome.message));
+            let problem = Problem::new(format!("`{}`: {}", outcome.name.replace('`', "'"), outcome.message));
             let finding = Finding::new(severity, code, problem.in_file(&outcome.path).at_line(outcome.line));
             Finding { witness: outcome.witness.clone(), ..finding }
         })

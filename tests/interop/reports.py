@@ -97,7 +97,7 @@ def check_lines(output: str, annotated: bool) -> None:
 def check_markup(markup: Markup, tags: set[str], attributes: set[str]) -> None:
     assert markup.tags <= tags and markup.attributes <= attributes, (markup.tags - tags, markup.attributes)
     # Backticks may have become a code span; all else must be there to read.
-    shown = markup.text.replace("\\u0023", "#").replace("\\u003a", ":").replace("`", "")
+    shown = markup.text.replace("\\u0023", "#").replace("\\u003a", ":").replace("`", "").replace("'", "")
     for text in PLAIN:
         assert text.replace("`", "") in shown, (text, shown)
 
