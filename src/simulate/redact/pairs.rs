@@ -27,9 +27,9 @@ const SHORT_FLAGS: &[(&[&str], &[&str])] = &[
 ];
 const MYSQL: &[&str] = &["mysql", "mysqldump", "mysqladmin", "mariadb"];
 const SCHEMES: &[&str] = &["basic", "bearer", "token", "bot", "apikey", "negotiate", "ntlm"];
-/// Words of source code that stand where a value could: `token: string`, `password = await ask()`.
+/// Words of source code that stand where a value could: `token: string`, `password = await ask()`, `Bash(pwd:*)`.
 const NOT_VALUES: &[&str] =
-    &["true", "false", "null", "None", "nil", "undefined", "str", "&str", "string", "String", "await"];
+    &["*", "true", "false", "null", "None", "nil", "undefined", "str", "&str", "string", "String", "await"];
 /// With only its place to go by, a shorter word is too likely a name, as in `kubectl get secret db01`.
 const SHORTEST_BARE: usize = 12;
 const QUOTES: [char; 3] = ['"', '\'', '`'];
