@@ -63,8 +63,10 @@ impl Stage<'_> {
         self.show("trustline init --key ../reviewer-key", true)?;
         self.quietly(&["add -A", "commit -m Protect", "push -u origin main"])?;
 
-        self.narrate("Someone tidies the agent's policy, in two small edits. What can the agent do now?")?;
-        let widened = starter::POLICY.replace(" \".devcontainer\",", "").replace("limit = 200", "limit = 500");
+        self.narrate("Someone makes two small edits to the agent's policy. What can the agent do now?")?;
+        let widened = starter::POLICY
+            .replace("\"*.git_commit\"", "\"*.git_commit\", \"git.git_push\"")
+            .replace("limit = 200", "limit = 500");
         write(&self.here.join(starter::POLICY_PATH), &widened)?;
         self.show("trustline diff", true)?;
 

@@ -11,7 +11,7 @@ use crate::problem::{Problem, Result};
 use crate::report;
 use crate::review::{Finding, VerifyReport, Walker};
 use crate::simulate::verify_bundle;
-use crate::text::{counted, inert};
+use crate::text::{counted, grouped, inert};
 
 use super::console::{Console, TextOrJson};
 use super::trust_options::{PinOption, Span};
@@ -103,8 +103,8 @@ fn text(report: &VerifyReport) -> String {
     distinct.extend(findings.cloned());
     text += &report::findings_text(&distinct);
     if report.commits.len() > 1 {
-        let good = report.commits.iter().filter(|verified| verified.ok).count();
-        let _ = writeln!(text, "Verified {good} of {}.", counted(report.commits.len(), "commit"));
+        let good = report.commits.iter().filter(|verified| verified.ok).count() as u64;
+        let _ = writeln!(text, "Verified {} of {}.", grouped(good), counted(report.commits.len(), "commit"));
     }
     text
 }

@@ -92,12 +92,7 @@ fn init_writes_nothing_if_it_cannot_finish() {
 #[test]
 fn the_demo_tells_its_story_and_leaves_a_repository_that_verifies() {
     let dir = Dir::new();
-    dir.sh("git trustline demo kept")
-        .ok()
-        .says(".devcontainer")
-        .says("is blocked")
-        .says("Approved by")
-        .says("verified");
+    dir.sh("git trustline demo kept").ok().says("git.git_push").says("is blocked").says("Approved by").says("verified");
     dir.beside("work/kept/project").sh("git trustline verify").ok();
     dir.sh("git trustline demo kept").exits(2).says("not empty");
 }
