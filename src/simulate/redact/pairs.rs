@@ -304,13 +304,11 @@ fn hides(secrecy: Secrecy, rest: &str) -> bool {
     let literal = || {
         NOT_VALUES.iter().any(|word| {
             rest.strip_prefix(word)
-                .is_some_and(|after| after.is_empty() || after.starts_with([',', '}', ')', ';', ' ', '\n', '&']))
+                .is_some_and(|after| after.is_empty() || after.starts_with([',', '}', ')', '`', ';', ' ', '\n', '&']))
         })
     };
     match secrecy {
         Secrecy::Public => false,
-        // A permission rule such as `Bash(pwd:*)`.
-        _ if rest == "*" || rest.starts_with("*)") || rest.starts_with("*`") => false,
         Secrecy::Listed => true,
         Secrecy::Ambiguous if is_plain(value) || rest.starts_with('{') => false,
         Secrecy::Ambiguous | Secrecy::Secret => !variable && !literal(),

@@ -82,7 +82,6 @@ fn a_secret_goes_whole() {
 #[test]
 fn ordinary_text_stays() {
     for text in [
-        "Bash(pwd:*)",
         "the bearer of news, see sk-learn-tutorial-2024, risk-adjusted task-runner on disk-0123456789abcdef",
         "ssh://git@git.example.test/r.git https://example.test:8080/a@b http://[::1]:80/@x",
         "run --max-tokens 4096 max_tokens=100 tokens: 12 token_type=bearer --token-file /run/t",
