@@ -286,7 +286,9 @@ class Action(unittest.TestCase):
         (self.clone / WORKFLOW).unlink()
         self.trustline("init", "--github", "--action", "owner/name@v1")
         text = (self.clone / WORKFLOW).read_text()
-        self.commit({WORKFLOW: text.replace("owner/name@v1", "./a"), "a/action.yml": (PROJECT / "action.yml").read_text()})
+        self.commit(
+            {WORKFLOW: text.replace("owner/name@v1", "./a"), "a/action.yml": (PROJECT / "action.yml").read_text()}
+        )
         self.output_of("actionlint", WORKFLOW)
         workflow = yaml.safe_load(text)
         self.assertEqual((workflow["permissions"], workflow["env"]["TRUSTLINE_PIN"]), ({}, self.pin))

@@ -30,7 +30,22 @@ PLAIN = [
     "%0A::error::forged {0}",
 ]
 HIDDEN = ["a\n::error::forged\r\n# head", "a\x1b[2J\x1b]8;;x\x07\x9b", "a\u202eb\u2066c\u2028d"]
-MARKDOWN_TAGS = {"h3", "h4", "p", "strong", "code", "br", "details", "summary", "table", "thead", "tbody", "tr", "th", "td"}
+MARKDOWN_TAGS = {
+    "h3",
+    "h4",
+    "p",
+    "strong",
+    "code",
+    "br",
+    "details",
+    "summary",
+    "table",
+    "thead",
+    "tbody",
+    "tr",
+    "th",
+    "td",
+}
 PAGE_TAGS = MARKDOWN_TAGS | {"html", "meta", "title", "style", "header", "h1", "h2", "b", "div", "span"}
 
 
@@ -90,14 +105,16 @@ def check_lines(output: str, annotated: bool) -> None:
     assert not hidden and "##[" not in output, (hidden, output)
     for line in output.split("\n"):
         if line.lstrip().startswith("::"):
-            assert annotated and re.match(r"::(error|warning|notice) (file=[^,:]+,line=\d+,)?title=[^,:]+::", line), line
+            assert annotated and re.match(r"::(error|warning|notice) (file=[^,:]+,line=\d+,)?title=[^,:]+::", line), (
+                line
+            )
             assert "%0A::" not in line, line
 
 
 def check_markup(markup: Markup, tags: set[str], attributes: set[str]) -> None:
     assert markup.tags <= tags and markup.attributes <= attributes, (markup.tags - tags, markup.attributes)
     # Backticks may have become a code span; all else must be there to read.
-    shown = markup.text.replace("\\u0023", "#").replace("\\u003a", ":").replace("`", "").replace("'", "")
+    shown = markup.text.replace("\\u0023", "#").replace("\\u003a", ":").replace("`", "")
     for text in PLAIN:
         assert text.replace("`", "") in shown, (text, shown)
 
@@ -114,9 +131,13 @@ def main() -> None:
             for form in forms:
                 check_lines(output[form], annotated=form == "github")
             unsafe = cmarkgfm.cmark.Options.CMARK_OPT_UNSAFE
-            rendered = cmarkgfm.markdown_to_html_with_extensions(output["markdown"], unsafe, ["table", "autolink", "strikethrough"])
+            rendered = cmarkgfm.markdown_to_html_with_extensions(
+                output["markdown"], unsafe, ["table", "autolink", "strikethrough"]
+            )
             check_markup(Markup(rendered), MARKDOWN_TAGS, set())
-            check_markup(Markup(output["html"]), PAGE_TAGS, {"class", "open", "lang", "charset", "name", "content", "http-equiv"})
+            check_markup(
+                Markup(output["html"]), PAGE_TAGS, {"class", "open", "lang", "charset", "name", "content", "http-equiv"}
+            )
 
             sarif = json.loads(output["sarif"])
             jsonschema.validate(sarif, SCHEMA, format_checker=jsonschema.FormatChecker())
