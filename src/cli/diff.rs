@@ -6,10 +6,10 @@ use std::sync::Arc;
 use crate::compare::compare;
 use crate::formats::{self, Document};
 use crate::git::{Id, Repo, Revisions};
-use crate::policy::Call;
 use crate::problem::{Error, Problem, Result};
 use crate::report::{Gate, Report};
 use crate::review::{How, Loader, PolicyDiff, Snapshot, State, StateDiff};
+use crate::simulate::known_calls;
 
 use super::console::Console;
 use super::policy_file::{FormatOption, registry_for};
@@ -72,24 +72,27 @@ impl Diff {
         let format = format.unwrap_or(&formats::TRUSTLINE);
         let is_none = |name: &str| name == "/dev/null";
         let load = |name: &str| -> Result<_> {
-            let labels = registry_for(Path::new(name))?.labels();
+            let registry = registry_for(Path::new(name))?;
             let absent = || Ok(Document::absent(name, format));
-            let document =
-                if is_none(name) { absent() } else { formats::load_file(name.as_ref(), Some(format), &labels) };
-            Ok((Arc::new(document?), labels))
+            let document = if is_none(name) {
+                absent()
+            } else {
+                formats::load_file(name.as_ref(), Some(format), &registry.labels())
+            };
+            Ok((Arc::new(document?), registry))
         };
         let (old, new) = std::thread::scope(|scope| {
             let (old, new) = (scope.spawn(|| load(old_name)), load(new_name));
             (old.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), new)
         });
-        let ((old, _), (new, labels)) = (old?, new?);
-        let known: Vec<Call> = labels.into_keys().map(|tool| Call { tool, ..Call::default() }).collect();
+        let ((old, _), (new, registry)) = (old?, new?);
         let (how, path) = match (is_none(old_name), is_none(new_name)) {
             (true, _) => (How::Added, new.path.clone()),
             (_, true) => (How::Removed, old.path.clone()),
             _ => (How::Changed, new.path.clone()),
         };
-        let policies = vec![PolicyDiff { path, how, comparison: compare(&old, &new, &known), old, new }];
+        let policies =
+            vec![PolicyDiff { path, how, comparison: compare(&old, &new, &known_calls(&registry)), old, new }];
         let diff = StateDiff { old: Arc::default(), new: Arc::default(), policies, others: Vec::new() };
         let report = Report::of_diff(&diff, &format!("{old_name} → {new_name}"), Gate::Unknown);
         Ok((diff, report))

@@ -1,23 +1,52 @@
-//! Witnesses in the shape that an agent really sends, where the prover's own are bare.
+//! Witnesses with the names of real tools, where the prover had to make a name up or leave the call bare.
 
-use super::{Change, Witness};
+use super::{Change, EarlierCalls, Witness};
 use crate::formats::Document;
-use crate::policy::Call;
+use crate::policy::{Call, Policy};
 
-/// Swaps the witness for the first of the format's examples that shows the same change: the whole example
-/// if the witness has no arguments, and else the example's tool.
-pub(super) fn dress(change: &mut Change, old: &Document, new: &Document) {
-    let own = &change.witness.call.arguments;
-    let calls = new.format.examples.iter().filter_map(|(tool, argument, value)| match own.is_empty() {
+/// Swaps the witness for the first call to a known tool, or like one of the format's examples, that shows
+/// the same change.
+pub(super) fn dress(change: &mut Change, old: &Document, new: &Document, known: &[Call]) {
+    let own = &change.witness.call;
+    let sides = [&old.policy, &new.policy];
+    let is_named = sides.iter().flat_map(|side| side.rules()).any(|rule| rule.tools.globs.contains(&own.tool));
+    let (same_tool, other_tools): (Vec<&Call>, _) = known.iter().partition(|tool| tool.tool == own.tool);
+    let tools = same_tool.into_iter().chain(other_tools.into_iter().filter(|_| !is_named && new.format.is_trustline()));
+    let in_scope = |tool: &&Call| {
+        change.scope.as_ref().is_none_or(|scope| scope.rules().iter().any(|rule| rule.tools.include(&tool.tool)))
+    };
+    let renamed = tools.filter(in_scope).filter_map(|tool| as_call_to(tool, own, sides));
+
+    let examples = new.format.examples.iter().filter_map(|(tool, argument, value)| match own.arguments.is_empty() {
         true => Some(Call::with(tool, argument, value)),
-        false => own.contains_key(*argument).then(|| Call { tool: (*tool).to_owned(), arguments: own.clone() }),
+        false => own.arguments.contains_key(*argument).then(|| Call { tool: (*tool).to_owned(), ..own.clone() }),
     });
-    let better = calls.map(|call| Witness { call, ..change.witness.clone() }).find(|witness| {
-        let (before, after) = (witness.replay(&old.policy), witness.replay(&new.policy));
+    let better = renamed.chain(examples).map(|call| with_call(&change.witness, call)).find(|witness| {
+        let [before, after] = sides.map(|side| witness.replay(side));
         (before.effect, after.effect) == (change.from, change.to)
             && change.covers(&witness.call, &before, &after, &witness.directories)
+            && sides.iter().all(|side| witness.has_history_in(side))
     });
     if let Some(better) = better {
         change.witness = better;
     }
+}
+
+/// The same values under `tool`'s own names for them, if it has a name for each.
+fn as_call_to(tool: &Call, call: &Call, sides: [&Policy; 2]) -> Option<Call> {
+    let arguments = call.arguments.iter().map(|(name, value)| {
+        let groups = sides.iter().flat_map(|side| side.tested()).filter(|(group, _)| group.names().contains(name));
+        let mut names = [name].into_iter().chain(groups.flat_map(|(group, _)| group.names()));
+        Some((names.find(|name| tool.arguments.contains_key(*name))?.clone(), value.clone()))
+    });
+    Some(Call { tool: tool.tool.clone(), arguments: arguments.collect::<Option<_>>()? })
+}
+
+/// `witness` with its call replaced, among the earlier calls too.
+fn with_call(witness: &Witness, call: Call) -> Witness {
+    let replaced = |earlier: &EarlierCalls| match earlier.call == witness.call {
+        true => EarlierCalls { call: call.clone(), times: earlier.times },
+        false => earlier.clone(),
+    };
+    Witness { earlier: witness.earlier.iter().map(replaced).collect(), directories: witness.directories.clone(), call }
 }

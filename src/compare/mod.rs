@@ -40,15 +40,15 @@ use question::{Answer, Expected, Prover, Question};
 /// Compares two versions of a file. `known` are real tools with their arguments' names, which make
 /// witnesses easier to read.
 pub fn compare(old: &Document, new: &Document, known: &[Call]) -> Comparison {
-    let mut found = compare_policies(&old.policy, &new.policy, known);
-    found.changes.iter_mut().for_each(|change| examples::dress(change, old, new));
+    let mut found = compare_policies(&old.policy, &new.policy);
+    found.changes.iter_mut().for_each(|change| examples::dress(change, old, new, known));
     found.settings = settings::compare(&old.settings, &new.settings);
     pooled::compare(old, new, &mut found);
     found
 }
 
 /// Compares decisions alone.
-pub fn compare_policies(old: &Policy, new: &Policy, known: &[Call]) -> Comparison {
+pub fn compare_policies(old: &Policy, new: &Policy) -> Comparison {
     const DIRECTIONS: [Direction; 2] = [Direction::Wider, Direction::Narrower];
     let mut found = Comparison::default();
     if old.dialect().name != new.dialect().name {
@@ -65,7 +65,7 @@ pub fn compare_policies(old: &Policy, new: &Policy, known: &[Call]) -> Compariso
 
     let mut prover = Prover::new(new.dialect(), &[old, new], &[]);
     for (direction, changed_quotas) in DIRECTIONS.into_iter().zip(changed_quotas) {
-        rules::Inquiry::run(versions, &mut prover, known, &changed_rules, direction, &mut found);
+        rules::Inquiry::run(versions, &mut prover, &changed_rules, direction, &mut found);
         for quota in changed_quotas {
             quotas::examine(versions, &mut prover, quota, direction, &mut found);
         }

@@ -201,6 +201,19 @@ impl Witness {
         decide(policy, &self.call, &self.directories, &used, Approval::Missing)
     }
 
+    /// Whether `policy` allows every one of the earlier calls.
+    pub(super) fn has_history_in(&self, policy: &Policy) -> bool {
+        let mut used = Usage::default();
+        self.earlier.iter().all(|EarlierCalls { call, times }| {
+            // If the last of the repeats is allowed, so were the others.
+            [times.saturating_sub(1), 1].into_iter().all(|times| {
+                let decision = decide(policy, call, &self.directories, &used, Approval::Given);
+                used.record_times(&decision, times);
+                decision.effect == Effect::Allow
+            })
+        })
+    }
+
     /// The project directory, unless it is the default one.
     pub fn root(&self) -> Option<&str> {
         Some(self.directories.root()).filter(|root| *root != Directories::DEFAULT_ROOT)

@@ -166,12 +166,11 @@ impl Search<'_> {
     fn witness(&self, classes: &[Class], counts: &[u64], last: &Class) -> Option<Witness> {
         let mut witness = last.example.clone()?;
         for (class, times) in classes.iter().zip(counts).filter(|(_, times)| **times > 0) {
-            let call = class.example.as_ref()?.call.clone();
-            let here = Witness { call: call.clone(), earlier: Vec::new(), directories: witness.directories.clone() };
-            [self.wider, self.stricter].into_iter().all(|policy| passes_rules(policy, &here)).then_some(())?;
-            witness.earlier.push(EarlierCalls { call, times: *times });
+            witness.earlier.push(EarlierCalls { call: class.example.as_ref()?.call.clone(), times: *times });
         }
-        (witness.replay(self.stricter).effect.level() < witness.replay(self.wider).effect.level()).then_some(witness)
+        let sides = [self.stricter, self.wider];
+        let [stricter, wider] = sides.map(|side| witness.replay(side).effect.level());
+        (stricter < wider && sides.iter().all(|side| witness.has_history_in(side))).then_some(witness)
     }
 }
 

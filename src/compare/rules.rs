@@ -6,10 +6,8 @@ use foldhash::HashSet;
 
 use super::question::{Expected, Possible, Prover, Question};
 use super::values::{Style, is_too_odd};
-use super::{Change, Citation, Comparison, Direction, Doubt, Side, Versions, Witness, align, quotas, witness};
-use crate::policy::{
-    Argument, Call, Condition, Decision, Effect, Fact, Flag, Level, Origin, Policy, Reason, Rule, Tools,
-};
+use super::{Change, Citation, Comparison, Direction, Doubt, Side, Versions, Witness, align, quotas};
+use crate::policy::{Condition, Decision, Effect, Fact, Flag, Level, Origin, Policy, Reason, Rule, Tools};
 
 /// A changed rule, or with `None` a changed default.
 #[derive(Clone, Copy)]
@@ -51,7 +49,6 @@ type Gap = (Level, Level);
 pub struct Inquiry<'a> {
     versions: Versions<'a>,
     prover: &'a mut Prover,
-    known: &'a [Call],
     suspects: &'a [Suspect<'a>],
     direction: Direction,
     /// The calls that are accounted for, with who was blamed.
@@ -64,21 +61,12 @@ impl<'a> Inquiry<'a> {
     pub fn run(
         versions: Versions<'a>,
         prover: &'a mut Prover,
-        known: &'a [Call],
         suspects: &'a [Suspect<'a>],
         direction: Direction,
         found: &'a mut Comparison,
     ) {
-        let mut inquiry = Self {
-            versions,
-            prover,
-            known,
-            suspects,
-            direction,
-            reported: Vec::new(),
-            explained: HashSet::default(),
-            found,
-        };
+        let mut inquiry =
+            Self { versions, prover, suspects, direction, reported: Vec::new(), explained: HashSet::default(), found };
         for suspect in suspects {
             for gap in inquiry.gaps(suspect) {
                 inquiry.examine(*suspect, gap);
@@ -183,15 +171,11 @@ impl<'a> Inquiry<'a> {
             [wider_side.other(), wider_side].map(|side| witness.replay(versions.of(side)).effect.level())
         };
         let differs = |witness: &Witness| matches!(gap_of(witness), [stricter, wider] if stricter < wider);
-        let Some(found) = self.prover.example(&self.question(suspect, gap, &scope), possible, style, &differs) else {
+        let Some(witness) = self.prover.example(&self.question(suspect, gap, &scope), possible, style, &differs) else {
             return false;
         };
 
         let within = Arc::new(denying(versions.of(suspect.side), &scope));
-        let same = |other: &Witness| gap_of(other) == gap_of(&found) && other.replay(&within).effect == Effect::Deny;
-        let groups: Vec<&Argument> = versions.of(suspect.side).tested().map(|(argument, _)| argument).collect();
-        let witness = witness::with_known_tool(found.clone(), self.known, &groups, &same);
-
         let [old, new] = [Side::Old, Side::New].map(|side| witness.replay(versions.of(side)));
         let other = if suspect.side == Side::Old { &new } else { &old };
         let cause = suspect.rule.map(|rule| Citation::rule(suspect.side, rule));

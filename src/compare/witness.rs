@@ -2,7 +2,6 @@
 
 use serde_json::{Map, Value};
 
-use super::Witness;
 use super::solver::Model;
 use super::values::Written;
 use crate::policy::{Argument, Call, Directories, View, path};
@@ -92,26 +91,4 @@ pub fn directories(model: &Model) -> Vec<Directories> {
     }
     let distinct = pairs.iter().enumerate().filter(|(place, pair)| **pair != usual && !pairs[..*place].contains(pair));
     distinct.filter_map(|(_, [root, home])| Directories::new(root, home).ok()).collect()
-}
-
-/// The witness with the name and argument names of a known tool, if one of those shows the same.
-pub fn with_known_tool(
-    witness: Witness,
-    known: &[Call],
-    groups: &[&Argument],
-    same: &dyn Fn(&Witness) -> bool,
-) -> Witness {
-    let own_first = known.iter().filter(|tool| tool.tool == witness.call.tool).chain(known);
-    let mut renamed = own_first.filter_map(|tool| {
-        let arguments = witness.call.arguments.iter().map(|(name, value)| {
-            let same_part = groups.iter().filter(|group| group.names().contains(name)).flat_map(|group| group.names());
-            let name = [name].into_iter().chain(same_part).find(|name| tool.arguments.contains_key(*name))?;
-            Some((name.clone(), value.clone()))
-        });
-        Some(Witness {
-            call: Call { tool: tool.tool.clone(), arguments: arguments.collect::<Option<_>>()? },
-            ..witness.clone()
-        })
-    });
-    renamed.find(same).unwrap_or_else(|| witness.clone())
 }

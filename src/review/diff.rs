@@ -1,5 +1,6 @@
 //! Everything that differs between two states, and whether a reviewer must sign for it.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use serde::Serialize;
 
 use crate::compare::{Comparison, SettingChange, Verdict, compare};
 use crate::formats::Document;
-use crate::policy::Call;
+use crate::simulate::known_calls;
 use crate::trust::{Member, Settings, TRUST_PATH};
 
 use super::State;
@@ -103,8 +104,7 @@ impl StateDiff {
     }
 
     fn compare_policies(&mut self, old: &State, new: &State) {
-        let registered = new.labels.keys().chain(old.labels.keys().filter(|tool| !new.labels.contains_key(*tool)));
-        let known: Vec<Call> = registered.map(|tool| Call { tool: tool.clone(), ..Call::default() }).collect();
+        let known = LazyCell::new(|| known_calls(&if new.servers.is_empty() { old } else { new }.registry()));
         let same_labels = old.labels == new.labels;
         for (path, how, before, after) in paired(&old.policies, &new.policies) {
             let untouched = same_labels && how == How::Changed && old.files.get(path) == new.files.get(path);

@@ -96,7 +96,7 @@ fn keep_only(tool: &str, diff: &mut StateDiff) {
         let Comparison { changes, doubts, .. } = std::mem::take(&mut policy.comparison);
         if !changes.is_empty() || !doubts.is_empty() {
             policy.comparison =
-                compare_policies(&confined(&policy.old.policy, tool), &confined(&policy.new.policy, tool), &[]);
+                compare_policies(&confined(&policy.old.policy, tool), &confined(&policy.new.policy, tool));
         }
     }
     diff.policies.retain(|policy| policy.comparison.verdict() != Verdict::Equivalent);

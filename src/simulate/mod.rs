@@ -20,7 +20,7 @@ pub use entry::{Entry, Judged, Ruling, Treatment};
 pub use fixture::{Bundle, Expect, Fixture, How, Loosening, Outcome, Status, Suite, case_text, cases_text};
 pub use lines::{Line, LineReader, MAX_LINE_BYTES};
 pub use opening::Opening;
-pub use packs::{Pack, attack_packs};
+pub use packs::{Pack, attack_packs, known_calls};
 pub use redact::{REDACTED, Redacted, Redactor, replace_text, without};
 pub use replay::Replay;
 pub use rpc::{Fault, Message, Messages, TOOLS_CALL, ToolCall};

@@ -9,6 +9,8 @@ mod targets;
 #[cfg(test)]
 mod tests;
 
+pub use targets::known_calls;
+
 use serde::Deserialize;
 
 use crate::formats::registry::Registry;

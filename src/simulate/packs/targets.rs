@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use crate::formats::registry::{Registry, Tool};
-use crate::policy::{Certainty, Effect, Label, Level, Policy, Role, Rule, Tools};
+use crate::policy::{Call, Certainty, Effect, Label, Level, Policy, Role, Rule, Tools};
 use crate::problem::{Problem, Result};
 
 /// What an argument holds.
@@ -59,6 +59,33 @@ struct KnownServer {
     tools: toml::Table,
 }
 
+impl WellKnown {
+    fn read() -> Result<Self> {
+        let known = toml::from_str(include_str!("../../../fixtures/well-known-tools.toml"));
+        Ok(known.map_err(|cause| Problem::new(format!("the list of well-known tools is broken: {cause}")))?)
+    }
+}
+
+/// A call with every argument, and no values, for each registered tool; with none, for each well-known one.
+pub fn known_calls(registry: &Registry) -> Vec<Call> {
+    let call = |tool, names: Vec<&String>| Call {
+        tool,
+        arguments: names.into_iter().map(|name| (name.trim_end_matches("[]").to_owned(), ().into())).collect(),
+    };
+    if registry.servers().next().is_some() {
+        return registry
+            .tools()
+            .map(|(name, tool)| call(name, tool.arguments().map(|(name, _)| name).collect()))
+            .collect();
+    }
+    let servers = WellKnown::read().map(|known| known.server).unwrap_or_default();
+    let tools = servers.iter().flat_map(|server| server.tools.iter().map(move |tool| (server, tool)));
+    let calls = tools.filter_map(|(server, (name, arguments))| {
+        Some(call(format!("{}.{name}", server.names.first()?), arguments.as_table()?.keys().collect()))
+    });
+    calls.collect()
+}
+
 /// Words in a tool's name that say what it takes where nothing else does, and the usual name for that.
 const HINTS: [(&[&str], &str, Kind); 3] = [
     (&["shell", "bash", "terminal", "exec", "command"], "command", Kind::Command),
@@ -71,8 +98,7 @@ const WRITING: &[&str] = &[
 
 /// The tools that an allow or approval rule opens, in the order of the policy's file.
 pub(super) fn targets(policy: &Policy, registry: &Registry) -> Result<Vec<Target>> {
-    let known: WellKnown = toml::from_str(include_str!("../../../fixtures/well-known-tools.toml"))
-        .map_err(|cause| Problem::new(format!("the list of well-known tools is broken: {cause}")))?;
+    let known = WellKnown::read()?;
     let mut opening: Vec<&Rule> = policy.rules().iter().filter(|rule| rule.effect.level() > Level::Denied).collect();
     opening.sort_by_key(|rule| (rule.effect != Effect::Allow, rule.line));
     let mut targets: Vec<Target> = Vec::new();
