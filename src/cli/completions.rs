@@ -12,7 +12,7 @@ use super::{Answer, Cli};
 const THROUGH_GIT: &str = r#"
 _git_trustline() {
     local COMP_WORDS=(git-trustline "${words[@]:__git_cmd_idx+1}") COMP_CWORD=$((cword - __git_cmd_idx))
-    _git-trustline git-trustline "$cur" "$prev"
+    _git__trustline git-trustline "$cur" "$prev"
 }
 "#;
 

@@ -19,6 +19,9 @@ const GIT_SETTINGS: &str = "[user]\nname = Reviewer\nemail = reviewer@example.in
 
 /// Watch a diff, a blocked push, an approval and a verification in a throwaway repository
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  git trustline demo
+  git trustline demo /tmp/trustline-demo")]
 pub struct Demo {
     /// A new or empty directory to build it in and keep [default: a temporary one]
     #[arg(value_name = "DIR")]

@@ -9,6 +9,9 @@ use super::console::{Console, TextOrJson};
 
 /// Fetch, unite and push attestations, which Git leaves out of clones and pushes
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  git trustline sync
+  git trustline sync upstream")]
 pub struct Sync {
     /// A remote's name or URL [default: the current branch's, or origin]
     remote: Option<String>,

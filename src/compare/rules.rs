@@ -19,6 +19,13 @@ pub struct Suspect<'a> {
     cap: bool,
 }
 
+impl Suspect<'_> {
+    /// Whether it only comes with a rule that the user wrote.
+    fn is_side_effect(&self) -> bool {
+        self.cap || self.rule.is_some_and(|rule| matches!(rule.origin, Origin::Implied(_)))
+    }
+}
+
 /// In the order in which they get the blame for calls that several of them decide.
 pub fn suspects<'a>(versions: Versions<'a>) -> Vec<Suspect<'a>> {
     let (old, new) = (versions.of(Side::Old), versions.of(Side::New));
@@ -35,8 +42,7 @@ pub fn suspects<'a>(versions: Versions<'a>) -> Vec<Suspect<'a>> {
             }));
         }
     }
-    let is_implied = |suspect: &Suspect<'_>| suspect.rule.is_some_and(|rule| matches!(rule.origin, Origin::Implied(_)));
-    suspects.sort_by_key(|suspect| (is_implied(suspect), suspect.level, suspect.side == Side::Old));
+    suspects.sort_by_key(|suspect| (suspect.is_side_effect(), suspect.level, suspect.side == Side::Old));
     if old.default_effect().level() != new.default_effect().level() {
         suspects.push(Suspect { side: Side::New, rule: None, level: new.default_effect().level(), cap: false });
     }
@@ -90,9 +96,8 @@ impl<'a> Inquiry<'a> {
     fn examine(&mut self, suspect: Suspect<'a>, gap: Gap) {
         // Odd calls and side effects of a rule are sought only while nothing else shows that it changed.
         let id = suspect.rule.map_or("", |rule| &*rule.id);
-        let side_effect = suspect.rule.is_some_and(|rule| matches!(rule.origin, Origin::Implied(_)));
         let capped = suspect.level == Level::Allowed && gap.1 == Level::Approval;
-        if (side_effect || capped) && self.explained.contains(id) {
+        if (suspect.is_side_effect() || capped) && self.explained.contains(id) {
             return;
         }
         let whole = suspect.rule.map_or(Condition::ALWAYS, Rule::condition);
@@ -136,7 +141,7 @@ impl<'a> Inquiry<'a> {
             let distinct_and_written = |(a, b): (&Rule, &Rule)| {
                 !std::ptr::eq(a, b) && (a.origin, b.origin) == (Origin::Written, Origin::Written)
             };
-            other.side == suspect.side && other.rule.zip(suspect.rule).is_some_and(distinct_and_written)
+            !suspect.cap && other.side == suspect.side && other.rule.zip(suspect.rule).is_some_and(distinct_and_written)
         };
         let reported = self
             .reported

@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::elements::{MISSING, Splitter};
 use super::index::{Plan, Set};
-use super::{Argument, Atom, Call, Directories, Effect, Level, Policy, Quota, Reading, Rule};
+use super::{Argument, Atom, Call, Directories, Effect, Level, Origin, Policy, Quota, Reading, Rule};
 
 /// Whether somebody has approved the call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -251,7 +251,9 @@ impl Judge<'_> {
         for number in possible.within(&self.plan.rules) {
             let rule = self.policy.numbered(number);
             if number >= first_cap {
-                if outcome.effect.level() > Level::Denied && rule.when.holds(atom_holds) {
+                let is_listed = || outcome.rules.iter().any(|listed| self.policy.numbered(*listed).id == rule.id);
+                let adds_something = rule.origin != Origin::Written || !is_listed();
+                if outcome.effect.level() > Level::Denied && adds_something && rule.when.holds(atom_holds) {
                     outcome.join(Outcome { rules: smallvec![number], ..Outcome::of(met(Effect::Approval)) });
                 }
             } else if (outcome.rules.is_empty() || met(rule.effect) == outcome.effect) && rule.when.holds(atom_holds) {

@@ -69,9 +69,10 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn tools(&self, certainty: Certainty, registered: &Labels) -> Tools {
+    /// The tools whose names and labels match, each with the certainty that is given for it.
+    pub fn tools(&self, by_name: Certainty, by_label: Certainty, registered: &Labels) -> Tools {
         let globs: Vec<&str> = self.tools.iter().map(String::as_str).collect();
-        let named = if globs.is_empty() { Tools::all() } else { Tools::matching(&globs, certainty) };
+        let named = if globs.is_empty() { Tools::all() } else { Tools::matching(&globs, by_name) };
         if self.labels.is_empty() {
             return named;
         }
@@ -80,7 +81,7 @@ impl Selection {
                 registered.iter().filter(|(_, label)| label.is_definite() && self.labels.contains(label) == wanted);
             Condition::any(tools.map(|(tool, _)| Argument::tool().matches(View::Text, Pattern::new(Expr::text(tool)))))
         };
-        let labelled = if certainty == Certainty::Sure { labelled(true) } else { !labelled(false) };
+        let labelled = if by_label == Certainty::Sure { labelled(true) } else { !labelled(false) };
         Tools { condition: Condition::all([named.condition, labelled]), ..named }
     }
 
@@ -129,7 +130,7 @@ pub struct Guard {
 
 impl Guard {
     pub fn new(selection: &Selection, registered: &Labels, at_most: Level) -> Self {
-        let tools = selection.tools(Certainty::Sure, registered).condition;
+        let tools = selection.tools(Certainty::Sure, Certainty::Sure, registered).condition;
         // A path that climbs is not surely anywhere.
         let straight =
             selection.arguments(|test| matches!(test, Test::Path(_))).map(|argument| !argument.is(Flag::Traversal));

@@ -195,6 +195,26 @@ fn a_label_changes_decisions_without_touching_the_policy() {
 }
 
 #[test]
+fn a_witness_names_a_registered_tool_and_its_argument_or_else_a_well_known_one() {
+    let dir = Dir::repository();
+    let policy = |root: &str| {
+        let rule = format!("{{ id = 'r', effect = 'allow', tools = ['*'], when.file.under = [{root}] }}");
+        format!("version = 'trustline.policy/v2'\nname = 'n'\narguments.file = ['path', 'name']\nrule = [{rule}]")
+    };
+    let witness = || {
+        dir.write(POLICY, policy("'src'")).commit("narrow");
+        diff(dir.write(POLICY, policy("'src', 'docs'")), "")["policies"][0]["changes"][0]["witness"].clone()
+    };
+    assert_eq!(witness(), json!({"tool": "fs.read_text_file", "arguments": {"path": "docs"}}));
+    dir.write(
+        ".trustline/tools/app.toml",
+        "version = 'trustline.tools/v1'\ncommand = ['serve']\n[[tool]]\nname = 'open'\nlabel = 'read'\n\
+         definition = '{\"name\": \"open\", \"inputSchema\": {\"properties\": {\"name\": {}}}}'\n",
+    );
+    assert_eq!(witness(), json!({"tool": "app.open", "arguments": {"name": "docs"}}));
+}
+
+#[test]
 fn keys_and_fixtures_are_listed_apart_from_decisions() {
     let dir = Dir::team();
     std::fs::remove_file(dir.add_key("bob", "reviewer").path.join(FIXTURE)).unwrap();

@@ -58,13 +58,16 @@ fn commands_give_the_output_that_is_shown() {
     let mut ran = 0;
     for path in pages() {
         let page = std::fs::read_to_string(&path).unwrap();
-        let blocks: Vec<Block<'_>> = blocks(&page).into_iter().filter(|block| !block.remark.starts_with("<!-- not run: ")).collect();
+        let blocks: Vec<Block<'_>> =
+            blocks(&page).into_iter().filter(|block| !block.remark.starts_with("<!-- not run: ")).collect();
         if !blocks.iter().any(|block| block.info == "console") {
             continue;
         }
         let (mut dir, mut updated) = (clone_for(&path), page.clone());
         for block in blocks {
-            if let Some(setup) = block.remark.strip_prefix("<!-- after: ").and_then(|remark| remark.strip_suffix(" -->")) {
+            if let Some(setup) =
+                block.remark.strip_prefix("<!-- after: ").and_then(|remark| remark.strip_suffix(" -->"))
+            {
                 Run::of(dir.command("sh").args(["-c", setup]), b"").ok();
             }
             if let Some((_, file)) = block.info.split_once(" file=") {
@@ -79,7 +82,11 @@ fn commands_give_the_output_that_is_shown() {
                 let output = Run::of(dir.command("sh").args(["-c", &format!("({command}) 2>&1")]), b"").stdout;
                 ran += 1;
                 if !matches(expected.trim_end(), output.trim_end()) {
-                    assert!(std::env::var_os("UPDATE_DOCS").is_some(), "{}: `{command}` printed\n{output}", path.display());
+                    assert!(
+                        std::env::var_os("UPDATE_DOCS").is_some(),
+                        "{}: `{command}` printed\n{output}",
+                        path.display()
+                    );
                     updated = updated.replacen(&format!("$ {step}\n"), &format!("$ {command}\n{output}"), 1);
                     std::fs::write(&path, &updated).unwrap();
                 }
@@ -95,7 +102,10 @@ fn every_command_that_is_mentioned_is_understood() {
     let (dir, mut parsed) = (Dir::new(), 0);
     for path in pages() {
         let page = std::fs::read_to_string(&path).unwrap();
-        let lines = blocks(&page).into_iter().filter(|block| ["sh", "console"].contains(&block.info)).flat_map(|block| block.body.lines());
+        let lines = blocks(&page)
+            .into_iter()
+            .filter(|block| ["sh", "console"].contains(&block.info))
+            .flat_map(|block| block.body.lines());
         for command in lines.filter_map(|line| line.trim_start_matches("$ ").strip_prefix("git trustline ")) {
             let words = shlex::split(command.trim_end_matches('\\')).unwrap_or_else(|| panic!("{command}"));
             let own = words.iter().map(String::as_str).take_while(|word| !["--", "&&", "|", ">"].contains(word));
@@ -114,10 +124,14 @@ fn every_policy_and_fixture_that_is_shown_loads() {
     let mut loaded = 0;
     for path in pages() {
         let page = std::fs::read_to_string(&path).unwrap();
-        for block in blocks(&page).iter().filter(|block| block.info.starts_with("toml") || block.info.starts_with("json")) {
+        for block in
+            blocks(&page).iter().filter(|block| block.info.starts_with("toml") || block.info.starts_with("json"))
+        {
             let result = match block.info.split_once(" file=") {
                 _ if block.body.contains("[[case]]") => Fixture::load("fixture.toml", block.body.as_bytes()).map(drop),
-                _ if block.body.contains("\"trustline.policy/") => Document::read("policy", block.body.as_bytes()).map(drop),
+                _ if block.body.contains("\"trustline.policy/") => {
+                    Document::read("policy", block.body.as_bytes()).map(drop)
+                }
                 Some((_, file)) if file.starts_with('.') => Document::read(file, block.body.as_bytes()).map(drop),
                 _ => continue,
             };
@@ -133,12 +147,17 @@ fn every_link_leads_somewhere() {
     for path in pages() {
         let page = std::fs::read_to_string(&path).unwrap();
         let prose: String = page.split("\n```").step_by(2).collect();
-        for link in prose.split("](").skip(1).filter_map(|rest| rest.split(')').next()).filter(|link| !link.contains("://")) {
+        for link in
+            prose.split("](").skip(1).filter_map(|rest| rest.split(')').next()).filter(|link| !link.contains("://"))
+        {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
             let text = std::fs::read_to_string(&target).unwrap_or_else(|_| panic!("{}: {link}", path.display()));
-            let slug = |heading: &str| heading.to_lowercase().replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && c != '-', "");
-            let mut headings = text.lines().filter(|line| line.starts_with('#')).map(|line| slug(line.trim_start_matches(['#', ' '])));
+            let slug = |heading: &str| {
+                heading.to_lowercase().replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && c != '-', "")
+            };
+            let mut headings =
+                text.lines().filter(|line| line.starts_with('#')).map(|line| slug(line.trim_start_matches(['#', ' '])));
             assert!(anchor.is_empty() || headings.any(|heading| heading == anchor), "{}: {link}", path.display());
         }
     }

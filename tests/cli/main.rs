@@ -5,6 +5,8 @@ mod agents;
 mod attestations;
 mod broker;
 mod diff;
+#[cfg(unix)]
+mod docs;
 mod explain;
 mod gate_passes;
 mod gate_refuses;
@@ -16,6 +18,7 @@ mod log;
 mod long_histories;
 mod reports;
 mod repositories;
+mod shell_setup;
 mod simulate;
 mod support;
 mod team;

@@ -152,7 +152,7 @@ fn widenings_that_are_easy_to_miss_are_found() {
             "arguments.f = ['from'] \n allow t \n deny t when.f.under = 'x'",
         ),
         ("allow t when.a.equals = 1, when.b.equals = 1", "allow t when.a.equals = 1"),
-        ("allow t", "allow t \n approval * when.n.min = 1, when.n.max = 0"),
+        ("allow t", "allow t \n approval * when.n.min = 1"),
         ("allow a,b \n quota a,b 5", "allow a,b \n quota a 5 \n quota b 5"),
         ("allow a \n quota a 0", "allow a"),
     ]
@@ -161,6 +161,14 @@ fn widenings_that_are_easy_to_miss_are_found() {
         let verdict = compared(&v2(old), &v2(&new)).verdict();
         assert!(matches!(verdict, Widened | Mixed), "{verdict}: {old} -> {new}");
     }
+}
+
+#[test]
+fn asking_for_approval_where_calls_were_allowed_only_narrows() {
+    check("allow t", "approval t", Narrowed);
+    check("allow t when.u.host = 'a.test'", "approval t when.u.host = 'a.test'", Narrowed);
+    let (old, new) = ("allow t when.p.under = '.'", "allow t when.p.under = '.' \n approval t when.p.under = 'ci'");
+    assert_eq!(listed(&v2(old), &v2(new)), ["allow>approval r2 t {'p':'ci'}"]);
 }
 
 #[test]

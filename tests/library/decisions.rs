@@ -63,6 +63,15 @@ fn an_unclear_answer_never_helps_a_call() {
 }
 
 #[test]
+fn an_unclear_approval_holds_a_call_back_but_opens_none() {
+    let (sure, unclear) = (r#"{"a":"x"}"#, r#"{"a":7}"#);
+    check("allow t \n approval t when.a.equals = 'x'", &[(sure, Ask), (unclear, Ask), ("{}", Allow)]);
+    check("approval t when.a.equals = 'x'", &[(sure, Ask), (unclear, DefaultDeny)]);
+    check("allow t \n approval T", &[("{}", Ask)]);
+    check("approval T", &[("{}", DefaultDeny)]);
+}
+
+#[test]
 fn unless_must_hold_in_full() {
     let rules = "allow t \n deny t unless.a.equals = 1, unless.b.equals = 1";
     check(rules, &[(r#"{"a":1,"b":1}"#, Allow), (r#"{"a":1}"#, Deny), (r#"{"a":1,"b":2}"#, Deny)]);

@@ -110,6 +110,18 @@ impl Draft {
         Some(id).filter(|_| self.ids.len() <= MAX_RULES)
     }
 
+    /// Adds a written rule, given as it fires. An approval both grants and restricts, and doubt may only do the
+    /// second: where it is unclear it caps an allow, and it opens a call only where it `surely` matches.
+    fn add(&mut self, rule: Rule, surely: impl FnOnce(&Rule) -> (Tools, Condition)) {
+        if rule.effect == Effect::Approval {
+            let (tools, when) = surely(&rule);
+            self.rules.push(Rule { tools, when, ..rule.clone() });
+            self.caps.push(rule);
+        } else {
+            self.rules.push(rule);
+        }
+    }
+
     fn finish(mut self, name: &str, redact_keys: Vec<String>) -> Policy {
         self.rules.push(Rule {
             id: "odd-tool-name".into(),

@@ -105,14 +105,22 @@ fn head_with_argument(
     Some((head(reader, table, globs, codes, draft)?, argument?))
 }
 
-fn any_of(tests: &[Test], argument: &Argument, effect: Effect) -> Condition {
-    Condition::any(tests.iter().map(|test| test.condition(argument, effect.certainty())))
+fn any_of(tests: &[Test], argument: &Argument, certainty: Certainty) -> Condition {
+    Condition::any(tests.iter().map(|test| test.condition(argument, certainty)))
+}
+
+fn tools_of(rule: &Rule, certainty: Certainty) -> Tools {
+    Tools::matching(&rule.tools.globs.iter().map(String::as_str).collect::<Vec<_>>(), certainty)
+}
+
+fn add_tested(draft: &mut Draft, head: Rule, tests: &[Test], argument: &Argument) {
+    let rule = Rule { when: any_of(tests, argument, head.effect.certainty()), ..head };
+    draft.add(rule, |rule| (tools_of(rule, Certainty::Sure), any_of(tests, argument, Certainty::Sure)));
 }
 
 /// A denial that `rule` brings with it. Like any denial it also covers the tool's name in another case.
 fn denial(rule: &Rule, how: &'static str, code: &'static str, when: Condition) -> Rule {
-    let globs: Vec<&str> = rule.tools.globs.iter().map(String::as_str).collect();
-    let tools = Tools::matching(&globs, Certainty::Possible);
+    let tools = tools_of(rule, Certainty::Possible);
     Rule { origin: Origin::Implied(how), code, effect: Effect::Deny, tools, when, ..rule.clone() }
 }
 
@@ -120,7 +128,7 @@ fn tool_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Opt
     let table = reader.table(item, &["id", "effect", "tools"])?;
     let globs = listed(reader, table, "tools", Tools::check);
     let rule = head(reader, table, globs, &Codes::TOOL, draft)?;
-    draft.rules.push(rule);
+    draft.add(rule, |rule| (tools_of(rule, Certainty::Sure), Condition::ALWAYS));
     Some(())
 }
 
@@ -150,7 +158,7 @@ fn argument_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) ->
         Operator::Matches => as_text(reader, table, |source| Pattern::regex(source).map(Test::Text)),
     };
     let (rule, argument) = head?;
-    draft.rules.push(Rule { when: any_of(&[test?], &argument, rule.effect), ..rule });
+    add_tested(draft, rule, &[test?], &argument);
     Some(())
 }
 
@@ -168,7 +176,7 @@ fn path_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Opt
     let table = reader.table(item, &["id", "effect", "tool", "argument", "roots"])?;
     let roots = listed(reader, table, "roots", |root| PathSet::under(root, Base::Unknown).map(Test::Path));
     let (rule, argument) = head_with_argument(reader, table, "argument", &Codes::PATH, draft)?;
-    let inside = any_of(&roots?, &argument, rule.effect);
+    let roots = roots?;
     let mut traversal = argument.is(Flag::Traversal);
     if rule.effect == Effect::Allow {
         let invalid =
@@ -178,12 +186,12 @@ fn path_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Opt
             &rule,
             "outside-root",
             "path-outside-root",
-            Condition::all([!inside.clone(), !invalid.clone()]),
+            Condition::all([!any_of(&roots, &argument, Certainty::Sure), !invalid.clone()]),
         ));
         draft.rules.push(denial(&rule, "invalid-path", "path-invalid", invalid));
     }
     draft.rules.push(denial(&rule, "traversal", "path-traversal", traversal));
-    draft.rules.push(Rule { when: inside, ..rule });
+    add_tested(draft, rule, &roots, &argument);
     Some(())
 }
 
@@ -191,18 +199,18 @@ fn host_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Opt
     let table = reader.table(item, &["id", "effect", "tool", "argument", "hosts"])?;
     let hosts = listed(reader, table, "hosts", |entry| HostSet::parse_name(entry).map(Test::Host));
     let (rule, argument) = head_with_argument(reader, table, "argument", &Codes::HOST, draft)?;
-    let is_listed = any_of(&hosts?, &argument, rule.effect);
+    let hosts = hosts?;
     if rule.effect == Effect::Allow {
         let invalid = Condition::any([!argument.is(Flag::Valued), argument.is(Flag::UnclearHost)]);
         draft.rules.push(denial(
             &rule,
             "unlisted",
             "host-unlisted",
-            Condition::all([!is_listed.clone(), !invalid.clone()]),
+            Condition::all([!any_of(&hosts, &argument, Certainty::Sure), !invalid.clone()]),
         ));
         draft.rules.push(denial(&rule, "invalid-host", "host-invalid", invalid));
     }
-    draft.rules.push(Rule { when: is_listed, ..rule });
+    add_tested(draft, rule, &hosts, &argument);
     Some(())
 }
 

@@ -35,7 +35,7 @@ fn rule(
         Some(Test::Command(_)) => Codes::COMMAND,
         Some(_) => Codes::ARGUMENT,
     };
-    let tools = selection.tools(effect.certainty(), labels);
+    let tools = selection.tools(effect.certainty(), effect.certainty(), labels);
     let written = Rule {
         id,
         origin: Origin::Written,
@@ -56,7 +56,9 @@ fn rule(
         (|test: &Test| matches!(test, Test::Path(_)), |test: &Test| matches!(test, Test::Command(_)));
     draft.rules.extend(implied("traversal", "path-traversal", Effect::Deny, is_path, Flag::Traversal));
     draft.caps.extend(implied("risky-line", "command-risky", Effect::Approval, is_command, Flag::Risky));
-    draft.rules.push(written);
+    // An approval by label is how people hold back the tools that nobody has labelled yet.
+    let named_surely = || selection.tools(Certainty::Sure, Certainty::Possible, labels);
+    draft.add(written, |_| (named_surely(), selection.condition(Effect::Allow)));
     Some(())
 }
 
