@@ -1,49 +1,82 @@
-//! Review and audit the permissions of AI agents inside Git.
+//! The library behind `git trustline`, which reviews and audits the permissions of AI agents inside Git.
 //!
-//! The modules are listed from the bottom up: each depends only on those before it.
+//! Its public part lets a program enforce a policy: [`Document::read`] reads one, and [`decide`] gives a call the
+//! decision that the simulator and the broker would. Everything else is reached through the command line and its
+//! `--format json`.
+//!
+//! ```
+//! use git_trustline::{Approval, Call, Directories, Document, Effect, Usage, decide};
+//!
+//! let text = r#"
+//!     version = "trustline.policy/v2"
+//!     name = "reader"
+//!     rule = [{ id = "project", effect = "allow", tools = ["fs.read"], when.path.under = ["."] }]
+//!     quota = [{ id = "reads", tools = ["fs.*"], limit = 1 }]
+//! "#;
+//! let document = Document::read("reader.toml", text.as_bytes())?;
+//! let directories = Directories::new("/srv/project", "/home/agent")?;
+//! let mut used = Usage::default();
+//!
+//! let mut effect_of = |path| {
+//!     let call = Call::with("fs.read", "path", path);
+//!     let decision = decide(&document.policy, &call, &directories, &used, Approval::Missing);
+//!     used.record(&decision);
+//!     decision.effect
+//! };
+//! assert_eq!(effect_of("/etc/passwd"), Effect::DefaultDeny);
+//! assert_eq!(effect_of("README.md"), Effect::Allow);
+//! assert_eq!(effect_of("README.md"), Effect::Deny);
+//! # Ok::<(), git_trustline::Error>(())
+//! ```
 
-// Declared one by one, since rustfmt would sort an unbroken list.
-pub mod problem;
+// From the bottom up: each depends only on those before it. The blank lines keep rustfmt from sorting them.
+mod text;
 
-pub mod text;
+mod problem;
 
-pub mod canonical;
+mod canonical;
 
-pub mod policy;
+mod policy;
 
-pub mod formats;
+mod formats;
 
-pub mod compare;
+mod compare;
 
-pub mod simulate;
+mod simulate;
 
-pub mod trust;
+mod trust;
 
-pub mod git;
+mod git;
 
-pub mod review;
+mod review;
 
-pub mod report;
+mod report;
 
-pub mod github;
+mod github;
 
-pub mod broker;
+mod broker;
 
-pub mod cli;
+mod cli;
 
 pub use canonical::Digest;
-pub use compare::{Change, Comparison, Direction, Verdict, Witness, compare};
 pub use formats::Document;
 pub use policy::{Approval, Call, Decision, Directories, Effect, Policy, Usage, decide};
 pub use problem::{Error, Problem, Result};
 
-/// What this project's own tests and fuzz targets reach into. It can change in any release.
+/// What this project's own binary, tests and fuzz targets reach into. It can change in any release.
 #[doc(hidden)]
 pub mod internals {
     pub use crate::canonical::parse as parse_json;
+    pub use crate::cli::main;
+    pub use crate::compare::{Comparison, Direction, Proof, Verdict, compare, lint, prove_guard};
     pub use crate::formats::registry::Server;
-    pub use crate::policy::shell;
-    pub use crate::review::Statement;
+    pub use crate::formats::{TRUSTLINE, by_path, load};
+    pub use crate::git::{Branch, Id, Notes, Repo, Trees};
+    pub use crate::policy::path::{Base, PathSet};
+    pub use crate::policy::{Argument, Guard, Label, Labels, Level, Selection, Test, shell};
+    pub use crate::review::{Loader, Statement, Walker};
     pub use crate::simulate::{Fixture, Suite, starter, verify_bundle};
-    pub use crate::trust::{Allowlist, Envelope, PayloadType, Settings};
+    pub use crate::trust::{
+        Allowlist, Approval as StateApproval, Entry, Envelope, KeySource, Member, PayloadType, Role, Settings, Signer,
+    };
 }

@@ -1,5 +1,5 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    git_trustline::cli::main()
+    git_trustline::internals::main()
 }

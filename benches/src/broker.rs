@@ -4,7 +4,7 @@ use std::io::{BufRead as _, BufReader, Write as _};
 use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 
 use anyhow::{Context as _, Result, ensure};
-use git_trustline::policy::Call;
+use git_trustline::Call;
 use serde_json::{Value, json};
 
 use crate::history::{KEY, protected};

@@ -5,8 +5,7 @@ use std::hint::black_box;
 use anyhow::{Context as _, Result, ensure};
 use cedar_policy::{Authorizer, Context, Entities, PolicySet};
 use fastrand::Rng;
-use git_trustline::formats;
-use git_trustline::policy::{Approval, Directories, Effect, Labels, Usage, decide};
+use git_trustline::{Approval, Directories, Document, Effect, Usage, decide};
 use serde_json::{Value, json};
 
 use crate::measure::{Seconds, heading, in_turns, once};
@@ -52,8 +51,7 @@ pub fn run(scratch: &Scratch, seed: u64) -> Result<()> {
         let policy = Policy::draw(&mut random, shape, size);
         let requests: Vec<Request> = (0..CALLS).map(|_| policy.request(&mut random)).collect();
 
-        let document =
-            formats::load("policy.toml", policy.trustline().as_bytes(), &formats::TRUSTLINE, &Labels::new())?;
+        let document = Document::read("policy.toml", policy.trustline().as_bytes())?;
         let (calls, at, used): (Vec<_>, _, _) =
             (requests.iter().map(Request::call).collect(), Directories::default(), Usage::default());
         let ours = || -> Vec<bool> {

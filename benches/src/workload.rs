@@ -4,7 +4,7 @@
 //! command alone on its line and its quota counted. `git trustline` does all of that itself.
 
 use fastrand::Rng;
-use git_trustline::policy::Call;
+use git_trustline::Call;
 use serde_json::{Value, json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

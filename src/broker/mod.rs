@@ -33,7 +33,7 @@ use crate::problem::{Problem, Result};
 use crate::text::inert;
 
 pub use authority::{Accepted, Authority, FirstStart};
-pub use grant::{LIFETIME, Request, Waiting, waiting};
+pub use grant::{LIFETIME, Waiting, waiting};
 pub use home::Home;
 pub use register::{Registration, register};
 

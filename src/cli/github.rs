@@ -16,7 +16,10 @@ use super::trust_options::parse_pin;
 /// Check the event of a GitHub Actions job: what the action runs
 #[derive(clap::Args)]
 #[command(after_help = "Fetches the history that it needs, and writes annotations, the job summary, the step's outputs
-and one comment on the pull request. Exits as `check` does.")]
+and one comment on the pull request. Exits as `check` does.
+
+Examples:
+  git trustline github --pin HASH")]
 pub struct Github {
     /// The hash of the allowlist entry that trust starts from; empty for none
     #[arg(long, value_name = "HASH", default_value = "", hide_default_value = true)]

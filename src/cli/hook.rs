@@ -14,6 +14,9 @@ use super::trust_options::PinOption;
 
 /// Install or remove the hook that gates pushes
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  git trustline hook install
+  git trustline hook uninstall")]
 pub struct Hook {
     #[command(subcommand)]
     action: Action,

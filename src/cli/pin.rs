@@ -12,7 +12,11 @@ use super::trust_options::{PIN_SETTING, configured_pin, parse_pin};
 
 /// Show or set the allowlist entry that this clone's trust starts from
 #[derive(clap::Args)]
-#[command(after_help = "Get the hash from a reviewer, not from the repository that it is meant to check.")]
+#[command(after_help = "Get the hash from a reviewer, not from the repository that it is meant to check.
+
+Examples:
+  git trustline pin
+  git trustline pin HASH")]
 pub struct Pin {
     /// The hash of an allowlist entry
     hash: Option<String>,

@@ -95,7 +95,10 @@ impl<'a> Expected<'a> {
 ///
 /// Two versions of a policy share most rules. One that must not match on one side is no way out on the other.
 #[derive(Default)]
-struct Blockers(RefCell<HashMap<(*const Policy, RangeInclusive<Level>), HashSet<[Condition; 2]>>>);
+struct Blockers(RefCell<HashMap<(*const Policy, RangeInclusive<Level>), Contents>>);
+
+/// Rules by their tools and their condition.
+type Contents = HashSet<[Condition; 2]>;
 
 impl Blockers {
     fn include(&self, expected: &Expected<'_>, rule: &Rule) -> bool {

@@ -35,17 +35,21 @@ impl Content {
 
 /// A file, read.
 pub struct Document {
+    /// As it was given to the reader.
     pub path: String,
+    #[doc(hidden)]
     pub format: &'static Format,
+    /// The decisions that it gives.
     pub policy: Policy,
     /// What the file says that is not a decision.
+    #[doc(hidden)]
     pub settings: Vec<Setting>,
     /// Why the file's vendor would refuse it. It then counts as absent.
     pub dropped: Option<Problem>,
     /// The rules that also bear on what the agent's other files allow.
-    pub pooled: Vec<Pooled>,
+    pub(crate) pooled: Vec<Pooled>,
     /// The parts that override, or are overridden by, the parts of the same name in a neighbouring file.
-    pub merged: Vec<Setting>,
+    pub(crate) merged: Vec<Setting>,
     noticed: Vec<Note>,
     shell: ShellRules,
     notes: OnceLock<Vec<Note>>,
@@ -69,17 +73,19 @@ impl Document {
     }
 
     /// Stands for a file that is not there: what its consumer does without it.
+    #[doc(hidden)]
     pub fn absent(path: &str, format: &'static Format) -> Self {
         Self::new(path, format, (format.absent)(path))
     }
 
     /// Whether `name` is the policy's name, its path, or its path within `.trustline/policies/`.
-    pub fn is_called(&self, name: &str) -> bool {
+    pub(crate) fn is_called(&self, name: &str) -> bool {
         let name = name.trim_start_matches("./");
         name == self.policy.name || name == self.path || Some(name) == self.path.strip_prefix(".trustline/policies/")
     }
 
     /// What does less, or more, than it seems to, in the order of the file. Worked out on first use.
+    #[doc(hidden)]
     pub fn notes(&self) -> &[Note] {
         self.notes.get_or_init(|| {
             let mut notes = [self.noticed.clone(), self.shell.advise(&self.policy)].concat();
@@ -89,7 +95,7 @@ impl Document {
     }
 
     /// Whether one run of the agent may read both files: one's project directory holds the other's.
-    pub fn is_neighbour_of(&self, other: &Self) -> bool {
+    pub(crate) fn is_neighbour_of(&self, other: &Self) -> bool {
         let [own, others] = [self, other].map(|document| agent::project_of(&document.path));
         self.format.name == other.format.name
             && self.path != other.path

@@ -22,14 +22,13 @@ use std::path::{Path, PathBuf};
 use crate::problem::{Problem, Result};
 
 pub use checkout::Checkout;
-pub use history::{Authorship, Merged};
+pub use history::Authorship;
 pub use hooks::{Hook, Installed};
 pub use notes::{NOTES_REF, Notes};
 pub use objects::Commit;
 pub use process::{Scratch, start_pager};
 pub use refs::{Branch, Revisions};
 pub use survey::Survey;
-pub use sync::Synced;
 pub use tree::{File, FileKind, Trees};
 
 /// The id of a Git object, SHA-1 or SHA-256.

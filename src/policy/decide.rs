@@ -10,7 +10,9 @@ use super::{Argument, Atom, Call, Directories, Effect, Level, Origin, Policy, Qu
 /// Whether somebody has approved the call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Approval {
+    /// A call that needs approval gets [`Effect::Approval`].
     Missing,
+    /// A call that needs approval is allowed. A deny still holds.
     Given,
 }
 
@@ -25,7 +27,7 @@ impl Usage {
     }
 
     /// Counts the call as if it had been allowed this many times.
-    pub fn record_times(&mut self, decision: &Decision<'_>, times: u64) {
+    pub(crate) fn record_times(&mut self, decision: &Decision<'_>, times: u64) {
         for &quota in decision.quotas.iter().filter(|_| decision.effect == Effect::Allow) {
             self.0.resize(self.0.len().max(quota + 1), 0);
             self.0[quota] = self.0[quota].saturating_add(times);
@@ -34,7 +36,7 @@ impl Usage {
 
     /// The counts for `new`, carried over from the quotas of `old` that have the same id or the same tools.
     #[must_use]
-    pub fn carried_over(&self, old: &Policy, new: &Policy) -> Self {
+    pub(crate) fn carried_over(&self, old: &Policy, new: &Policy) -> Self {
         let carried = |quota: &Quota| {
             let counts = old.quotas().iter().zip(&self.0);
             let same = counts.filter(|(old, _)| old.id == quota.id || old.tools.condition == quota.tools.condition);
@@ -44,7 +46,7 @@ impl Usage {
     }
 
     /// The count of the quota at this place in [`Policy::quotas`].
-    pub fn count(&self, quota: usize) -> u64 {
+    pub(crate) fn count(&self, quota: usize) -> u64 {
         self.0.get(quota).copied().unwrap_or(0)
     }
 }
@@ -62,7 +64,7 @@ pub enum Reason<'p> {
     Rule(&'p Rule),
     /// The quota is used up.
     Quota(&'p Quota),
-    /// The call has more than [`super::MAX_COMBINATIONS`] combinations of tested elements.
+    /// The call has more than 10,000 combinations of tested elements.
     TooManyCombinations,
 }
 
@@ -93,11 +95,13 @@ impl Reason<'_> {
     }
 }
 
+/// What a policy says of one call, and why.
 #[derive(Clone, Debug)]
 pub struct Decision<'p> {
+    /// Only [`Effect::Allow`] lets the call go ahead.
     pub effect: Effect,
     /// The matches of the winning kind, in order of precedence; none if the default decided.
-    pub reasons: SmallVec<[Reason<'p>; 2]>,
+    pub(crate) reasons: SmallVec<[Reason<'p>; 2]>,
     /// The highest count among the matching quotas before the call, or 0.
     pub quota_before: u64,
     /// The same after the call.
@@ -106,7 +110,7 @@ pub struct Decision<'p> {
 }
 
 impl Decision<'_> {
-    /// Sorted and distinct.
+    /// Why, in stable words such as `path-deny`; sorted and distinct.
     pub fn reason_codes(&self) -> Vec<&'static str> {
         match (self.reasons.is_empty(), self.effect) {
             (true, Effect::DefaultDeny) => vec!["no-allow-rule"],
@@ -115,7 +119,7 @@ impl Decision<'_> {
         }
     }
 
-    /// Sorted and distinct.
+    /// The rules and quotas that decided; sorted and distinct.
     pub fn rule_ids(&self) -> Vec<String> {
         sorted(self.reasons.iter().filter_map(|reason| reason.id()))
     }

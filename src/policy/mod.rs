@@ -25,7 +25,7 @@ pub use call::Call;
 pub use condition::{Argument, Atom, Bound, Condition, Fact};
 pub use decide::{Approval, Decision, Reason, Usage, decide, matching};
 pub use dialect::{Dialect, Implied};
-pub use elements::{MAX_COMBINATIONS, read};
+pub use elements::read;
 pub use labels::{Label, Labels};
 pub use path::Directories;
 pub use pattern::Pattern;

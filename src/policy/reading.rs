@@ -159,14 +159,6 @@ impl Flags {
         std::iter::successors(rest(self.0), move |bits| rest(bits & (bits - 1)))
             .map(|bits| bits.trailing_zeros() as usize)
     }
-
-    pub fn overlaps(self, other: Self) -> bool {
-        self.0 & other.0 != 0
-    }
-
-    pub fn includes(self, other: Self) -> bool {
-        self.0 & other.0 == other.0
-    }
 }
 
 impl BitOr for Flags {

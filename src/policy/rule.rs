@@ -14,9 +14,13 @@ use crate::problem::Problem;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Effect {
+    /// The call goes ahead.
     Allow,
+    /// The call waits for a person.
     Approval,
+    /// A rule or a quota refuses the call.
     Deny,
+    /// No rule matches the call.
     DefaultDeny,
 }
 
@@ -30,12 +34,15 @@ pub enum Level {
 
 impl Effect {
     /// The effects that a rule may have, as they are spelled.
-    pub const WRITTEN: [(&str, Self); 3] = [("allow", Self::Allow), ("approval", Self::Approval), ("deny", Self::Deny)];
+    pub(crate) const WRITTEN: [(&str, Self); 3] =
+        [("allow", Self::Allow), ("approval", Self::Approval), ("deny", Self::Deny)];
 
+    /// As reports spell it, such as `default-deny`.
     pub fn name(self) -> &'static str {
         Self::WRITTEN.get(self as usize).map_or("default-deny", |(name, _)| name)
     }
 
+    #[doc(hidden)]
     pub fn level(self) -> Level {
         match self {
             Self::Allow => Level::Allowed,
@@ -45,7 +52,7 @@ impl Effect {
     }
 
     /// An allow needs a yes; the others fire on an unclear answer too.
-    pub fn certainty(self) -> Certainty {
+    pub(crate) fn certainty(self) -> Certainty {
         if self == Self::Allow { Certainty::Sure } else { Certainty::Possible }
     }
 
@@ -164,9 +171,10 @@ pub struct Quota {
 /// Gives each call a decision: that of the first rule that matches it, or else the default.
 #[derive(Debug)]
 pub struct Policy {
+    /// What the file calls it.
     pub name: String,
     /// Further keys whose values never reach an audit.
-    pub redact_keys: Vec<String>,
+    pub(crate) redact_keys: Vec<String>,
     dialect: &'static Dialect,
     rules: Vec<Rule>,
     caps: Vec<Rule>,
@@ -177,63 +185,68 @@ pub struct Policy {
 
 impl Policy {
     /// `rules` are in order of precedence.
-    pub fn new(name: &str, dialect: &'static Dialect, rules: Vec<Rule>, default: Effect) -> Self {
+    pub(crate) fn new(name: &str, dialect: &'static Dialect, rules: Vec<Rule>, default: Effect) -> Self {
         let (redact_keys, caps, quotas, index) = Default::default();
         Self { name: name.to_owned(), redact_keys, dialect, rules, caps, quotas, default, index }
     }
 
     /// Like [`Policy::new`] where order in the file means nothing: any deny wins, then any approval, then any allow.
-    pub fn strictest_first(name: &str, dialect: &'static Dialect, mut rules: Vec<Rule>, default: Effect) -> Self {
+    pub(crate) fn strictest_first(
+        name: &str,
+        dialect: &'static Dialect,
+        mut rules: Vec<Rule>,
+        default: Effect,
+    ) -> Self {
         rules.sort_by_cached_key(|rule| rule.effect.rank());
         Self::new(name, dialect, rules, default)
     }
 
     /// Adds rules that grant nothing, but turn an allow into an approval.
     #[must_use]
-    pub fn with_caps(self, caps: Vec<Rule>) -> Self {
+    pub(crate) fn with_caps(self, caps: Vec<Rule>) -> Self {
         Self { caps, index: OnceLock::new(), ..self }
     }
 
     #[must_use]
-    pub fn with_quotas(self, quotas: Vec<Quota>) -> Self {
+    pub(crate) fn with_quotas(self, quotas: Vec<Quota>) -> Self {
         Self { quotas, index: OnceLock::new(), ..self }
     }
 
     /// The policy with only some of its rules and caps.
     #[must_use]
-    pub fn keeping(&self, keep: impl Fn(&Rule) -> bool) -> Self {
+    pub(crate) fn keeping(&self, keep: impl Fn(&Rule) -> bool) -> Self {
         let kept = |rules: &[Rule]| rules.iter().filter(|rule| keep(rule)).cloned().collect();
         let policy = Self::new(&self.name, self.dialect, kept(&self.rules), self.default);
         Self { redact_keys: self.redact_keys.clone(), caps: kept(&self.caps), quotas: self.quotas.clone(), ..policy }
     }
 
-    pub fn dialect(&self) -> &'static Dialect {
+    pub(crate) fn dialect(&self) -> &'static Dialect {
         self.dialect
     }
 
-    pub fn rules(&self) -> &[Rule] {
+    pub(crate) fn rules(&self) -> &[Rule] {
         &self.rules
     }
 
-    pub fn caps(&self) -> &[Rule] {
+    pub(crate) fn caps(&self) -> &[Rule] {
         &self.caps
     }
 
     /// A rule by its place, counting on through the caps.
-    pub fn numbered(&self, number: usize) -> &Rule {
+    pub(crate) fn numbered(&self, number: usize) -> &Rule {
         self.rules.get(number).unwrap_or_else(|| &self.caps[number - self.rules.len()])
     }
 
-    pub fn quotas(&self) -> &[Quota] {
+    pub(crate) fn quotas(&self) -> &[Quota] {
         &self.quotas
     }
 
-    pub fn default_effect(&self) -> Effect {
+    pub(crate) fn default_effect(&self) -> Effect {
         self.default
     }
 
     /// Each argument that some rule tests, and the ways in which they read it.
-    pub fn tested(&self) -> impl Iterator<Item = (&Argument, Roles)> {
+    pub(crate) fn tested(&self) -> impl Iterator<Item = (&Argument, Roles)> {
         self.index().tested()
     }
 

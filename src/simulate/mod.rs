@@ -17,15 +17,17 @@ mod verify;
 
 pub use audit::{Allowed, Audit, Chain, write_strings};
 pub use entry::{Entry, Judged, Ruling, Treatment};
-pub use fixture::{Bundle, Expect, Fixture, How, Loosening, Outcome, Status, Suite, case_text, cases_text};
+pub use fixture::{Expect, Fixture, How, Outcome, Status, Suite, cases_text};
 pub use lines::{Line, LineReader, MAX_LINE_BYTES};
 pub use opening::Opening;
-pub use packs::{Pack, attack_packs, known_calls};
-pub use redact::{REDACTED, Redacted, Redactor, replace_text, without};
+pub use packs::{attack_packs, known_calls};
+#[cfg(test)]
+pub use redact::without;
+pub use redact::{Redactor, replace_text};
 pub use replay::Replay;
 pub use rpc::{Fault, Message, Messages, TOOLS_CALL, ToolCall};
-pub use transcript::{Step, read_transcript};
-pub use verify::{Broken, verify_bundle};
+pub use transcript::read_transcript;
+pub use verify::verify_bundle;
 
 /// The policy that `init` writes where it finds none.
 pub mod starter {

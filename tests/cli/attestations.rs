@@ -2,9 +2,7 @@
 
 use std::process::Stdio;
 
-use git_trustline::git::{Notes, Repo};
-use git_trustline::review::Walker;
-use git_trustline::trust::{Envelope, KeySource, PayloadType, Signer};
+use git_trustline::internals::{Envelope, KeySource, Notes, PayloadType, Repo, Signer, Walker};
 use serde_json::Value;
 
 use crate::long_histories::writing;

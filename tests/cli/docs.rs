@@ -73,6 +73,7 @@ fn commands_give_the_output_that_is_shown() {
             if let Some((_, file)) = block.info.split_once(" file=") {
                 dir.write(file, format!("{}\n", block.body));
             }
+            let mut shown = format!("{}\n", block.body);
             for step in format!("\n{}", block.body).split("\n$ ").skip(1).filter(|_| block.info == "console") {
                 let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
                 if let Some(directory) = command.strip_prefix("cd ") {
@@ -87,7 +88,9 @@ fn commands_give_the_output_that_is_shown() {
                         "{}: `{command}` printed\n{output}",
                         path.display()
                     );
-                    updated = updated.replacen(&format!("$ {step}\n"), &format!("$ {command}\n{output}"), 1);
+                    let renewed = shown.replacen(&format!("$ {step}\n"), &format!("$ {command}\n{output}"), 1);
+                    updated = updated.replacen(&format!("console\n{shown}```"), &format!("console\n{renewed}```"), 1);
+                    shown = renewed;
                     std::fs::write(&path, &updated).unwrap();
                 }
             }

@@ -1,6 +1,6 @@
 //! `explain`.
 
-use git_trustline::simulate::starter;
+use git_trustline::internals::starter;
 
 use crate::support::Dir;
 

@@ -1,6 +1,6 @@
 //! What the gate must refuse. Each test then follows the remedy that it was given.
 
-use git_trustline::trust::{Allowlist, Approval, Entry, KeySource, Settings, Signer};
+use git_trustline::internals::{Allowlist, Entry, KeySource, Settings, Signer, StateApproval};
 
 use crate::support::Dir;
 use crate::team::{ALLOWLIST, FIXTURE, NO_SHELL, POLICY, TRUST, allowing};
@@ -11,7 +11,7 @@ impl Dir {
         let digest =
             |revision| self.sh(&format!("git trustline digest {revision} --format json")).ok().json()["state"].clone();
         let mut list = Allowlist::parse(self.read(ALLOWLIST).as_bytes()).unwrap();
-        let mut entry = Entry::new(Approval {
+        let mut entry = Entry::new(StateApproval {
             repository: None,
             previous: list.newest().map(Entry::hash),
             state: digest("").as_str().unwrap().parse().unwrap(),

@@ -8,10 +8,10 @@ use std::collections::HashSet;
 use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
-use git_trustline::canonical::Digest;
-use git_trustline::git::{Branch, Id, Repo};
-use git_trustline::review::{Loader, Walker};
-use git_trustline::trust::{Allowlist, Approval, Entry, Member, Role, Settings, Signer};
+use git_trustline::Digest;
+use git_trustline::internals::{
+    Allowlist, Branch, Entry, Id, Loader, Member, Repo, Role, Settings, Signer, StateApproval, Walker,
+};
 
 use crate::support::Dir;
 use crate::team::{ALLOWLIST, POLICY, TRUST, allowing};
@@ -98,7 +98,7 @@ impl World<'_> {
             let tree = self.tree(&Files { state: Some(state), list: Allowlist::default() });
             self.loader.tree(tree).unwrap().state.digest().unwrap()
         };
-        let mut entry = Entry::new(Approval {
+        let mut entry = Entry::new(StateApproval {
             repository: list.entries.is_empty().then(|| Digest::of(&[&[signer]])),
             previous: list.newest().map(Entry::hash),
             state: digest(state),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use git_trustline::git::{Repo, Trees};
+use git_trustline::internals::{Repo, Trees};
 
 use crate::support::{Dir, Run};
 

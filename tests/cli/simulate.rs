@@ -1,6 +1,6 @@
 //! `simulate`, and `verify --bundle` on what it and Trustline MCP write.
 
-use git_trustline::simulate::starter;
+use git_trustline::internals::starter;
 use serde_json::{Value, json};
 
 use crate::support::{BINARY, Dir, Run};

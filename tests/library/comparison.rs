@@ -1,6 +1,6 @@
-use git_trustline::compare::Verdict::{Equivalent, Mixed, Narrowed, Unproven, Widened};
-use git_trustline::compare::{Comparison, Verdict, compare};
-use git_trustline::formats::Document;
+use git_trustline::Document;
+use git_trustline::internals::Verdict::{Equivalent, Mixed, Narrowed, Unproven, Widened};
+use git_trustline::internals::{Comparison, Verdict, compare};
 
 use crate::{call, v1, v2};
 

@@ -1,6 +1,6 @@
-use git_trustline::formats::{self, Document};
-use git_trustline::policy::Effect::{Allow, Approval as Ask, DefaultDeny, Deny};
-use git_trustline::policy::{Approval, Call, Directories, Effect, Label, Labels, Usage, decide};
+use git_trustline::Effect::{Allow, Approval as Ask, DefaultDeny, Deny};
+use git_trustline::internals::{self, Label, Labels};
+use git_trustline::{Approval, Call, Directories, Document, Effect, Usage, decide};
 use serde_json::json;
 
 use crate::{call, v1, v2};
@@ -354,7 +354,7 @@ fn a_label_that_is_not_definite_is_unclear() {
     let labels =
         Labels::from([("s.get".into(), Label::Read), ("s.put".into(), Label::Write), ("s.do".into(), Label::Mixed)]);
     let text = "version = 'trustline.policy/v2'\nname = 'n'\nrule = [{id='a', effect='allow', labels=['read']}, {id='d', effect='approval', labels=['delete']}]";
-    let document = formats::load("p.toml", text.as_bytes(), &formats::TRUSTLINE, &labels).unwrap();
+    let document = internals::load("p.toml", text.as_bytes(), &internals::TRUSTLINE, &labels).unwrap();
     assert_eq!(
         ["s.get", "s.put", "s.do", "s.new"].map(|tool| effect(&document, &call(tool, "{}"))),
         [Allow, DefaultDeny, Ask, Ask]

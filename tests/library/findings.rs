@@ -1,9 +1,9 @@
 //! Guards, and what `lint` learns from the prover.
 
-use git_trustline::compare::{Proof, lint, prove_guard};
-use git_trustline::formats::Document;
-use git_trustline::policy::path::{Base, PathSet};
-use git_trustline::policy::{Argument, Guard, Labels, Level, Selection, Test};
+use git_trustline::Document;
+use git_trustline::internals::{
+    Argument, Base, Guard, Labels, Level, PathSet, Proof, Selection, Test, lint, prove_guard,
+};
 
 use crate::{call, v1, v2};
 

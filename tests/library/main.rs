@@ -8,12 +8,11 @@ mod findings;
 mod loading;
 mod random_pairs;
 
-use git_trustline::formats::{self, Document};
-use git_trustline::policy::{Call, Labels};
-use git_trustline::problem::Result;
+use git_trustline::internals::{self, Labels};
+use git_trustline::{Call, Document, Result};
 
 fn try_load(path: &str, text: &str) -> Result<Document> {
-    formats::load(path, text.as_bytes(), &formats::TRUSTLINE, &Labels::new())
+    internals::load(path, text.as_bytes(), &internals::TRUSTLINE, &Labels::new())
 }
 
 /// A v2 policy from one rule a line: `EFFECT TOOLS [TOML keys]`, or `quota TOOLS LIMIT`.
@@ -45,6 +44,6 @@ fn v1(lists: &str) -> Document {
 }
 
 fn call(tool: &str, arguments: &str) -> Call {
-    let arguments = git_trustline::canonical::parse(arguments.as_bytes()).unwrap();
+    let arguments = git_trustline::internals::parse_json(arguments.as_bytes()).unwrap();
     Call { tool: tool.to_owned(), arguments: arguments.as_object().unwrap().clone() }
 }

@@ -3,9 +3,8 @@
 //! `TRUSTLINE_PAIRS=100000 cargo test --release --test library random_pairs -- --nocapture` draws more.
 
 use fastrand::Rng;
-use git_trustline::compare::{Direction, Verdict, compare};
-use git_trustline::formats::{self, Document};
-use git_trustline::policy::{Approval, Call, Directories, Effect, Label, Labels, Usage, decide};
+use git_trustline::internals::{self, Direction, Label, Labels, Verdict, compare};
+use git_trustline::{Approval, Call, Directories, Document, Effect, Usage, decide};
 use serde_json::{Map, Value, json};
 
 fn pick<T: Clone>(random: &mut Rng, items: &[T]) -> T {
@@ -289,7 +288,7 @@ impl Draft {
         }
         let labels =
             Labels::from([("a.x".into(), Label::Read), ("a.y".into(), Label::Write), ("b.x".into(), Label::Mixed)]);
-        formats::load("p.json", policy.to_string().as_bytes(), &formats::TRUSTLINE, &labels)
+        internals::load("p.json", policy.to_string().as_bytes(), &internals::TRUSTLINE, &labels)
             .unwrap_or_else(|error| panic!("{error}\n{policy}"))
     }
 }

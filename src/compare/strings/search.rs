@@ -19,6 +19,9 @@ use super::characters::{Ascii, Kind, Wide, most_readable};
 
 type Wanted = SmallVec<[StateId; 6]>;
 
+/// Sets of unwanted states, none of which holds another.
+type Antichain = SmallVec<[Rc<[StateId]>; 2]>;
+
 struct Node {
     wanted: Wanted,
     /// Sorted.
@@ -35,7 +38,7 @@ struct Search<'a> {
     looks: bool,
     nodes: Vec<Node>,
     queue: BinaryHeap<Reverse<(u64, usize)>>,
-    seen: HashMap<(Wanted, Kind), SmallVec<[Rc<[StateId]>; 2]>>,
+    seen: HashMap<(Wanted, Kind), Antichain>,
 }
 
 /// `previous` is the kind of character before the text, if any pattern looks at that.

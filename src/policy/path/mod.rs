@@ -128,10 +128,12 @@ impl Default for Directories {
 }
 
 impl Directories {
+    /// The project directory of `Directories::default()`.
     pub const DEFAULT_ROOT: &str = "/workspace";
+    /// Its home directory.
     pub const DEFAULT_HOME: &str = "/home/user";
 
-    /// Both must be absolute.
+    /// The project directory and home. Both must be absolute.
     pub fn new(root: &str, home: &str) -> Result<Self> {
         let directory = |path: &str, written: &str| {
             let absolute = |split: &Split<'_>| {
@@ -153,10 +155,12 @@ impl Directories {
         })
     }
 
+    /// Where relative paths start.
     pub fn root(&self) -> &str {
         &self.written[0]
     }
 
+    /// Where `~` starts.
     pub fn home(&self) -> &str {
         &self.written[1]
     }

@@ -1,6 +1,6 @@
 //! A grant lifts one approval, once.
 
-use git_trustline::trust::{Envelope, KeySource, PayloadType, Signer};
+use git_trustline::internals::{Envelope, KeySource, PayloadType, Signer};
 use serde_json::{Value, json};
 
 use super::rig::{Client, POLICY, POLICY_PATH, Rig, call};

@@ -12,11 +12,8 @@ use crate::support::Run;
 
 static RELAY: LazyLock<String> = LazyLock::new(|| {
     let (source, directory) = (include_str!("relay.rs"), Path::new(env!("CARGO_TARGET_TMPDIR")));
-    let name = format!(
-        "relay-{}{}",
-        git_trustline::canonical::Digest::of(&[source.as_bytes()]).short(),
-        std::env::consts::EXE_SUFFIX
-    );
+    let name =
+        format!("relay-{}{}", git_trustline::Digest::of(&[source.as_bytes()]).short(), std::env::consts::EXE_SUFFIX);
     if !directory.join(&name).exists() {
         let scratch = tempfile::tempdir_in(directory).unwrap();
         let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()));

@@ -1,7 +1,7 @@
-use git_trustline::compare::Verdict::{Mixed, Narrowed, Unproven, Widened};
-use git_trustline::compare::lint;
-use git_trustline::policy::Effect::{Allow, Approval, DefaultDeny, Deny};
-use git_trustline::policy::{Call, Level};
+use git_trustline::Call;
+use git_trustline::Effect::{Allow, Approval, DefaultDeny, Deny};
+use git_trustline::internals::Verdict::{Mixed, Narrowed, Unproven, Widened};
+use git_trustline::internals::{Level, lint};
 use serde_json::json;
 
 use super::{assert_equivalent, assert_verdict, assert_wider, claude, compared, decides, effect, only_note, settings};

@@ -1,5 +1,5 @@
-use git_trustline::compare::Verdict::{Unproven, Widened};
-use git_trustline::policy::Effect::{Allow, Approval, Deny};
+use git_trustline::Effect::{Allow, Approval, Deny};
+use git_trustline::internals::Verdict::{Unproven, Widened};
 
 use super::{assert_equivalent, assert_verdict, assert_wider, codex, compared, decides, effect, only_note};
 use crate::call;

@@ -6,15 +6,14 @@ mod opencode;
 mod programs;
 mod user_reports;
 
-use git_trustline::compare::{Comparison, Verdict, compare};
-use git_trustline::formats::{self, Document};
-use git_trustline::policy::{Approval, Call, Directories, Effect, Labels, Usage, decide};
+use git_trustline::internals::{self, Comparison, Labels, Verdict, compare};
+use git_trustline::{Approval, Call, Directories, Document, Effect, Usage, decide};
 use serde_json::{Value, json};
 
 /// Reads `text` in the format that is usual at `path`.
 fn file(path: &str, text: &str) -> Document {
-    let format = formats::by_path(path).unwrap_or_else(|| panic!("{path} has no format"));
-    formats::load(path, text.as_bytes(), format, &Labels::new()).unwrap_or_else(|error| panic!("{error}"))
+    let format = internals::by_path(path).unwrap_or_else(|| panic!("{path} has no format"));
+    internals::load(path, text.as_bytes(), format, &Labels::new()).unwrap_or_else(|error| panic!("{error}"))
 }
 
 fn settings(value: Value) -> Document {
@@ -115,7 +114,7 @@ fn files_are_found_at_any_depth_and_in_any_case() {
         (".gemini/policies/a.toml", Some("artifact")),
         (".opencode/plugins/guard.ts", Some("artifact")),
     ] {
-        assert_eq!(formats::by_path(path).map(|format| format.name), format, "{path}");
+        assert_eq!(internals::by_path(path).map(|format| format.name), format, "{path}");
     }
 }
 
@@ -165,7 +164,8 @@ fn a_file_that_its_vendor_may_load_is_never_read_as_dropped() {
     let texts = [format!("{{{hook}, \"a\": 1e999}}"), format!(r#"{{{hook}, "a": "\ud800"}}"#), deep];
     let latin = [b"{\"model\": \"\xe9\", ", hook.as_bytes(), b"}"].concat();
     for bytes in texts.map(String::into_bytes).into_iter().chain([latin]) {
-        let read = formats::load("s.json", &bytes, formats::by_path(".claude/settings.json").unwrap(), &Labels::new());
+        let read =
+            internals::load("s.json", &bytes, internals::by_path(".claude/settings.json").unwrap(), &Labels::new());
         assert!(!read.is_ok_and(|document| document.dropped.is_some() || document.settings.is_empty()));
     }
 }

@@ -1,6 +1,6 @@
 //! What a file says besides decisions.
 
-use git_trustline::compare::Verdict::{Equivalent, Narrowed, Unproven, Widened};
+use git_trustline::internals::Verdict::{Equivalent, Narrowed, Unproven, Widened};
 use serde_json::json;
 
 use super::{assert_equivalent, assert_verdict, file, settings};

@@ -1,7 +1,7 @@
 //! Mistakes that people have really made, and what a reviewer needs to hear of each.
 
-use git_trustline::compare::{Verdict, lint};
-use git_trustline::policy::Effect::{Allow, Approval, Deny};
+use git_trustline::Effect::{Allow, Approval, Deny};
+use git_trustline::internals::{Verdict, lint};
 use serde_json::json;
 
 use super::{
