@@ -34,6 +34,8 @@ mod text;
 
 mod problem;
 
+mod input;
+
 mod canonical;
 
 mod policy;

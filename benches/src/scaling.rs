@@ -26,7 +26,7 @@ fn time(times: &mut Times, place: &Scratch, job: &str, line: &str, reset: &dyn F
 }
 
 fn forget_cache(repository: &Scratch) -> Result<()> {
-    match std::fs::remove_dir_all(repository.path.join(".git/trustline")) {
+    match std::fs::remove_file(repository.path.join(".git/trustline-cache.json")) {
         Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(cause.into()),
         _ => Ok(()),
     }

@@ -11,8 +11,8 @@ use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::formats::registry::Server;
+use crate::input::{self, MAX_FILE_BYTES};
 use crate::problem::{Problem, Result};
-use crate::text::{self, MAX_FILE_BYTES};
 
 use super::home;
 use super::launch::is_within;
@@ -63,7 +63,7 @@ impl Credential {
         let bytes = match &self.source {
             Source::File(path) => {
                 home::require_closed(path, 0o077, "others can read", "600")?;
-                text::read_file(path)?
+                input::read_file(path)?
             }
             Source::Command(words) => {
                 let output = words.split_first().and_then(|(first, rest)| output(program(first).args(rest), timeout));
@@ -71,7 +71,7 @@ impl Credential {
                 output.ok_or_else(|| failed().remedy("run it yourself, as the broker's user, to see why"))?
             }
         };
-        let value = text::decode(&self.variable, &bytes)?.trim().to_owned();
+        let value = input::decode(&self.variable, &bytes)?.trim().to_owned();
         if value.is_empty() || value.contains('\0') {
             return Err(Problem::new(format!("`{}` is empty, or not text", self.variable))
                 .remedy("store it again")

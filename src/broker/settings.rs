@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use crate::formats::reader::{Field, Reader, Table};
 use crate::formats::tree::{Node, Syntax};
+use crate::input;
 use crate::problem::{Problem, Result};
-use crate::text;
 
 use super::credentials::{Credential, Source};
 use super::home::{self, Home};
@@ -45,7 +45,7 @@ impl Settings {
         let Some(bytes) = home::read(&path)? else { return Ok(settings) };
         home::require_closed(&path, 0o022, "others can write to", "600")?;
         let path = path.to_string_lossy();
-        let text = text::decode(&path, &bytes)?;
+        let text = input::decode(&path, &bytes)?;
         let root = Node::parse(&path, &text, Syntax::Toml)?;
         let mut reader = Reader::new(&path);
         if let Some(table) = reader.table(Field::root(&root), KEYS) {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::git::Repo;
+use crate::input;
 use crate::problem::{Problem, Result};
 use crate::text::{self, inert};
 use crate::trust::{Member, PublicKey, Role, Settings, Signer, TRUST_PATH};
@@ -45,7 +46,7 @@ impl Key {
             Action::Generate { file } => generate(&file)?,
             Action::Add { name, public_key_file, role } => {
                 let path = public_key_file.to_string_lossy();
-                let key = text::decode(&path, &text::read_file(&public_key_file)?)?.parse::<PublicKey>();
+                let key = input::decode(&path, &input::read_file(&public_key_file)?)?.parse::<PublicKey>();
                 let member =
                     Member { key: key.map_err(|problem| problem.in_file(path))?, roles: role.into_iter().collect() };
                 edit(console, &name, Some(member))?;
@@ -78,7 +79,7 @@ fn edit(console: &mut Console, name: &str, mut member: Option<Member>) -> Result
     if !path.exists() {
         return Err(Problem::new("there is no trust file").remedy("run `git trustline init`").into());
     }
-    let bytes = text::read_file(&path)?;
+    let bytes = input::read_file(&path)?;
     let before = Settings::parse(&bytes)?;
     match (&mut member, before.keys.get(name)) {
         (Some(_), _) if name.trim().is_empty() || name.contains(text::is_hidden) => {
@@ -103,7 +104,7 @@ fn edit(console: &mut Console, name: &str, mut member: Option<Member>) -> Result
         }
         _ => {}
     }
-    let edited = Settings::with_member(&text::decode(TRUST_PATH, &bytes)?, name, member.as_ref())?;
+    let edited = Settings::with_member(&input::decode(TRUST_PATH, &bytes)?, name, member.as_ref())?;
     if !Settings::parse(edited.as_bytes())?.quorum().is_reachable() {
         console.say("warning: there are now fewer reviewers than `threshold`; add one before approving");
     }

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use crate::formats;
 use crate::git::Repo;
+use crate::input::read_file;
 use crate::problem::{Problem, Result};
 use crate::report::Report;
 use crate::review::{Finding, Loader, Severity, lint};
-use crate::text::read_file;
 
 use super::Answer;
 use super::console::Console;

@@ -29,7 +29,7 @@ const FILES: [&str; 6] = [
 ];
 
 fn read(source: &Source<'_>) -> Result<Content> {
-    let text = crate::text::decode(source.path, source.bytes)?;
+    let text = crate::input::decode(source.path, source.bytes)?;
     let syntax = if Syntax::of(source.path, &text) == Syntax::Toml { Syntax::Toml } else { Syntax::Jsonc };
     let mut programs = Vec::new();
     if let Ok(root) = Node::parse(source.path, &text, syntax) {

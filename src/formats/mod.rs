@@ -77,7 +77,7 @@ pub fn load(path: &str, bytes: &[u8], format: &'static Format, labels: &Labels) 
 
 /// Reads a file that the user named: in `format`, else as its path suggests, else as a Trustline policy.
 pub fn load_file(path: &std::path::Path, format: Option<&'static Format>, labels: &Labels) -> Result<Document> {
-    load_read(path, &crate::text::read_file(path)?, format, labels)
+    load_read(path, &crate::input::read_file(path)?, format, labels)
 }
 
 /// Like [`load_file`], for a caller that needs the bytes too: a pipe can be read only once.

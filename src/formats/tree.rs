@@ -8,8 +8,8 @@ use serde_json::Value;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use crate::input::Lines;
 use crate::problem::Problem;
-use crate::text::Lines;
 
 /// The spelling of a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +58,7 @@ pub struct Entry<'a> {
 }
 
 impl<'a> Node<'a> {
-    /// Parses text from [`crate::text::decode`]. The problem names the line and the cause.
+    /// Parses text from [`crate::input::decode`]. The problem names the line and the cause.
     pub fn parse(path: &str, text: &'a str, syntax: Syntax) -> Result<Self, Problem> {
         let lines = Lines::new(text.as_bytes());
         let parsed = match syntax {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::git::{Branch, Id, Repo};
 use crate::problem::{Problem, Result};
 use crate::review::{CheckReport, Update, Walker, check_pushed};
-use crate::{canonical, text};
+use crate::{canonical, input};
 
 use super::runner::variable;
 
@@ -41,7 +41,7 @@ impl Event {
         };
         let (name, path) = (given("EVENT_NAME")?, given("EVENT_PATH")?);
         let invalid = |message: String| Problem::new(message).in_file(&path);
-        let payload: Value = canonical::parse(&text::read_file(Path::new(&path))?)
+        let payload: Value = canonical::parse(&input::read_file(Path::new(&path))?)
             .map_err(|cause| invalid(format!("the event is not valid JSON: {cause}")))?;
         let lacks = |pointer: &str| invalid(format!("the event has no valid `{pointer}`"));
         let text = |pointer: &str| payload.pointer(pointer).and_then(Value::as_str).ok_or_else(|| lacks(pointer));

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use crate::canonical::Digest;
 use crate::git::Repo;
+use crate::input::read_file;
 use crate::problem::{Problem, Result};
-use crate::text::read_file;
 use crate::trust::{Settings, TRUST_PATH};
 
 const PATH: &str = ".github/workflows/trustline.yml";

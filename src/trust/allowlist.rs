@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use crate::canonical::Digest;
 use crate::formats::reader::{Field, Reader, Table};
 use crate::formats::tree::{Node, Syntax};
+use crate::input;
 use crate::problem::{Problem, Result};
 use crate::text;
 
@@ -33,7 +34,7 @@ pub struct SignatureChecks(HashMap<Digest, Arc<Entry>>);
 
 impl Allowlist {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let text = text::decode(ALLOWLIST_PATH, bytes)?;
+        let text = input::decode(ALLOWLIST_PATH, bytes)?;
         let root = Node::parse(ALLOWLIST_PATH, &text, Syntax::Toml)?;
         let mut reader = Reader::new(ALLOWLIST_PATH);
         let mut entries = Vec::new();

@@ -7,8 +7,8 @@ use toml_edit::{DocumentMut, InlineTable, Item};
 
 use crate::formats::reader::{Field, Reader};
 use crate::formats::tree::{Node, Syntax};
+use crate::input;
 use crate::problem::{Problem, Result};
-use crate::text;
 
 use super::allowlist::{parsed, read_threshold};
 use super::{PublicKey, Quorum};
@@ -74,7 +74,7 @@ impl Default for Settings {
 
 impl Settings {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let text = text::decode(TRUST_PATH, bytes)?;
+        let text = input::decode(TRUST_PATH, bytes)?;
         let root = Node::parse(TRUST_PATH, &text, Syntax::Toml)?;
         if let Some(version) = root.get("version")
             && version.as_text().is_some_and(|version| version != VERSION && version.starts_with("trustline.trust/"))

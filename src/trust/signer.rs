@@ -7,8 +7,9 @@ use ed25519_dalek::{Signer as _, SigningKey};
 use ssh_key::private::Ed25519Keypair;
 use ssh_key::{LineEnding, PrivateKey};
 
+use crate::input;
 use crate::problem::{Problem, Result};
-use crate::text::{self, inert};
+use crate::text::inert;
 
 use super::{PayloadType, PublicKey, agent, random_bytes};
 
@@ -56,11 +57,11 @@ impl Signer {
                 let mut bytes = Vec::new();
                 let read = std::io::stdin().take(1 << 20).read_to_end(&mut bytes);
                 read.map_err(|cause| Problem::new(format!("cannot read the key from stdin: {cause}")))?;
-                return Self::from_private("stdin", &text::decode("stdin", &bytes)?);
+                return Self::from_private("stdin", &input::decode("stdin", &bytes)?);
             }
         };
-        let (name, bytes) = (path.display().to_string(), text::read_file(path)?);
-        let text = text::decode(&name, &bytes)?;
+        let (name, bytes) = (path.display().to_string(), input::read_file(path)?);
+        let text = input::decode(&name, &bytes)?;
         if !text.contains("PRIVATE KEY") {
             let public = text.parse::<PublicKey>().map_err(|problem| match text.starts_with("ssh-") {
                 true => problem.in_file(&name),

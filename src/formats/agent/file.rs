@@ -42,7 +42,7 @@ pub fn read_json(
     syntax: Syntax,
     build: impl FnOnce(Draft<'_>, &Node<'_>) -> Result<Content, Stop>,
 ) -> Result<Content> {
-    let text = crate::text::decode(source.path, source.bytes)?;
+    let text = crate::input::decode(source.path, source.bytes)?;
     let root = match Node::parse(source.path, &text, syntax) {
         Ok(root) => root,
         // Valid JSON that is beyond our own limits, such as a huge number, is not beyond the vendor's.

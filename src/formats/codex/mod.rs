@@ -37,7 +37,7 @@ fn absent(_: &str) -> Content {
 }
 
 fn read(source: &Source<'_>) -> Result<Content> {
-    let text = crate::text::decode(source.path, source.bytes)?;
+    let text = crate::input::decode(source.path, source.bytes)?;
     let marked = source.bytes.starts_with("\u{feff}".as_bytes());
     let program = match marked {
         true => Err(Problem::new("it starts with a byte-order mark").at_line(1).remedy("save it as UTF-8 without one")),

@@ -26,7 +26,7 @@ pub struct LogicalLine<'a> {
 
 /// The problem is one for which Starlark refuses the file.
 pub fn lines(text: &str) -> Result<Vec<LogicalLine<'_>>, Problem> {
-    let numbers = crate::text::Lines::new(text.as_bytes());
+    let numbers = crate::input::Lines::new(text.as_bytes());
     let number = |rest: &str| numbers.at(text.len() - rest.len());
     let invalid = |rest: &str, cause: &str, remedy: &str| {
         Problem::new(format!("not valid Starlark: {cause}")).at_line(number(rest)).remedy(remedy)

@@ -6,9 +6,10 @@ use crate::canonical;
 use crate::formats::reader::{Field, Reader};
 use crate::formats::toml_text;
 use crate::formats::tree::{Node, Syntax};
+use crate::input;
 use crate::policy::Label;
 use crate::problem::{Problem, Result};
-use crate::text::{self, inert};
+use crate::text::inert;
 
 use super::{OTHER_METHODS, Server, StartIn, Tool, VERSION};
 
@@ -19,7 +20,7 @@ impl Server {
         let misnamed = || Problem::new("a registry file is named `SERVER.toml`").remedy("rename it, or move it away");
         let name = file.strip_suffix(".toml").ok_or_else(misnamed).and_then(Self::check_name);
         let name = name.map_err(|problem| problem.in_file(path))?;
-        let text = text::decode(path, bytes)?;
+        let text = input::decode(path, bytes)?;
         let root = Node::parse(path, &text, Syntax::Toml)?;
         let mut reader = Reader::new(path);
         let server = read_server(&mut reader, Field::root(&root)).unwrap_or_default();

@@ -11,9 +11,9 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::canonical::Digest;
+use crate::input;
 use crate::policy::{Call, Label, Labels};
 use crate::problem::{Problem, Result};
-use crate::text;
 
 /// Where a repository keeps its registry.
 pub const DIRECTORY: &str = ".trustline/tools";
@@ -175,7 +175,7 @@ impl Registry {
         let mut files: Vec<_> = entries.iter().map(std::fs::DirEntry::path).collect();
         files.retain(|file| file.extension().is_some_and(|extension| extension == "toml"));
         files.sort();
-        files.iter().map(|file| Server::load(&file.to_string_lossy(), &text::read_file(file)?)).collect()
+        files.iter().map(|file| Server::load(&file.to_string_lossy(), &input::read_file(file)?)).collect()
     }
 
     pub fn server(&self, name: &str) -> Option<&Server> {

@@ -37,7 +37,7 @@ type ReadVersion = fn(&mut Reader<'_>, Field<'_>, &Labels) -> Option<Policy>;
 const VERSIONS: [(&str, ReadVersion); 2] = [("trustline.policy/v2", v2::read), ("trustline.policy/v1", v1::read)];
 
 fn read(source: &Source<'_>) -> Result<Content> {
-    let text = crate::text::decode(source.path, source.bytes)?;
+    let text = crate::input::decode(source.path, source.bytes)?;
     let syntax = Syntax::of(source.path, &text);
     let root = Node::parse(source.path, &text, syntax)?;
 
