@@ -35,7 +35,12 @@ impl Repo {
     /// The commit that a revision names.
     pub fn resolve(&self, revision: &str) -> Result<Id> {
         let unknown = || Problem::new(format!("`{revision}` names no commit"));
-        match self.git.revparse_single(revision).and_then(|object| object.peel_to_commit()) {
+        // The broker asks this before every call, and a full name needs none of the guessing.
+        let full_name =
+            (revision == "HEAD" || revision.starts_with("refs/")).then(|| self.git.refname_to_id(revision).ok());
+        let object =
+            full_name.flatten().map_or_else(|| self.git.revparse_single(revision), |id| self.git.find_object(id, None));
+        match object.and_then(|object| object.peel_to_commit()) {
             Ok(commit) => Ok(commit.id()),
             Err(_) if revision == "HEAD" && self.head()?.is_none() => {
                 Err(Problem::new("this branch has no commits yet").remedy("commit first").into())

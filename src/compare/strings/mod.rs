@@ -61,6 +61,9 @@ impl Strings {
         if let Some(answer) = self.answers.get(&demands) {
             return Ok(answer.clone());
         }
+        if let Some(text) = self.piece_together(&demands, budget)? {
+            return Ok(Some(text));
+        }
         let mut parts = Vec::with_capacity(demands.len());
         // Only the text as it was sent can have patterns that look at the character before.
         let mut previous = None;
@@ -73,6 +76,26 @@ impl Strings {
         let answer = search::find(&self.automata, &parts, previous, budget)?;
         self.answers.insert(demands, answer.clone());
         Ok(answer)
+    }
+
+    /// Many wanted substrings that start alike could advance in exponentially many ways. One after another usually does.
+    fn piece_together(&mut self, demands: &[Demand], budget: &mut Budget) -> Bounded<Option<String>> {
+        let is_substring = |demand: &&Demand| {
+            demand.wanted
+                && matches!(demand.pattern.expr().pieces(), [first, .., last] if first.is_anything() && last.is_anything())
+        };
+        let (substrings, others): (Vec<&Demand>, Vec<&Demand>) = demands.iter().partition(is_substring);
+        if substrings.len() <= 6 {
+            return Ok(None);
+        }
+        let mut pieces = Vec::new();
+        for substring in substrings {
+            pieces.extend(self.find(others.iter().copied().chain([substring]).cloned().collect(), budget)?);
+        }
+        Ok([" ", "", "x"]
+            .into_iter()
+            .map(|glue| pieces.join(glue))
+            .find(|text| demands.iter().all(|demand| demand.is_met_by(text))))
     }
 }
 
