@@ -10,7 +10,7 @@ use crate::canonical;
 use crate::formats::Document;
 use crate::formats::registry::Registry;
 use crate::git::Repo;
-use crate::policy::{Approval, Call, Decision, Effect, Level, Origin, Reason, Rule, Usage, decide};
+use crate::policy::{Approval, Call, Decision, Directories, Effect, Level, Origin, Reason, Role, Rule, Usage, decide};
 use crate::problem::{Error, Problem, Result};
 use crate::review::Loader;
 use crate::simulate::Redactor;
@@ -82,7 +82,7 @@ impl Explain {
         } else {
             let refusal =
                 refusal.map(|refusal| format!("  The broker would deny it first: {}.\n", inert(&refusal.to_string())));
-            console.print(&(text(&document, &shown, &decision) + &refusal.unwrap_or_default()))?;
+            console.print(&(text(&document, &shown, &decision, &at) + &refusal.unwrap_or_default()))?;
         }
         Ok(Answer::Fine)
     }
@@ -122,7 +122,7 @@ fn policy_for(tool: &str) -> Result<(Arc<Document>, Registry)> {
     }
 }
 
-fn text(document: &Document, call: &Call, decision: &Decision<'_>) -> String {
+fn text(document: &Document, call: &Call, decision: &Decision<'_>, at: &Directories) -> String {
     let colour = match decision.effect.level() {
         Level::Allowed => AnsiColor::Green,
         Level::Approval => AnsiColor::Yellow,
@@ -163,6 +163,12 @@ fn text(document: &Document, call: &Call, decision: &Decision<'_>) -> String {
                 format!("{} is for this tool, but not for these arguments", cite(&rule.id, Some(rule.line)))
             }),
         );
+        let is_elsewhere =
+            |value: &Value| value.as_str().is_some_and(|path| path.starts_with('/') && !path.starts_with(at.root()));
+        if document.policy.tested().any(|(_, roles)| roles.has(Role::Path)) && call.arguments.values().any(is_elsewhere)
+        {
+            lines.push(format!("the project is taken to be {}; `--root DIR` changes that", at.root()));
+        }
         let globs = rules.iter().flat_map(|rule| rule.tools.globs.iter().map(String::as_str));
         let meant = closest(&call.tool, globs).filter(|_| !rules.iter().any(|rule| names(rule, &call.tool)));
         lines.extend(meant.map(|meant| format!("no rule names this tool; the nearest is `{meant}`")));

@@ -8,7 +8,10 @@ use super::Witness;
 use super::question::{Expected, Prover, Question};
 use super::values::Style;
 use crate::formats::{Document, Note};
-use crate::policy::{Call, Certainty, Condition, Effect, Fact, Level, Origin, Policy, Reason, Rule, Tools, View};
+use crate::policy::pattern::Expr;
+use crate::policy::{
+    Call, Certainty, Condition, Effect, Fact, Level, Origin, Policy, Quota, Reason, Rule, Tools, View,
+};
 
 /// What the prover can tell about a file's rules, by line.
 pub fn lint(document: &Document) -> Vec<Note> {
@@ -22,6 +25,7 @@ pub fn lint(document: &Document) -> Vec<Note> {
     // From the end, so that of two equal rules it is the second that is called redundant.
     let mut notes: Vec<Note> = by_place.values().rev().filter_map(|parts| linter.examine(parts)).collect();
     notes.reverse();
+    notes.extend(policy.quotas().iter().filter_map(|quota| linter.idle_quota(quota)));
     notes
 }
 
@@ -51,6 +55,9 @@ impl<'a> Linter<'a> {
                 example,
             })
         };
+        if let Some((message, remedy)) = misspelling(rule).filter(|_| self.policy.dialect().strict) {
+            return note("never-matches", message.to_owned(), remedy, None);
+        }
         let written =
             Condition::any(parts.iter().filter(|rule| rule.origin == Origin::Written).map(|rule| rule.condition()));
         if self.is_impossible(well_formed(&written), Vec::new()) {
@@ -94,6 +101,18 @@ impl<'a> Linter<'a> {
         let call = self.opened_tool(rule)?;
         let message = "also opens tools that no rule allows: once approved, a call that it matches passes".to_owned();
         note("approval-opens-tool", message, "list the tools that it is meant for", Some(call))
+    }
+
+    fn idle_quota(&mut self, quota: &Quota) -> Option<Note> {
+        let passes = Expected::new(self.policy, Level::Approval..=Level::Allowed);
+        self.is_impossible(quota.tools.condition.clone(), vec![passes]).then(|| Note {
+            code: "never-matches",
+            line: quota.line,
+            rule: Some(quota.id.clone()),
+            message: format!("the quota `{}` counts nothing: no rule lets a call to its tools through", quota.id),
+            remedy: Some("correct its tools, or delete it".to_owned()),
+            example: None,
+        })
     }
 
     fn is_impossible(&mut self, condition: Condition, decisions: Vec<Expected<'_>>) -> bool {
@@ -203,6 +222,28 @@ impl<'a> Linter<'a> {
         self.example(&question, &|witness| witness.replay(policy).effect == Effect::Approval)
             .map(|witness| witness.call)
     }
+}
+
+/// A way of writing several things as one, with which a rule matches no ordinary call; and the remedy.
+fn misspelling(rule: &Rule) -> Option<(&'static str, &'static str)> {
+    let mut spans_commands = false;
+    rule.when.for_each_atom(&mut |atom| {
+        let Fact::Matches(View::Command, pattern) = &atom.fact else { return };
+        let texts = || {
+            pattern
+                .expr()
+                .pieces()
+                .iter()
+                .filter_map(|piece| if let Expr::Text(text, _) = piece { Some(text) } else { None })
+        };
+        spans_commands |= !texts().any(|text| text.contains(['\'', '"', '\\', '(', '`']))
+            && texts().any(|text| text.contains(['|', ';', '&']));
+    });
+    if spans_commands && rule.effect != Effect::Deny {
+        return Some(("has several commands in one glob, but each command is judged on its own", "list each command"));
+    }
+    let has_comma = rule.tools.globs.iter().any(|glob| glob.contains(','));
+    has_comma.then_some(("has a comma inside one tool's name", "put each name in its own quotes"))
 }
 
 /// The condition as it stands for values of the right type that no test finds unclear.

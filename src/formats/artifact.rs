@@ -30,6 +30,9 @@ const FILES: [&str; 6] = [
 
 fn read(source: &Source<'_>) -> Result<Content> {
     let text = crate::input::decode(source.path, source.bytes)?;
+    if let Some(conflict) = super::tree::conflict_marker(&text) {
+        return Err(conflict.in_file(source.path).into());
+    }
     let syntax = if Syntax::of(source.path, &text) == Syntax::Toml { Syntax::Toml } else { Syntax::Jsonc };
     let mut programs = Vec::new();
     if let Ok(root) = Node::parse(source.path, &text, syntax) {

@@ -3,6 +3,8 @@
 //! A method that returns `None` has recorded why, unless an optional key was simply absent. So a
 //! caller can carry on with a stand-in value: [`Reader::finish`] will refuse the file.
 
+use std::borrow::Cow;
+
 use crate::canonical::Number;
 use crate::problem::{Error, Problem, Result};
 use crate::text::closest;
@@ -12,9 +14,15 @@ use super::tree::{Entry, Kind, Node};
 /// Past this many, further problems would only bury the first.
 const MAX_PROBLEMS: usize = 100;
 
+/// What 100,000 short values weigh. It keeps a compiled policy within a few hundred megabytes.
+const MAX_WEIGHT: usize = 20_000_000;
+const MAX_MESSAGE_CHARACTERS: usize = 300;
+
 pub struct Reader<'p> {
     path: &'p str,
     problems: Vec<Problem>,
+    /// Roughly what the values so far cost to compile.
+    weight: usize,
 }
 
 /// A node, with the key to call it by in messages.
@@ -66,7 +74,7 @@ impl<'t> Table<'t> {
 
 impl<'p> Reader<'p> {
     pub fn new(path: &'p str) -> Self {
-        Self { path, problems: Vec::new() }
+        Self { path, problems: Vec::new(), weight: 0 }
     }
 
     /// Succeeds only if nothing was wrong.
@@ -75,7 +83,12 @@ impl<'p> Reader<'p> {
         Error::unless_empty(self.problems)
     }
 
-    pub fn report(&mut self, line: u32, problem: Problem) {
+    pub fn report(&mut self, line: u32, mut problem: Problem) {
+        let starts: Vec<usize> = problem.message.char_indices().map(|(at, _)| at).collect();
+        if starts.len() > MAX_MESSAGE_CHARACTERS {
+            let kept = MAX_MESSAGE_CHARACTERS / 2;
+            problem.message.replace_range(starts[kept]..starts[starts.len() - kept], "…");
+        }
         if self.problems.len() < MAX_PROBLEMS {
             self.problems.push(problem.in_file(self.path).at_line(line));
         }
@@ -86,9 +99,27 @@ impl<'p> Reader<'p> {
         result.map_err(|problem| self.report(line, problem)).ok()
     }
 
+    /// Whether there is still room to compile this value. It is asked first, since compiling is what takes the room.
+    pub fn has_room_for(&mut self, value: Field<'_>) -> bool {
+        let text = value.node.as_text().unwrap_or_default();
+        let unicode_classes = text.matches(r"\p").count() + text.matches(r"\P").count();
+        let alternatives = if text.contains('{') { 1 << text.matches(',').count().min(8) } else { 1 };
+        let had_room = self.weight <= MAX_WEIGHT;
+        self.weight += 10 * text.len() + 1000 * unicode_classes + 100 * alternatives;
+        if had_room && self.weight > MAX_WEIGHT {
+            let problem = Problem::new("the file has more than about 100,000 values, or 2 MB of patterns");
+            self.report(value.line(), problem.remedy("use fewer and wider patterns"));
+        }
+        self.weight <= MAX_WEIGHT
+    }
+
     fn wrong_type<T>(&mut self, field: Field<'_>, wanted: &str) -> Option<T> {
         let problem = Problem::new(format!("`{}` must be {wanted}, not {}", field.name, field.node.type_name()));
-        self.report(field.line(), problem.remedy(format!("write {wanted} here")));
+        let remedy = match (&field.node.kind, wanted) {
+            (Kind::Table(_), "a list") => format!("write a list here; in TOML, `[[{}]]` opens each item", field.name),
+            _ => format!("write {wanted} here"),
+        };
+        self.report(field.line(), problem.remedy(remedy));
         None
     }
 
@@ -168,11 +199,11 @@ impl<'p> Reader<'p> {
 
     /// The value that goes with one of a fixed set of words.
     pub fn choice<T: Copy>(&mut self, field: Field<'_>, choices: &[(&str, T)]) -> Option<T> {
-        let text = self.text(field)?;
-        let chosen = choices.iter().find(|(word, _)| *word == text);
+        let text = field.node.as_text().map_or_else(|| field.node.to_value().to_string().into(), Cow::Borrowed);
+        let chosen = choices.iter().find(|(word, _)| *word == text && field.node.as_text().is_some());
         if chosen.is_none() {
             let words: Vec<&str> = choices.iter().map(|(word, _)| *word).collect();
-            self.report(field.line(), unknown(field.name, text, &words));
+            self.report(field.line(), unknown(field.name, &text, &words));
         }
         chosen.map(|(_, value)| *value)
     }

@@ -63,6 +63,7 @@ impl<'a> Node<'a> {
         let lines = Lines::new(text.as_bytes());
         let parsed = match syntax {
             _ if text.trim().is_empty() => Err(empty()),
+            _ if let Err(too_large) = check_size(text) => Err(too_large),
             Syntax::Toml => parse_toml(text, &lines),
             Syntax::Json | Syntax::Jsonc => parse_json(text, &lines, syntax == Syntax::Jsonc),
         };
@@ -126,11 +127,36 @@ pub fn conflict_marker(text: &str) -> Option<Problem> {
     )
 }
 
+/// The parser's complaint, with the remedy for the usual causes.
+fn syntax_error(syntax: &str, cause: &str, text: &str, line: u32) -> Problem {
+    let written = text.lines().nth((line as usize).saturating_sub(1)).unwrap_or_default();
+    let remedy = match () {
+        () if cause.contains("recurs") || cause.contains("nesting") => {
+            "nest less deeply: TOML may have 80 levels, and JSON 512"
+        }
+        () if written.contains(['“', '”', '‘', '’']) => "replace the curly quotes with straight ones",
+        () if written.contains('\\') && syntax == "TOML" => "write text that has backslashes in single quotes",
+        () if written.contains('\\') => "write each backslash twice",
+        () => "correct the syntax on this line",
+    };
+    Problem::new(format!("not valid {syntax}: {cause}")).at_line(line).remedy(remedy)
+}
+
+/// Refuses a file whose tree would take too much memory, going by the characters that can start a value.
+fn check_size(text: &str) -> Result<(), Problem> {
+    const MAX_VALUES: usize = 1_000_000;
+    if text.len() > MAX_VALUES && text.bytes().filter(|byte| b",.=[{".contains(byte)).count() > MAX_VALUES {
+        return Err(
+            Problem::new("the file has more than a million keys and values").remedy("split it into smaller files")
+        );
+    }
+    Ok(())
+}
+
 fn parse_toml<'a>(text: &'a str, lines: &Lines) -> Result<Node<'a>, Problem> {
     let table = DeTable::parse(text).map_err(|error| {
-        Problem::new(format!("not valid TOML: {}", error.message().trim_end()))
-            .at_line(lines.at(error.span().map_or(0, |span| span.start)))
-            .remedy("correct the syntax on this line")
+        let line = lines.at(error.span().map_or(0, |span| span.start));
+        syntax_error("TOML", error.message().trim_end(), text, line)
     })?;
     from_toml(Spanned::new(0..0, DeValue::Table(table.into_inner())), lines)
 }
@@ -175,9 +201,7 @@ fn parse_json<'a>(text: &'a str, lines: &Lines, relaxed: bool) -> Result<Node<'a
         allow_extended_string_escapes: false,
     };
     let invalid = |cause: String, line: usize| {
-        Problem::new(format!("not valid JSON: {}", cause.to_lowercase()))
-            .at_line(u32::try_from(line).unwrap_or(u32::MAX))
-            .remedy("correct the syntax on this line")
+        syntax_error("JSON", &cause.to_lowercase(), text, u32::try_from(line).unwrap_or(u32::MAX))
     };
     let parsed = jsonc_parser::parse_to_ast(text, &jsonc_parser::CollectOptions::default(), &options)
         .map_err(|error| invalid(error.kind().to_string(), error.line_display()))?;

@@ -45,6 +45,8 @@ fn rules_that_do_nothing_are_found() {
         ("allow t when.c.command = 'git push *' \n approval t when.c.command = 'git *'", "shadowed `r1`"),
         ("allow t when.c.command = 'git log *' \n allow t when.c.command = 'git *'", "redundant `r1`"),
         ("allow t when.p.under = 'src' \n allow t when.p.under = '.'", "redundant `r1`"),
+        ("allow t when.c.command = 'npm ci && npm test'", "never-matches `r1`"),
+        ("allow fs.read \n quota fs.raed 5", "never-matches the"),
         ("deny a \n deny a", "redundant `r2`"),
         ("allow a,b \n allow a,c \n allow b,d", "redundant `r1`"),
         ("allow fs.read \n approval * when.force.equals = true", "approval-opens-tool `r2`"),

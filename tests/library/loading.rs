@@ -57,9 +57,42 @@ fn a_rule_that_would_silently_test_nothing_is_refused() {
         "when.a.equals = []",
         "when.a.under = 'src/**'",
         "labels = ['mixed']",
+        "when.a.under = '$HOME/.ssh'",
+        "when.a.path_glob = '%USERPROFILE%/*'",
+        "when.a.path_glob = '!src/**'",
     ] {
         let text = format!("{HEAD}[[rule]]\nid = 'a'\neffect = 'deny'\ntools = ['t']\n{keys}\n");
         assert_eq!(try_load("p.toml", &text).unwrap_err().problems()[0].line, Some(7), "{keys}");
+    }
+}
+
+#[test]
+fn the_usual_slips_get_their_own_remedy() {
+    for (text, remedy) in [
+        ("[rule]\nid = 'a'", "`[[rule]]`"),
+        (r#"redact = ["C:\Users"]"#, "single quotes"),
+        ("redact = [“a”]", "curly quotes"),
+        ("[[quota]]\nid = 'q'\ntools = ['t']\nlimit = 1\nredact = ['a']", "above the first table"),
+        (&format!("redact = {}", "[".repeat(100)), "80 levels"),
+    ] {
+        let error = try_load("p.toml", &format!("{HEAD}{text}")).unwrap_err().to_string();
+        assert!(error.contains(remedy), "{error}");
+    }
+    assert!(try_load("p.toml", "version = 2").unwrap_err().to_string().contains("`trustline.policy/v2`"));
+}
+
+#[test]
+fn a_policy_too_large_to_compile_is_refused_briefly() {
+    let arguments: String = (0..3000).map(|number| format!("when.a{number}.present = true\n")).collect();
+    for (keys, cause) in [
+        (format!("when.a.regex = '{}'", r"\pL".repeat(400_000)), "2 MB of patterns"),
+        (format!("when.a.equals = [{}]", "1,".repeat(1_100_000)), "a million keys and values"),
+        (arguments, "2000 arguments"),
+        (format!("when.'{}a'.present = true", "a.".repeat(5000)), "100 levels"),
+    ] {
+        let text = format!("{HEAD}[[rule]]\nid = 'a'\neffect = 'deny'\ntools = ['t']\n{keys}\n");
+        let error = try_load("p.toml", &text).unwrap_err().to_string();
+        assert!(error.contains(cause) && error.len() < 500, "{error}");
     }
 }
 

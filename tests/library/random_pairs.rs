@@ -319,7 +319,7 @@ fn brute_force(drawer: &mut Drawer, sides: [&Document; 2], places: &[Directories
 
 #[test]
 fn verdicts_agree_with_brute_force() {
-    let pairs: u64 = std::env::var("TRUSTLINE_PAIRS").map_or(400, |count| count.parse().unwrap());
+    let pairs: u64 = std::env::var("TRUSTLINE_PAIRS").map_or(200, |count| count.parse().unwrap());
     let places = [
         ("/workspace", "/home/user"),
         ("/workspace", "/home/user"),

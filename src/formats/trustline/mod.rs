@@ -170,14 +170,20 @@ fn each_text<'t, T>(
     parse: impl Fn(&'t str) -> Result<T, Problem>,
 ) -> Vec<T> {
     let items = reader.at_least_one(field);
-    items.filter_map(|item| reader.nonblank(item).and_then(|text| reader.check(item.line(), parse(text)))).collect()
+    let read = |item: Field<'t>| {
+        let text = reader.has_room_for(item).then(|| reader.nonblank(item))??;
+        reader.check(item.line(), parse(text))
+    };
+    items.filter_map(read).collect()
 }
 
 fn argument_name(name: &str) -> Result<&str, Problem> {
-    if name.split('.').any(|segment| segment.trim().is_empty()) || name.split('.').count() > crate::canonical::MAX_DEPTH
-    {
-        return Err(Problem::new(format!("`{name}` is not an argument name"))
-            .remedy("write a name, or names with a dot between them"));
+    let invalid = |remedy| Err(Problem::new(format!("`{name}` is not an argument name")).remedy(remedy));
+    if name.split('.').any(|segment| segment.trim().is_empty()) {
+        return invalid("write a name, or names with a dot between them");
+    }
+    if name.split('.').count() > crate::canonical::MAX_DEPTH {
+        return invalid("nest it less deeply: no call may have more than 100 levels");
     }
     Ok(name)
 }

@@ -15,18 +15,25 @@ use crate::problem::Problem;
 const TESTS: &[&str] =
     &["equals", "contains", "glob", "regex", "present", "min", "max", "under", "path_glob", "host", "command"];
 
+/// The most argument names in one file. Relating them to one another takes quadratic time.
+const MAX_NAMES: usize = 2000;
+
 /// Reads the selections of one file, which share its `[arguments]`.
 #[derive(Default)]
 pub struct SelectionReader {
     arguments: HashMap<String, Argument>,
+    /// How many names those have among them.
+    names: usize,
 }
 
 impl SelectionReader {
     /// `groups` is the file's `[arguments]` table, if it has one.
     pub fn new(reader: &mut Reader<'_>, groups: Option<Field<'_>>) -> Self {
         let entries = groups.and_then(|groups| reader.entries(groups)).unwrap_or_default();
+        let mut selections = Self::default();
         let groups = entries.iter().filter_map(|entry| {
             let members = each_text(reader, entry.into(), argument_name);
+            selections.has_room_for_names(reader, entry.line, members.len()).then_some(())?;
             let is_other_group =
                 |member: &&&str| **member != entry.key && entries.iter().any(|other| other.key == **member);
             if let Some(group) = members.iter().find(is_other_group) {
@@ -35,7 +42,17 @@ impl SelectionReader {
             }
             Some((entry.key.to_string(), Argument::any_of(members.first()?, members.iter().copied())))
         });
-        Self { arguments: groups.collect() }
+        let arguments = groups.collect();
+        Self { arguments, ..selections }
+    }
+
+    fn has_room_for_names(&mut self, reader: &mut Reader<'_>, line: u32, more: usize) -> bool {
+        if (self.names..self.names + more).contains(&MAX_NAMES) {
+            let problem = Problem::new(format!("the file names more than {MAX_NAMES} arguments"));
+            reader.report(line, problem.remedy("split it into one policy for each server"));
+        }
+        self.names += more;
+        self.names <= MAX_NAMES
     }
 
     /// Reads those four keys of `table`.
@@ -58,6 +75,9 @@ impl SelectionReader {
         for entry in field.map(|field| nonempty(reader, field)).unwrap_or_default() {
             let Some(name) = reader.check(entry.line, argument_name(&entry.key)) else { continue };
             if !self.arguments.contains_key(name) {
+                if !self.has_room_for_names(reader, entry.line, 1) {
+                    continue;
+                }
                 self.arguments.insert(name.to_owned(), Argument::named(name));
             }
             for test in nonempty(reader, entry.into()) {
@@ -96,7 +116,7 @@ fn nonempty<'t>(reader: &mut Reader<'_>, field: Field<'t>) -> &'t [crate::format
 fn values(reader: &mut Reader<'_>, field: Field<'_>, line: u32) -> Vec<Test> {
     let text = |expr| Pattern::checked(expr).map(Test::Text);
     let each = |reader: &mut Reader<'_>, read: &dyn Fn(&mut Reader<'_>, Field<'_>) -> Option<Test>| {
-        reader.at_least_one(field).filter_map(|item| read(reader, item)).collect()
+        reader.at_least_one(field).filter_map(|item| reader.has_room_for(item).then(|| read(reader, item))?).collect()
     };
     let each_raw = |reader: &mut Reader<'_>, parse: &dyn Fn(&str) -> Result<Test, Problem>| {
         each(reader, &|reader, item| reader.text(item).and_then(|value| reader.check(item.line(), parse(value))))
@@ -110,7 +130,11 @@ fn values(reader: &mut Reader<'_>, field: Field<'_>, line: u32) -> Vec<Test> {
         "min" => each(reader, &|reader, item| reader.number(item).map(Test::Min)),
         "max" => each(reader, &|reader, item| reader.number(item).map(Test::Max)),
         "under" => each_text(reader, field, under),
-        "path_glob" => each_text(reader, field, PathSet::globs).into_iter().flatten().map(Test::Path).collect(),
+        "path_glob" => each_text(reader, field, |glob| PathSet::globs(as_meant(glob)?))
+            .into_iter()
+            .flatten()
+            .map(Test::Path)
+            .collect(),
         "host" => each_text(reader, field, |entry| HostSet::parse(entry).map(Test::Host)),
         "command" => each_text(reader, field, |glob| CommandGlob::parse(glob).map(Test::Command)),
         other => reader.check(line, Err(crate::formats::reader::unknown("test", other, TESTS))).unwrap_or_default(),
@@ -134,11 +158,23 @@ pub(super) fn contains(text: &str) -> Result<Test, Problem> {
         .map(Test::Text)
 }
 
+/// Refuses a path that starts as a shell's or a `.gitignore`'s would: as a deny, it would protect nothing.
+fn as_meant(path: &str) -> Result<&str, Problem> {
+    let first = path.split(['/', '\\']).next().unwrap_or_default();
+    let remedy = match first.as_bytes() {
+        [b'$', ..] | [b'%', .., b'%'] => "variables are not expanded: write `~` for home and `.` for the project",
+        [b'!', ..] => "list exceptions under `unless`",
+        _ => return Ok(path),
+    };
+    let problem = Problem::new(format!("`{path}` would be a file of the project that is called `{first}`"));
+    Err(problem.remedy(format!("{remedy}; if you do mean that file, start with `./`")))
+}
+
 fn under(root: &str) -> Result<Test, Problem> {
     if root.contains('*') {
         return Err(
             Problem::new(format!("`under` takes a directory, and `{root}` is a glob")).remedy("use `path_glob` for it")
         );
     }
-    PathSet::under(root, Base::Known).map(Test::Path)
+    PathSet::under(as_meant(root)?, Base::Known).map(Test::Path)
 }

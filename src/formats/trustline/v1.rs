@@ -169,7 +169,7 @@ fn as_text(reader: &mut Reader<'_>, table: Table<'_>, parse: fn(&str) -> Result<
         Kind::Text(text) => text.to_string(),
         _ => equals(reader, value).map(|_| crate::canonical::to_string(&value.node.to_value()))?,
     };
-    reader.check(value.line(), parse(&text))
+    reader.has_room_for(value).then(|| reader.check(value.line(), parse(&text)))?
 }
 
 fn path_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Option<()> {

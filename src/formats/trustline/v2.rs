@@ -3,11 +3,20 @@
 use super::{Codes, Draft, SelectionReader, each_text, effect, limit, redact_keys};
 use crate::formats::reader::{Field, Reader};
 use crate::policy::{Certainty, Condition, Effect, Flag, Labels, Origin, Policy, Quota, Rule, Test, Tools};
+use crate::problem::Problem;
 
 pub fn read(reader: &mut Reader<'_>, root: Field<'_>, labels: &Labels) -> Option<Policy> {
     let root = reader.table(root, &["version", "name", "redact", "arguments", "rule", "quota", "$schema"])?;
     let mut selections = SelectionReader::new(reader, root.get("arguments"));
     let mut draft = Draft::default();
+    // In TOML a key belongs to the last table above it.
+    let items = ["rule", "quota"].into_iter().filter_map(|list| root.get(list)).flat_map(Field::one_or_many);
+    for stray in items.filter_map(|item| item.node.get("redact")) {
+        reader.report(
+            stray.line,
+            Problem::new("`redact` is inside a rule or quota").remedy("move it above the first table"),
+        );
+    }
     for field in reader.list(root.get("rule")) {
         rule(reader, field, &mut selections, labels, &mut draft);
     }

@@ -16,7 +16,10 @@ pub fn parse(source: &str) -> Result<Expr, Problem> {
             .remedy("escape special characters with `\\`; backreferences and look-around are not available")
     };
     let mut parser = ast::parse::ParserBuilder::new().nest_limit(MAX_NESTING).build();
-    let mut ast = parser.parse(source).map_err(|error| invalid(error.kind().to_string()))?;
+    let mut ast = parser.parse(source).map_err(|error| match error.kind() {
+        ast::ErrorKind::NestLimitExceeded(_) => invalid(error.kind().to_string()).remedy("nest fewer groups"),
+        cause => invalid(cause.to_string()),
+    })?;
     restrict(&mut ast, &mut false);
     let hir = hir::translate::Translator::new().translate(source, &ast);
     let found = Expr::sequence([to_expr(&hir.map_err(|error| invalid(error.kind().to_string()))?)]);
