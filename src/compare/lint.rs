@@ -10,7 +10,7 @@ use super::values::Style;
 use crate::formats::{Document, Note};
 use crate::policy::pattern::Expr;
 use crate::policy::{
-    Call, Certainty, Condition, Effect, Fact, Level, Origin, Policy, Quota, Reason, Rule, Tools, View,
+    Call, Certainty, Condition, Effect, Fact, Level, Origin, Policy, Quota, Reason, Role, Rule, Tools, View,
 };
 
 /// What the prover can tell about a file's rules, by line.
@@ -88,7 +88,7 @@ impl<'a> Linter<'a> {
                 example,
             );
         }
-        if parts.iter().all(|part| self.is_covered(part)) {
+        if parts.iter().all(|part| self.is_covered(part)) && !self.has_own_side_effect(rule) {
             self.redundant.insert((rule.line, &rule.id));
             let (by, example) = self.rival(&written, rule, &|_| true);
             return note(
@@ -116,7 +116,7 @@ impl<'a> Linter<'a> {
     }
 
     fn is_impossible(&mut self, condition: Condition, decisions: Vec<Expected<'_>>) -> bool {
-        matches!(self.prover.sketch(&Question { conditions: vec![condition], decisions }), Ok(None))
+        matches!(self.prover.sketch(&Question { conditions: vec![condition], decisions, choices: None }), Ok(None))
     }
 
     fn example(&mut self, question: &Question<'_>, confirm: &dyn Fn(&Witness) -> bool) -> Option<Witness> {
@@ -150,13 +150,35 @@ impl<'a> Linter<'a> {
                 },
                 Expected { throughout: false, ..Expected::new(self.policy, own_levels) },
             ];
-            matches!(self.prover.sketch(&Question { conditions: vec![rule.condition()], decisions }), Ok(None))
+            matches!(
+                self.prover.sketch(&Question { conditions: vec![rule.condition()], decisions, choices: None }),
+                Ok(None)
+            )
+        })
+    }
+
+    /// Whether no other rule would make its tools' paths or shell lines be checked for traversal or redirection.
+    fn has_own_side_effect(&mut self, rule: &Rule) -> bool {
+        let (policy, place) = (self.policy, |rule: &'a Rule| (rule.line, &*rule.id));
+        let checked = rule
+            .tested()
+            .into_iter()
+            .filter(|(_, role)| policy.dialect().strict && matches!(role, Role::Path | Role::Command));
+        checked.collect::<Vec<_>>().into_iter().any(|tested| {
+            let others = policy.rules().iter().filter(|other| other.origin == Origin::Written && other.id != rule.id);
+            let others =
+                others.filter(|other| !self.redundant.contains(&place(other)) && other.tested().contains(&tested));
+            let uncovered =
+                [rule.tools.condition.clone()].into_iter().chain(others.map(|other| !other.tools.condition.clone()));
+            let uncovered = Condition::all(uncovered);
+            !self.is_impossible(uncovered, Vec::new())
         })
     }
 
     /// Names what else decides the rule's calls, going by one of them.
     fn rival(&mut self, calls: &Condition, rule: &Rule, counts: &dyn Fn(&Rule) -> bool) -> (String, Option<Call>) {
-        let example = self.example(&Question { conditions: vec![calls.clone()], decisions: Vec::new() }, &|_| true);
+        let example = self
+            .example(&Question { conditions: vec![calls.clone()], decisions: Vec::new(), choices: None }, &|_| true);
         let rival = example.as_ref().and_then(|witness| {
             witness.replay(self.policy).reasons.iter().find_map(|reason| match reason {
                 Reason::Rule(other) if (other.line, &other.id) != (rule.line, &rule.id) && counts(other) => {
@@ -189,7 +211,7 @@ impl<'a> Linter<'a> {
             .filter(|other| other.origin == own.origin && other.id != rule.id && argument(other) == argument(own))
             .collect();
         let conditions = vec![rule.condition(), Condition::any(others.iter().map(|other| other.condition()))];
-        let witness = self.example(&Question { conditions, decisions: Vec::new() }, &|_| true)?;
+        let witness = self.example(&Question { conditions, decisions: Vec::new(), choices: None }, &|_| true)?;
         let denied_by = |other: &&Rule| {
             witness
                 .replay(policy)
@@ -217,8 +239,11 @@ impl<'a> Linter<'a> {
             !Tools::matching(&globs.collect::<Vec<_>>(), Certainty::Possible).condition
         });
         let conditions = [rule.condition()].into_iter().chain(named).collect();
-        let question =
-            Question { conditions, decisions: vec![Expected::new(policy, Level::Approval..=Level::Approval)] };
+        let question = Question {
+            conditions,
+            decisions: vec![Expected::new(policy, Level::Approval..=Level::Approval)],
+            choices: None,
+        };
         self.example(&question, &|witness| witness.replay(policy).effect == Effect::Approval)
             .map(|witness| witness.call)
     }

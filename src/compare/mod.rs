@@ -42,6 +42,11 @@ use question::{Answer, Expected, Prover, Question};
 pub fn compare(old: &Document, new: &Document, known: &[Call]) -> Comparison {
     let mut found = compare_policies(&old.policy, &new.policy);
     found.changes.iter_mut().for_each(|change| examples::dress(change, old, new, known));
+    let mut shown = foldhash::HashSet::default();
+    found.changes.retain(|change| {
+        let cause = change.cause.as_ref().map(|cause| cause.id.clone());
+        shown.insert((cause, change.witness.call.to_string(), change.witness.earlier.len()))
+    });
     found.settings = settings::compare(&old.settings, &new.settings);
     pooled::compare(old, new, &mut found);
     found
@@ -82,7 +87,8 @@ pub fn prove_guard(policy: &Policy, guard: &Guard) -> Proof {
         Level::Allowed => return Proof::Holds,
     };
     let conditions = [guard.calls.clone()].into_iter().chain(quotas::outside_empty_ones(policy)).collect();
-    let question = Question { conditions, decisions: vec![Expected::new(policy, too_wide..=Level::Allowed)] };
+    let question =
+        Question { conditions, decisions: vec![Expected::new(policy, too_wide..=Level::Allowed)], choices: None };
     let mut prover = Prover::new(policy.dialect(), &[policy], &[&guard.calls]);
     match prover.ask(&question, &|witness| witness.replay(policy).effect.level() >= too_wide) {
         Answer::None => Proof::Holds,

@@ -163,6 +163,8 @@ pub struct QuotaChange {
     pub new_limit: Option<u64>,
     /// The line of the quota in the new version.
     pub new_line: Option<u32>,
+    /// Whether it is the quota's tools that make the difference, and not its limit.
+    pub by_tools: bool,
     /// Which of the calls that it counts changed, numbered from 1. The end is `u64::MAX` if there is none.
     pub calls: RangeInclusive<u64>,
 }

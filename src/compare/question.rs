@@ -20,6 +20,8 @@ pub struct Question<'a> {
     /// All of these hold of the call.
     pub conditions: Vec<Condition>,
     pub decisions: Vec<Expected<'a>>,
+    /// The ways to read grouped arguments that are worth trying, if not all are.
+    pub choices: Option<Rc<[Choice]>>,
 }
 
 /// What the rules of one policy must say of the call. Quotas play no part.
@@ -147,8 +149,8 @@ impl Prover {
         }
     }
 
-    pub fn has_choices(&self) -> bool {
-        self.vocabulary.has_choices()
+    pub fn vocabulary(&self) -> &Vocabulary {
+        &self.vocabulary
     }
 
     /// Counts work that is done outside a question.
@@ -212,17 +214,12 @@ impl Prover {
         accept: &dyn Fn(&Model) -> bool,
     ) -> Bounded<Option<Model>> {
         let vocabulary = &self.vocabulary;
-        for choice in vocabulary.choices() {
-            let conditions = question.conditions.iter().map(|condition| vocabulary.apply(&choice, condition));
+        for choice in question.choices.clone().unwrap_or_else(|| vocabulary.choices().into()).iter() {
+            let conditions = question.conditions.iter().map(|condition| vocabulary.apply(choice, condition));
             let goal: Vec<Condition> =
-                conditions.chain([vocabulary.allows(&choice)]).chain(vocabulary.axioms.iter().cloned()).collect();
-            let critic = Decisions {
-                expected: &question.decisions,
-                vocabulary,
-                blockers: &self.blockers,
-                choice: &choice,
-                accept,
-            };
+                conditions.chain([vocabulary.allows(choice)]).chain(vocabulary.axioms.iter().cloned()).collect();
+            let critic =
+                Decisions { expected: &question.decisions, vocabulary, blockers: &self.blockers, choice, accept };
             if let Some(model) = solve(&mut self.values, &critic, mode, &goal)? {
                 return Ok(Some(model));
             }

@@ -44,33 +44,29 @@ pub fn examine(
         effect: Effect::Deny,
     };
     let quotas: Vec<&Quota> = wider.quotas().iter().chain(stricter.quotas()).collect();
-    let (witness, last_call) = match (Search { stricter, wider, quotas, suspect }).run(prover) {
-        Ok(Some(shown)) => shown,
-        Ok(None) => return,
+    let shown = match (Search { stricter, wider, quotas, suspect }).run(prover) {
+        Ok(shown) => shown,
         Err(reason) => return found.doubts.push(Doubt { direction, rule: Some(cause), reason }),
     };
 
     let twin = |same: &dyn Fn(&Quota) -> bool| wider.quotas().iter().find(|quota| same(quota));
-    let twin = twin(&|quota| quota.id == suspect.id)
-        .or_else(|| twin(&|quota| quota.tools.condition == suspect.tools.condition));
+    let same_tools = |quota: &Quota| quota.tools.condition == suspect.tools.condition;
+    let twin = twin(&|quota| quota.id == suspect.id).or_else(|| twin(&same_tools));
     let (old, new) = if side == Side::Old { (Some(suspect), twin) } else { (twin, Some(suspect)) };
     let limit = |quota: Option<&Quota>| quota.map(|quota| quota.limit);
-    let quota = QuotaChange {
-        old_limit: limit(old),
-        new_limit: limit(new),
-        new_line: new.map(|quota| quota.line),
-        calls: suspect.limit + 1..=last_call,
-    };
-    let [from, to] = [Side::Old, Side::New].map(|side| witness.replay(versions.of(side)).effect);
-    found.changes.push(Change {
-        from,
-        to,
-        witness,
-        cause: Some(cause),
-        counterpart: None,
-        quota: Some(quota),
-        scope: None,
-    });
+    for (witness, last_call) in shown {
+        let by_limit = |twin: &Quota| twin.limit > suspect.limit && twin.tools.include(&witness.call.tool);
+        let quota = QuotaChange {
+            old_limit: limit(old),
+            new_limit: limit(new),
+            new_line: new.map(|quota| quota.line),
+            by_tools: twin.is_some_and(|twin| !by_limit(twin)),
+            calls: suspect.limit + 1..=last_call,
+        };
+        let [from, to] = [Side::Old, Side::New].map(|side| witness.replay(versions.of(side)).effect);
+        let cause = Some(cause.clone());
+        found.changes.push(Change { from, to, witness, cause, counterpart: None, quota: Some(quota), scope: None });
+    }
 }
 
 /// Tools that the same quotas count, and that both sides' rules let through.
@@ -89,37 +85,58 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// A witness and the number of the last call that the wider side allows; or why it is not known.
-    fn run(&self, prover: &mut Prover) -> Result<Option<(Witness, u64)>, &'static str> {
+    /// Witnesses, each with the number of the last call that the wider side allows; or why it is not known.
+    /// There is one for each set of new quotas that takes the suspect's place.
+    fn run(&self, prover: &mut Prover) -> Result<Vec<(Witness, u64)>, &'static str> {
         let classes = self.classes(prover)?;
         prover.budget().begin(Effort::Example);
-        let mut doubt = None;
+        let is_new = |number: &usize| {
+            let quota = self.quotas[*number];
+            !self
+                .stricter
+                .quotas()
+                .iter()
+                .any(|old| old.limit == quota.limit && old.tools.condition == quota.tools.condition)
+        };
+        let (mut shown, mut successors, mut doubt) = (Vec::new(), Vec::new(), None);
         for last in &classes {
             let on_wider_side = last.quotas.iter().copied().filter(|quota| *quota < self.wider.quotas().len());
+            let new_ones: Vec<usize> = on_wider_side.clone().filter(is_new).collect();
             let mut room: Vec<u64> = self.quotas.iter().map(|quota| quota.limit).collect();
-            if on_wider_side.clone().any(|quota| room[quota] == 0) {
+            if successors.contains(&new_ones) || on_wider_side.clone().any(|quota| room[quota] == 0) {
                 continue;
             }
             on_wider_side.clone().for_each(|quota| room[quota] -= 1);
-            let Some(counts) =
-                pack(&classes, &mut room, self.suspect.limit, prover.budget()).map_err(|_| OUT_OF_STEPS)?
-            else {
-                continue;
-            };
-            match self.witness(&classes, &counts, last) {
-                Some(witness) => {
-                    return Ok(Some((
-                        witness,
-                        on_wider_side.map(|quota| self.quotas[quota].limit).min().unwrap_or(u64::MAX),
-                    )));
+            // A history of the same call is the easiest to follow.
+            let order: Vec<&Class> =
+                [last].into_iter().chain(classes.iter().filter(|class| !std::ptr::eq(*class, last))).collect();
+            let packed = pack(&order, &mut room, self.suspect.limit, prover.budget());
+            match packed.map(|counts| counts.map(|counts| (self.witness(&order, &counts, last), counts))) {
+                Ok(None) => {}
+                Ok(Some((Some(witness), counts))) => {
+                    let used = |quota| {
+                        order
+                            .iter()
+                            .zip(&counts)
+                            .filter(|(class, _)| class.quotas.contains(&quota))
+                            .map(|(_, count)| count)
+                            .sum::<u64>()
+                    };
+                    let more = on_wider_side.map(|quota| self.quotas[quota].limit - used(quota)).min();
+                    shown.push((witness, more.map_or(u64::MAX, |more| self.suspect.limit + more)));
+                    successors.push(new_ones);
                 }
-                None => doubt = Some("a difference could not be ruled out, and no calls were found that show one"),
+                Ok(Some((None, _))) => {
+                    doubt = Some("a difference could not be ruled out, and no calls were found that show one")
+                }
+                Err(_) => doubt = Some(OUT_OF_STEPS),
             }
         }
-        doubt.map_or(Ok(None), Err)
+        doubt.filter(|_| shown.is_empty()).map_or(Ok(shown), Err)
     }
 
-    /// The classes within the suspect. One that counts against all that another does, and more, is never needed.
+    /// The classes within the suspect. One that counts against all that another does, and more, is not needed for
+    /// the verdict, so only the first few of those are kept.
     fn classes(&self, prover: &mut Prover) -> Result<Vec<Class>, &'static str> {
         const MAX_CLASSES: usize = 256;
         let question = |conditions: Vec<Condition>, wider: Level| Question {
@@ -128,17 +145,22 @@ impl Search<'_> {
                 Expected::new(self.wider, wider..=Level::Allowed),
                 Expected::new(self.stricter, Level::Approval..=Level::Allowed),
             ],
+            choices: None,
         };
         let counted_by =
             |quotas: &[usize]| Condition::all(quotas.iter().map(|quota| self.quotas[*quota].tools.condition.clone()));
+        let exactly = |quotas: &[usize]| {
+            let others =
+                (0..self.quotas.len()).filter(|quota| !quotas.contains(quota)).map(|quota| !counted_by(&[quota]));
+            Condition::all([counted_by(quotas)].into_iter().chain(others))
+        };
         let (mut conditions, mut sets) = (vec![self.suspect.tools.condition.clone()], Vec::<Vec<usize>>::new());
         while let Some(model) =
             prover.sketch(&question(conditions.clone(), Level::Approval)).map_err(|_| OUT_OF_STEPS)?
         {
             let quotas: Vec<usize> =
                 (0..self.quotas.len()).filter(|quota| model.satisfies(&self.quotas[*quota].tools.condition)).collect();
-            conditions.push(!counted_by(&quotas));
-            sets.retain(|set| !quotas.iter().all(|quota| set.contains(quota)));
+            conditions.push(if sets.len() < 8 { !exactly(&quotas) } else { !counted_by(&quotas) });
             sets.push(quotas);
             if conditions.len() > MAX_CLASSES {
                 return Err(OUT_OF_STEPS);
@@ -149,11 +171,8 @@ impl Search<'_> {
         let passes =
             |witness: &Witness| [self.wider, self.stricter].into_iter().all(|policy| passes_rules(policy, witness));
         let classes = sets.into_iter().map(|quotas| {
-            let others =
-                (0..self.quotas.len()).filter(|quota| !quotas.contains(quota)).map(|quota| !counted_by(&[quota]));
-            let exactly: Vec<Condition> = [counted_by(&quotas)].into_iter().chain(others).collect();
             let example = [Level::Allowed, Level::Approval].into_iter().find_map(|level| {
-                match prover.ask(&question(exactly.clone(), level), &passes) {
+                match prover.ask(&question(vec![exactly(&quotas)], level), &passes) {
                     Answer::Found(witness) => Some(*witness),
                     Answer::None | Answer::Unknown => None,
                 }
@@ -163,7 +182,7 @@ impl Search<'_> {
         Ok(classes.collect())
     }
 
-    fn witness(&self, classes: &[Class], counts: &[u64], last: &Class) -> Option<Witness> {
+    fn witness(&self, classes: &[&Class], counts: &[u64], last: &Class) -> Option<Witness> {
         let mut witness = last.example.clone()?;
         for (class, times) in classes.iter().zip(counts).filter(|(_, times)| **times > 0) {
             witness.earlier.push(EarlierCalls { call: class.example.as_ref()?.call.clone(), times: *times });
@@ -182,7 +201,7 @@ fn passes_rules(policy: &Policy, witness: &Witness) -> bool {
 }
 
 /// How many calls of each class make `wanted` in all, within each quota's `room`.
-fn pack(classes: &[Class], room: &mut [u64], wanted: u64, budget: &mut Budget) -> Bounded<Option<Vec<u64>>> {
+fn pack(classes: &[&Class], room: &mut [u64], wanted: u64, budget: &mut Budget) -> Bounded<Option<Vec<u64>>> {
     let Some((class, rest)) = classes.split_first().filter(|_| wanted > 0) else {
         return Ok((wanted == 0).then(Vec::new));
     };
@@ -204,7 +223,7 @@ fn pack(classes: &[Class], room: &mut [u64], wanted: u64, budget: &mut Budget) -
 
 /// Whether some quotas besides `chosen` count the classes that those do not, with less than `wanted` room among them.
 fn is_walled_in(
-    classes: &[Class],
+    classes: &[&Class],
     room: &[u64],
     wanted: u64,
     chosen: &mut Vec<usize>,

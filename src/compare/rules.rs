@@ -1,13 +1,15 @@
 //! The changes that rules make: one question for each changed rule and each pair of decisions.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::question::{Expected, Possible, Prover, Question};
 use super::values::{Style, is_too_odd};
+use super::vocabulary::Choice;
 use super::{Change, Citation, Comparison, Direction, Doubt, Side, Versions, Witness, align, quotas};
-use crate::policy::{Condition, Decision, Effect, Fact, Flag, Level, Origin, Policy, Reason, Rule, Tools};
+use crate::policy::{Argument, Condition, Decision, Effect, Fact, Flag, Level, Origin, Policy, Reason, Rule, Tools};
 
 /// A changed rule, or with `None` a changed default.
 #[derive(Clone, Copy)]
@@ -55,11 +57,13 @@ type Gap = (Level, Level);
 pub struct Inquiry<'a> {
     versions: Versions<'a>,
     prover: &'a mut Prover,
-    suspects: &'a [Suspect<'a>],
+    by_id: HashMap<&'a str, Vec<Suspect<'a>>>,
     direction: Direction,
     /// The calls that are accounted for, with who was blamed.
     reported: Vec<(Suspect<'a>, Gap, Condition)>,
     explained: HashSet<&'a str>,
+    /// For the suspect under examination.
+    choices: Rc<[Choice]>,
     found: &'a mut Comparison,
 }
 
@@ -71,9 +75,16 @@ impl<'a> Inquiry<'a> {
         direction: Direction,
         found: &'a mut Comparison,
     ) {
-        let mut inquiry =
-            Self { versions, prover, suspects, direction, reported: Vec::new(), explained: HashSet::default(), found };
+        let mut by_id = HashMap::<&str, Vec<Suspect<'a>>>::default();
+        for (suspect, rule) in suspects.iter().filter_map(|suspect| Some((suspect, suspect.rule?))) {
+            by_id.entry(&rule.id).or_default().push(*suspect);
+        }
+        let (reported, explained, choices) = Default::default();
+        let mut inquiry = Self { versions, prover, by_id, direction, reported, explained, choices, found };
+        let stricter =
+            versions.of(direction.wider_side().other()).tested().map(|(argument, _)| argument).collect::<Vec<_>>();
         for suspect in suspects {
+            inquiry.choices = inquiry.choices_for(*suspect, &stricter);
             for gap in inquiry.gaps(suspect) {
                 inquiry.examine(*suspect, gap);
             }
@@ -149,24 +160,56 @@ impl<'a> Inquiry<'a> {
             .filter(|(other, seen, _)| *seen == gap && !is_sibling(other))
             .map(|(.., outside)| outside.clone());
         // Where arguments are grouped, the combination that shows the change need not be the wider side's strictest.
-        let widest = if self.prover.has_choices() { Level::Allowed } else { gap.1 };
+        let widest = if self.prover.vocabulary().has_choices() { Level::Allowed } else { gap.1 };
         Question {
             conditions: [scope.clone()].into_iter().chain(closed).chain(reported).collect(),
             decisions: vec![
                 Expected::new(wider, gap.1..=widest),
                 Expected { throughout: false, ..Expected::new(stricter, gap.0..=gap.0) },
             ],
+            choices: Some(self.choices.clone()),
         }
     }
 
-    /// The values and tools that the suspect lists, and its namesake on the other side does not.
-    fn new_alternatives(&self, suspect: Suspect<'_>) -> Vec<Condition> {
+    /// The changed rules of the other side that the suspect is likely an edit of.
+    fn namesakes(&self, suspect: Suspect<'a>) -> impl Iterator<Item = &'a Rule> {
+        let same_id = suspect.rule.and_then(|rule| self.by_id.get(&*rule.id)).into_iter().flatten();
+        let opposite = same_id.filter(move |other| {
+            other.side != suspect.side && (other.level, other.cap) == (suspect.level, suspect.cap)
+        });
+        opposite
+            .filter_map(|other| other.rule)
+            .filter(move |other| suspect.rule.is_some_and(|rule| rule.origin == other.origin))
+    }
+
+    /// Under a choice that makes the suspect the same as its namesake, it is not a changed rule.
+    fn choices_for(&self, suspect: Suspect<'a>, stricter: &[&Argument]) -> Rc<[Choice]> {
+        let vocabulary = self.prover.vocabulary();
+        let is_unchanged = |choice: &Choice| {
+            let content = |rule: &Rule| vocabulary.apply(choice, &rule.condition());
+            self.namesakes(suspect).any(|other| Some(content(other)) == suspect.rule.map(content))
+        };
+        // Without groups, a rule that equals its namesake has changed its place.
+        let counts = |choice: &Choice| {
+            !vocabulary.has_choices() || vocabulary.follows(choice, stricter) && !is_unchanged(choice)
+        };
+        vocabulary.choices().into_iter().filter(counts).collect()
+    }
+
+    /// The values and tools that the suspect lists and its namesake does not, and the exceptions that only
+    /// the namesake makes.
+    fn new_alternatives(&self, suspect: Suspect<'a>) -> Vec<Condition> {
         let Some(rule) = suspect.rule else { return Vec::new() };
-        let namesakes = self.suspects.iter().filter(|other| other.side != suspect.side).filter_map(|other| other.rule);
-        let namesakes =
-            namesakes.filter(|other| other.id == rule.id && other.origin == rule.origin && other.effect == rule.effect);
-        let before: HashSet<&Condition> = namesakes.flat_map(|other| alternatives(other, 1)).collect();
-        alternatives(rule, 2).filter(|alternative| !before.contains(alternative)).cloned().collect()
+        // An entry is the same one after its argument has joined another group.
+        let only_in = |own: Vec<Condition>, other: Vec<Condition>| {
+            let anonymous = |entry: &Condition| entry.map(&|atom| Argument::tool().has(atom.fact.clone()));
+            let known: HashSet<Condition> = other.iter().map(anonymous).collect();
+            own.into_iter().filter(move |entry| !known.contains(&anonymous(entry)))
+        };
+        let listed = |rule: &Rule, least| [entries(&rule.when, least), entries(&rule.tools.condition, least)].concat();
+        let excepted = |rule: &Rule| entries(&!rule.when.clone(), 1);
+        let added = only_in(listed(rule, 2), self.namesakes(suspect).flat_map(|other| listed(other, 1)).collect());
+        added.chain(only_in(self.namesakes(suspect).flat_map(excepted).collect(), excepted(rule))).collect()
     }
 
     /// Records a change, if a call of this style shows one.
@@ -193,10 +236,7 @@ impl<'a> Inquiry<'a> {
             scope: Some(within),
             witness,
         };
-        let repeats = |known: &Change| known.witness == change.witness && known.cause == change.cause;
-        if !self.found.changes.iter().any(repeats) {
-            self.found.changes.push(change);
-        }
+        self.found.changes.push(change);
         self.reported.push((suspect, gap, !scope));
         self.explained.insert(suspect.rule.map_or("", |rule| &rule.id));
         true
@@ -235,8 +275,8 @@ fn conjuncts(condition: &Condition) -> &[Condition] {
     if let Condition::All(parts) = condition { parts } else { std::slice::from_ref(condition) }
 }
 
-/// The entries of each list of values or tools in a rule that has at least `least` ordinary ones.
-fn alternatives(rule: &Rule, least: usize) -> impl Iterator<Item = &Condition> {
+/// The entries of each list in a condition that has at least `least` ordinary ones.
+fn entries(whole: &Condition, least: usize) -> Vec<Condition> {
     fn is_ordinary(condition: &Condition) -> bool {
         match condition {
             Condition::Holds(atom) => {
@@ -246,12 +286,11 @@ fn alternatives(rule: &Rule, least: usize) -> impl Iterator<Item = &Condition> {
             _ => false,
         }
     }
-    let lists = [&rule.when, &rule.tools.condition].into_iter().flat_map(|whole| {
-        [whole].into_iter().chain(conjuncts(whole).iter().skip(usize::from(conjuncts(whole).len() == 1)))
-    });
-    lists.flat_map(move |list| {
+    let parts = if let Condition::All(parts) = whole { &parts[..] } else { &[] };
+    let lists = [whole].into_iter().chain(parts).flat_map(|list| {
         let entries = if let Condition::Any(entries) = list { entries } else { std::slice::from_ref(list) };
-        let ordinary: Vec<&Condition> = entries.iter().filter(|entry| is_ordinary(entry)).collect();
+        let ordinary: Vec<Condition> = entries.iter().filter(|entry| is_ordinary(entry)).cloned().collect();
         if ordinary.len() >= least { ordinary } else { Vec::new() }
-    })
+    });
+    lists.collect()
 }

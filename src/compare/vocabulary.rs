@@ -78,6 +78,17 @@ impl Vocabulary {
         self.choices_where(|_, _| true)
     }
 
+    /// Whether each group that only the wider side has stands for the member that the stricter side's does,
+    /// where it can. The wider side must allow every member, so no difference is lost by looking only there.
+    pub fn follows(&self, choice: &Choice, stricter: &[&Argument]) -> bool {
+        let picks = || self.groups.iter().zip(&choice.0);
+        picks().filter(|((group, _), _)| !stricter.contains(&group)).all(|((_, members), own)| {
+            let mut led =
+                picks().filter(|((group, _), _)| stricter.contains(&group)).filter_map(|(_, member)| member.as_ref());
+            led.find(|member| members.contains(member)).is_none_or(|member| own.as_ref() == Some(member))
+        })
+    }
+
     /// The choices that `model` makes possible.
     pub fn choices_in(&self, model: &Model) -> Vec<Choice> {
         self.choices_where(|members, member| model.satisfies(&possible(members, member)))

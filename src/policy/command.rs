@@ -118,57 +118,75 @@ pub struct CommandGlob {
     command: Pattern,
     /// What the bare form of a matching command must match too, where that can be told.
     bare: Option<Pattern>,
+    /// The glob without its quotes, which is how a bare command would match it.
+    unquoted: Pattern,
     /// The glob as written, for the whole line.
     line: Pattern,
-    /// What the first command matches if the whole line does. `None` where that command then matches the
-    /// glob itself, so that the line has nothing to add.
-    first: Option<Pattern>,
+    /// The plain text that the glob starts with, and what kind of glob the rest makes it.
+    literal: String,
+    shape: Shape,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Shape {
+    Literal,
+    Prefix,
+    /// It could match across commands, or starts with a word such as `for` that is in no command.
+    Other,
 }
 
 impl CommandGlob {
     pub fn parse(glob: &str) -> Result<Self, Problem> {
         let glob = glob.trim();
         let line = Pattern::checked(Expr::glob(glob))?;
-        let literal = &glob[..glob.find(|c| c != ' ' && !shell::is_plain(c)).unwrap_or(glob.len())];
-        let first = match &glob[literal.len()..] {
-            "" | "*" => None,
-            _ => Some(Pattern::new(first_command(literal))),
+        let (literal, rest) = glob.split_at(glob.find(|c| c != ' ' && !shell::is_plain(c)).unwrap_or(glob.len()));
+        let program = glob.split(' ').next().unwrap_or_default();
+        let shape = match rest {
+            _ if shell::RESERVED.contains(&program.trim_end_matches('*')) => Shape::Other,
+            "" => Shape::Literal,
+            "*" => Shape::Prefix,
+            _ => Shape::Other,
         };
         let plain = is_plain_text(&glob.replace('*', "x"));
-        let program = glob.split(' ').next().unwrap_or_default();
+        let known =
+            if plain { glob.to_owned() } else { format!("{}*", literal.split("  ").next().unwrap_or_default()) };
         let bare = match program.rfind('/') {
-            _ if !plain || program.contains('=') => None,
-            None => Some(line.clone()),
+            _ if program.contains('=') || !plain && !literal.contains(' ') => None,
+            None if plain => Some(line.clone()),
             Some(_) if program.contains('*') => None,
-            Some(directory) => Some(Pattern::new(Expr::glob(&glob[directory + 1..]))),
+            directory => Some(Pattern::new(Expr::glob(&known[directory.map_or(0, |end| end + 1)..]))),
         };
-        let command = if plain { line.clone() } else { tidied(glob).map_or(Ok(line.clone()), Pattern::checked)? };
-        Ok(Self { command, bare, line, first })
+        let (command, unquoted) = match (!plain).then(|| tidied(glob)).flatten() {
+            Some((tidy, unquoted)) => (Pattern::checked(tidy)?, Pattern::new(unquoted)),
+            None => (line.clone(), line.clone()),
+        };
+        Ok(Self { command, bare, unquoted, line, literal: literal.to_owned(), shape })
     }
 
     pub(super) fn condition(&self, argument: &Argument, certainty: Certainty) -> Condition {
         let as_written = argument.matches(View::Command, self.command.clone());
         match certainty {
             // `ls*` must not pass `lsx/rm`, which runs a program called `rm`.
-            Certainty::Sure => Condition::all(
-                [as_written].into_iter().chain(self.bare.clone().map(|bare| argument.agrees(View::BareCommand, bare))),
-            ),
+            Certainty::Sure => {
+                let bare = self.bare.clone().map(|bare| argument.agrees(View::BareCommand, bare));
+                Condition::all([as_written].into_iter().chain(bare))
+            }
             Certainty::Possible => {
-                Condition::any([as_written, argument.matches(View::BareCommand, self.command.clone())])
+                Condition::any([as_written, argument.matches(View::BareCommand, self.unquoted.clone())])
             }
         }
     }
 
-    /// The same for the whole line, which only denies see.
-    pub(super) fn line_condition(&self, argument: &Argument, certainty: Certainty) -> Condition {
+    /// The same for the whole line, which only denies see. Where some commands are excepted, a prefix does not
+    /// apply: `git log && git log` starts with `git ` and is no `git log`, yet has nothing in it but those.
+    pub(super) fn line_condition(&self, argument: &Argument, certainty: Certainty, has_exceptions: bool) -> Condition {
         let whole = argument.matches(View::Line, self.line.clone());
-        match (certainty, &self.first) {
+        match (certainty, self.shape) {
             (Certainty::Sure, _) => whole,
-            (Certainty::Possible, None) => Condition::NEVER,
+            (_, Shape::Literal) => Condition::NEVER,
+            (_, Shape::Prefix) if has_exceptions || !self.literal.ends_with(' ') => Condition::NEVER,
             // The second part follows from the first. It is there for the prover, to whom views are unrelated.
-            (Certainty::Possible, Some(first)) => {
-                Condition::all([whole, argument.matches(View::Command, first.clone())])
-            }
+            _ => Condition::all([whole, argument.matches(View::Command, Pattern::new(first_command(&self.literal)))]),
         }
     }
 }
@@ -188,19 +206,20 @@ pub fn first_command(literal: &str) -> Expr {
     }
 }
 
-/// A glob that is one command, spelled as [`split`] spells the commands that it is meant for.
-fn tidied(glob: &str) -> Option<Expr> {
+/// A glob that is one command, spelled as [`split`] spells the commands that it is meant for, and with no quotes.
+fn tidied(glob: &str) -> Option<(Expr, Expr)> {
     let script = shell::parse(glob);
     let [simple] = &script.commands[..] else { return None };
     let words = simple.assignments.iter().chain(&simple.words);
     if !script.complete || !glob.split_whitespace().eq(words.clone().flat_map(|word| word.written.split_whitespace())) {
         return None;
     }
+    let unquoted = Expr::glob(&join(words.clone().map(|word| &word.value)));
     let spellings = words.flat_map(|word| {
         let could_be_plain =
             word.written != word.value && word.value.chars().all(|c| shell::is_plain(c) || "*?".contains(c));
         let unquoted = could_be_plain.then(|| Expr::glob_of(&word.value, Case::Exact, &PLAIN));
         [Expr::text(" "), Expr::either([Expr::glob(word.written)].into_iter().chain(unquoted))]
     });
-    Some(Expr::sequence(spellings.skip(1)))
+    Some((Expr::sequence(spellings.skip(1)), unquoted))
 }

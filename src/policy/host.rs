@@ -80,7 +80,7 @@ const HEX: Class = Class::of(&[('0', '9'), ('a', 'f')]);
 const LABEL: Class = Class::of(&[('-', '-'), ('0', '9'), ('_', '_'), ('a', 'z')]);
 
 /// The view of the host that `url` reaches, unless that is in doubt.
-pub(super) fn read(url: &str, strict: bool) -> Option<String> {
+pub fn read(url: &str, strict: bool) -> Option<String> {
     if !strict {
         return view(url::Url::parse(url).ok()?.host()?.to_owned());
     }
@@ -114,7 +114,15 @@ pub(super) fn read(url: &str, strict: bool) -> Option<String> {
     if host.contains(['ß', 'ẞ', 'ς', '\u{200c}', '\u{200d}']) {
         return None;
     }
-    view(Host::parse(host).ok()?)
+    let parsed = Host::parse(host).ok()?;
+    let is_ambiguous = match parsed {
+        // A leading zero is octal to some clients, and decimal to others.
+        Host::Ipv4(_) => host.split('.').any(|part| matches!(part.as_bytes(), [b'0', b'0'..=b'9', ..])),
+        // A network's own NAT64 prefix, in which the IPv4 address could be anywhere.
+        Host::Ipv6(address) => address.segments()[..3] == [0x64, 0xff9b, 1],
+        Host::Domain(_) => false,
+    };
+    view(parsed).filter(|_| !is_ambiguous)
 }
 
 fn view(host: Host) -> Option<String> {
@@ -204,7 +212,16 @@ fn loopback() -> impl Iterator<Item = Expr> {
 
 /// Every name and address that usually reaches the machine itself.
 static THIS_MACHINE: LazyLock<Pattern> = LazyLock::new(|| {
-    let names = ["localhost.localdomain", "localhost4", "localhost6", "ip6-localhost", "ip6-loopback"].map(Expr::text);
+    let names = [
+        "localhost.localdomain",
+        "localhost4",
+        "localhost6",
+        "localhost4.localdomain4",
+        "localhost6.localdomain6",
+        "ip6-localhost",
+        "ip6-loopback",
+    ]
+    .map(Expr::text);
     Pattern::new(Expr::either(loopback().chain(ranges(&["0.0.0.0/8", "::/128"])).chain(names)))
 });
 
@@ -269,7 +286,7 @@ mod tests {
             ("HTTPS://u:p@Docs.Example.TEST.:8443/a@b?c#d", "docs.example.test"),
             ("docs.example.test:80/x?u=https://other.test", "docs.example.test"),
             ("ssh://git@b\u{fc}cher.test/", "xn--bcher-kva.test"),
-            ("gopher://0xA9.0376.43518/", "169.254.169.254"),
+            ("gopher://0xA9.254.43518/", "169.254.169.254"),
             ("http://2852039166", "169.254.169.254"),
             ("http://[::ffff:a9fe:a9fe]:80/", "169.254.169.254"),
             ("http://[64:ff9b::169.254.169.254]/", "169.254.169.254"),
@@ -297,6 +314,8 @@ mod tests {
             "https://a..test",
             "https://fa\u{df}.test",
             "https://a.test,b.test",
+            "http://010.0.0.1",
+            "http://[64:ff9b:1::a9fe:a9fe]",
         ] {
             assert_eq!(read(url, true), None, "{url}");
         }

@@ -1,5 +1,7 @@
 //! The tests that users write, compiled from three-valued logic into two-valued conditions.
 
+use smallvec::SmallVec;
+
 use super::command::CommandGlob;
 use super::host::HostSet;
 use super::path::PathSet;
@@ -38,23 +40,47 @@ pub enum Test {
 }
 
 impl Test {
-    pub fn condition(&self, argument: &Argument, certainty: Certainty) -> Condition {
-        let sure = certainty == Certainty::Sure;
+    /// When any of `tests` matches. A value is of the wrong type only if it is that for all of them.
+    pub fn any_of(tests: &[Self], argument: &Argument, certainty: Certainty) -> Condition {
+        let mut flags: SmallVec<[Flag; 3]> = tests.iter().filter_map(Self::unreadable).collect();
+        flags.sort_unstable();
+        flags.dedup();
+        let doubtful = certainty == Certainty::Possible && !flags.is_empty();
+        let unreadable = doubtful.then(|| Condition::all(flags.iter().map(|flag| argument.is(*flag))));
+        Condition::any(tests.iter().map(|test| test.matched(argument, certainty)).chain(unreadable))
+    }
+
+    /// The flag of the values that the test cannot read.
+    fn unreadable(&self) -> Option<Flag> {
+        Some(match self {
+            Self::Present(_) => return None,
+            Self::Boolean(_) => Flag::NotBoolean,
+            Self::Number(_) | Self::Min(_) | Self::Max(_) => Flag::NotNumber,
+            Self::Text(_) => Flag::NotText,
+            Self::Path(_) => Flag::UnclearPath,
+            Self::Host(_) => Flag::UnclearHost,
+            Self::Command(_) => Flag::UnclearCommand,
+        })
+    }
+
+    /// When it matches a value that it can read.
+    fn matched(&self, argument: &Argument, certainty: Certainty) -> Condition {
         let at_least = |bound: &f64| argument.has(Fact::AtLeast(Bound::new(*bound)));
         let at_most = |bound: &f64| argument.has(Fact::AtMost(Bound::new(*bound)));
-        let (matched, unreadable) = match self {
-            Self::Present(true) => return argument.is(if sure { Flag::Present } else { Flag::MaybePresent }),
-            Self::Present(false) => return !Self::Present(true).condition(argument, certainty.opposite()),
-            Self::Boolean(value) => (argument.is(if *value { Flag::True } else { Flag::False }), Flag::NotBoolean),
-            Self::Number(value) => (Condition::all([at_least(value), at_most(value)]), Flag::NotNumber),
-            Self::Min(bound) => (at_least(bound), Flag::NotNumber),
-            Self::Max(bound) => (at_most(bound), Flag::NotNumber),
-            Self::Text(pattern) => (argument.matches(View::Text, pattern.clone()), Flag::NotText),
-            Self::Path(paths) => (paths.condition(argument, certainty), Flag::UnclearPath),
-            Self::Host(hosts) => (hosts.condition(argument, certainty), Flag::UnclearHost),
-            Self::Command(glob) => (glob.condition(argument, certainty), Flag::UnclearCommand),
-        };
-        if sure { matched } else { Condition::any([matched, argument.is(unreadable)]) }
+        match self {
+            Self::Present(true) => {
+                argument.is(if certainty == Certainty::Sure { Flag::Present } else { Flag::MaybePresent })
+            }
+            Self::Present(false) => !Self::Present(true).matched(argument, certainty.opposite()),
+            Self::Boolean(value) => argument.is(if *value { Flag::True } else { Flag::False }),
+            Self::Number(value) => Condition::all([at_least(value), at_most(value)]),
+            Self::Min(bound) => at_least(bound),
+            Self::Max(bound) => at_most(bound),
+            Self::Text(pattern) => argument.matches(View::Text, pattern.clone()),
+            Self::Path(paths) => paths.condition(argument, certainty),
+            Self::Host(hosts) => hosts.condition(argument, certainty),
+            Self::Command(glob) => glob.condition(argument, certainty),
+        }
     }
 }
 
@@ -88,26 +114,38 @@ impl Selection {
     /// When the arguments make a rule with this effect match.
     pub fn condition(&self, effect: Effect) -> Condition {
         let certainty = effect.certainty();
-        let by_command = self.combine(certainty, &|test, argument, certainty| test.condition(argument, certainty));
-        if effect != Effect::Deny || !self.when.iter().any(|(_, tests)| matches!(tests[..], [Test::Command(_), ..])) {
+        let by_command = self.combine([certainty, certainty.opposite()], &Test::any_of);
+        let has_commands = |tests: &[(Argument, Vec<Test>)]| {
+            tests.iter().any(|(_, tests)| matches!(tests[..], [Test::Command(_), ..]))
+        };
+        if effect != Effect::Deny || !has_commands(&self.when) {
             return by_command;
         }
-        let by_line = self.combine(certainty, &|test, argument, certainty| match test {
-            Test::Command(glob) => glob.line_condition(argument, certainty),
-            _ => test.condition(argument, certainty),
+        let by_line = self.combine([certainty, certainty.opposite()], &|tests, argument, certainty| match tests {
+            [Test::Command(_), ..] => Condition::any(tests.iter().filter_map(|test| match test {
+                Test::Command(glob) => Some(glob.line_condition(argument, certainty, has_commands(&self.unless))),
+                _ => None,
+            })),
+            _ => Test::any_of(tests, argument, certainty),
         });
         Condition::any([by_command, by_line])
     }
 
-    fn combine(&self, certainty: Certainty, compile: &dyn Fn(&Test, &Argument, Certainty) -> Condition) -> Condition {
-        let all =
-            |tests: &[(Argument, Vec<Test>)], certainty| {
-                Condition::all(tests.iter().map(|(argument, tests)| {
-                    Condition::any(tests.iter().map(|test| compile(test, argument, certainty)))
-                }))
-            };
-        let excepted = if self.unless.is_empty() { Condition::NEVER } else { all(&self.unless, certainty.opposite()) };
-        Condition::all([all(&self.when, certainty), !excepted])
+    /// When `when` surely holds, and `unless` does not surely hold: where an approval opens a call.
+    pub fn opening(&self) -> Condition {
+        self.combine([Certainty::Sure; 2], &Test::any_of)
+    }
+
+    fn combine(
+        &self,
+        [when, unless]: [Certainty; 2],
+        compile: &dyn Fn(&[Test], &Argument, Certainty) -> Condition,
+    ) -> Condition {
+        let all = |tests: &[(Argument, Vec<Test>)], certainty| {
+            Condition::all(tests.iter().map(|(argument, tests)| compile(tests, argument, certainty)))
+        };
+        let excepted = if self.unless.is_empty() { Condition::NEVER } else { all(&self.unless, unless) };
+        Condition::all([all(&self.when, when), !excepted])
     }
 
     /// The arguments with a test of the kind that `wanted` picks.

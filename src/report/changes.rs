@@ -164,8 +164,12 @@ fn participle(effect: Effect) -> &'static str {
 
 fn quota_words(quota: &QuotaChange, direction: Direction) -> String {
     match (quota.old_limit.map(grouped), quota.new_limit.map(grouped)) {
-        (Some(old), Some(new)) if quota.old_limit < quota.new_limit => format!("raised from {old} to {new}"),
-        (Some(old), Some(new)) if quota.old_limit > quota.new_limit => format!("lowered from {old} to {new}"),
+        (Some(old), Some(new)) if !quota.by_tools && quota.old_limit < quota.new_limit => {
+            format!("raised from {old} to {new}")
+        }
+        (Some(old), Some(new)) if !quota.by_tools && quota.old_limit > quota.new_limit => {
+            format!("lowered from {old} to {new}")
+        }
         (Some(old), None) => format!("removed, which allowed {old}"),
         (None, Some(new)) => format!("added, which allows {new}"),
         _ if direction == Direction::Wider => "counts fewer tools".to_owned(),

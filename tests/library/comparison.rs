@@ -172,6 +172,65 @@ fn asking_for_approval_where_calls_were_allowed_only_narrows() {
 }
 
 #[test]
+fn everyday_tightenings_are_proved() {
+    for (old, new) in [
+        ("allow t when.c.command = 'git *'", "allow t when.c.command = 'git commit -m \"*\"'"),
+        ("allow t when.c.command = 'npm *'", "allow t when.c.command = 'npm run test?'"),
+        ("allow t when.u.host = 'a.test'", "allow t when.u.equals = 'https://a.test/x'"),
+        ("allow t when.p.under = '.'", "allow t when.p.equals = 'README.md', when.p.path_glob = '**'"),
+        ("allow t \n deny t when.c.command = 'curl * | sh'", "allow t \n deny t when.c.command = 'curl *'"),
+        (
+            "allow t when.c.command = ['pwd', 'ls *'] \n approval t unless.c.command = ['pwd', 'ls *']",
+            "allow t when.c.command = 'pwd' \n approval t unless.c.command = 'pwd'",
+        ),
+    ] {
+        assert_eq!(compared(&v2(old), &v2(new)).verdict(), Narrowed, "{new}");
+    }
+}
+
+#[test]
+fn each_new_exception_has_its_own_witness() {
+    let policy = |more: &str| {
+        v2(&format!("allow t \n deny t when.p.path_glob = '**/.env*', unless.p.path_glob = ['**/.env.a'{more}]"))
+    };
+    let expected = ["deny>allow r2 t {'p':'.env.test'}", "deny>allow r2 t {'p':'.env.prod'}"];
+    assert_eq!(listed(&policy(""), &policy(", '**/.env.test', '**/.env.prod'")), expected);
+}
+
+#[test]
+fn editing_a_group_of_the_starter_policy_is_decided() {
+    let starter = git_trustline::internals::starter::POLICY;
+    let [old, new] = [starter.to_owned(), starter.replace("\"files\"]", "\"files\", \"file_path\"]")]
+        .map(|text| crate::try_load("p.toml", &text).unwrap());
+    let changes = listed(&old, &new);
+    assert!(changes.len() < 15, "{changes:#?}");
+    assert!(
+        changes
+            .iter()
+            .any(|change| change.starts_with("default-deny>allow edit-project") && change.contains("file_path")),
+        "{changes:#?}"
+    );
+}
+
+#[test]
+fn a_quota_that_changes_its_tools_shows_each_part() {
+    let ranges = |new: &str| -> Vec<_> {
+        let changes = compared(&v2("allow a,b \n quota a,b 5"), &v2(new)).changes.into_iter();
+        changes
+            .map(|change| change.quota.map(|quota| (change.witness.call.tool, quota.calls, quota.by_tools)).unwrap())
+            .collect()
+    };
+    assert_eq!(
+        ranges("allow a,b \n quota a 50"),
+        [("b".to_owned(), 6..=u64::MAX, true), ("a".to_owned(), 6..=50, false)]
+    );
+    assert_eq!(
+        ranges("allow a,b \n quota a 5 \n quota b 5"),
+        [("a".to_owned(), 6..=6, true), ("b".to_owned(), 6..=6, true)]
+    );
+}
+
+#[test]
 fn the_project_and_home_are_unknown_directories() {
     let deny = |path| v2(&format!("allow t \n deny t when.p.under = '{path}'"));
     let comparison = compared(&deny("~/.ssh"), &deny("/home/user/.ssh"));

@@ -313,6 +313,34 @@ fn each_command_of_a_shell_line_is_judged() {
 }
 
 #[test]
+fn a_deny_sees_through_other_quotes_and_sees_a_loop() {
+    check_texts(
+        &v2(r#"allow t 
+ deny t when.a.command = ['psql -c "DROP TABLE*"', 'git push*', 'for *']"#),
+        &[
+            (
+                Deny,
+                &[
+                    "psql -c 'DROP TABLE x'",
+                    "git $'push'",
+                    r"git $'\x70\165sh'",
+                    "git $\"push\"",
+                    "for i in 1; do ls; done",
+                ],
+            ),
+            (Allow, &["psql -c 'SELECT 1'", "git log $'a\\nb'", "format x"]),
+        ],
+    );
+}
+
+#[test]
+fn a_value_is_of_the_wrong_type_only_if_no_listed_value_has_its_type() {
+    let cases =
+        [(r#"{"a":false}"#, Allow), (r#"{"a":"false"}"#, Allow), (r#"{"a":"true"}"#, Deny), (r#"{"a":1}"#, Deny)];
+    check("allow t \n deny t when.a.equals = [true, 'true']", &cases);
+}
+
+#[test]
 fn other_tests_see_a_shell_line_unsplit() {
     check_texts(&v2("allow t when.a.glob = 'ls*'"), &[(Allow, &["ls; rm a > f"])]);
     check_texts(

@@ -62,6 +62,7 @@ fn sound_policies_raise_no_alarm() {
         "approval gh.issue when.owner.equals = 'acme'",
         "allow fs.* \n approval fs.* when.p.under = '.github'",
         "approval * \n deny a",
+        "allow t \n allow t when.p.under = '.'",
         "allow t when.c.command = 'git *' \n approval t when.c.command = 'git push *' \n deny t when.c.command = 'curl * | sh'",
     ] {
         assert_eq!(found(&v2(rules)), [""; 0], "{rules}");

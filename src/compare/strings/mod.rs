@@ -37,7 +37,7 @@ impl Demand {
     }
 
     /// The one text that meets the demand, if it is that simple.
-    fn only_text(&self) -> Option<&str> {
+    pub fn only_text(&self) -> Option<&str> {
         match self.pattern.expr() {
             Expr::Text(text, Case::Exact) if self.wanted && self.frame == Frame::default() => Some(text),
             _ => None,

@@ -78,7 +78,23 @@ impl Values {
     /// Gives `reading` the first shape of `role` that can meet the wish.
     fn sketch_role(&mut self, wish: Wish<'_>, role: Role, reading: &mut Reading<'static>) -> Bounded<bool> {
         let strict = self.dialect.strict;
+        // Where the text is fixed, its host is known, and its path but for the directories.
+        let fixed =
+            wish.demands(View::Text, &Frame::default()).find_map(|demand| demand.only_text().map(str::to_owned));
+        let follows: Vec<(View, Expr)> = match (fixed.filter(|_| strict), role) {
+            (Some(text), Role::Url) => {
+                Vec::from_iter(host::read(&text, strict).map(|host| (View::Host, Expr::text(&host))))
+            }
+            (Some(text), Role::Path) => path::views_of(&text)
+                .map_or(Vec::new(), |(exact, folded)| vec![(View::Path, exact), (View::FoldedPath, folded)]),
+            _ => Vec::new(),
+        };
+        let follows: Vec<_> =
+            follows.into_iter().map(|(view, expr)| (view, Demand::new(&Pattern::new(expr), true))).collect();
         for (views, flags) in shapes(role).iter().filter(|(views, _)| strict || !views.contains(&View::FoldedPath)) {
+            if follows.first().is_some_and(|(view, _)| !views.contains(view)) {
+                continue;
+            }
             let flags = reading.flags | *flags;
             let fits = wish.literals.iter().filter(|(fact, _)| fact.role() == role).all(|(fact, wanted)| match fact {
                 Fact::Is(flag) => flags.has(*flag) == *wanted,
@@ -87,9 +103,12 @@ impl Values {
             });
             let mut texts = Vec::new();
             for view in views.iter().filter(|_| fits) {
-                let Some(text) =
-                    self.text(wish.demands(*view, &Frame::default()).chain(bounds(*view, strict).iter().cloned()))?
-                else {
+                let known = follows
+                    .iter()
+                    .filter(|(seen, _)| seen == view)
+                    .map(|(_, demand)| demand)
+                    .chain(bounds(*view, strict));
+                let Some(text) = self.text(wish.demands(*view, &Frame::default()).chain(known.cloned()))? else {
                     break;
                 };
                 texts.push((*view, text));

@@ -105,17 +105,13 @@ fn head_with_argument(
     Some((head(reader, table, globs, codes, draft)?, argument?))
 }
 
-fn any_of(tests: &[Test], argument: &Argument, certainty: Certainty) -> Condition {
-    Condition::any(tests.iter().map(|test| test.condition(argument, certainty)))
-}
-
 fn tools_of(rule: &Rule, certainty: Certainty) -> Tools {
     Tools::matching(&rule.tools.globs.iter().map(String::as_str).collect::<Vec<_>>(), certainty)
 }
 
 fn add_tested(draft: &mut Draft, head: Rule, tests: &[Test], argument: &Argument) {
-    let rule = Rule { when: any_of(tests, argument, head.effect.certainty()), ..head };
-    draft.add(rule, |rule| (tools_of(rule, Certainty::Sure), any_of(tests, argument, Certainty::Sure)));
+    let rule = Rule { when: Test::any_of(tests, argument, head.effect.certainty()), ..head };
+    draft.add(rule, |rule| (tools_of(rule, Certainty::Sure), Test::any_of(tests, argument, Certainty::Sure)));
 }
 
 /// A denial that `rule` brings with it. Like any denial it also covers the tool's name in another case.
@@ -186,7 +182,7 @@ fn path_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Opt
             &rule,
             "outside-root",
             "path-outside-root",
-            Condition::all([!any_of(&roots, &argument, Certainty::Sure), !invalid.clone()]),
+            Condition::all([!Test::any_of(&roots, &argument, Certainty::Sure), !invalid.clone()]),
         ));
         draft.rules.push(denial(&rule, "invalid-path", "path-invalid", invalid));
     }
@@ -206,7 +202,7 @@ fn host_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Opt
             &rule,
             "unlisted",
             "host-unlisted",
-            Condition::all([!any_of(&hosts, &argument, Certainty::Sure), !invalid.clone()]),
+            Condition::all([!Test::any_of(&hosts, &argument, Certainty::Sure), !invalid.clone()]),
         ));
         draft.rules.push(denial(&rule, "invalid-host", "host-invalid", invalid));
     }

@@ -67,7 +67,7 @@ fn rule(
     draft.caps.extend(implied("risky-line", "command-risky", Effect::Approval, is_command, Flag::Risky));
     // An approval by label is how people hold back the tools that nobody has labelled yet.
     let named_surely = || selection.tools(Certainty::Sure, Certainty::Possible, labels);
-    draft.add(written, |_| (named_surely(), selection.condition(Effect::Allow)));
+    draft.add(written, |_| (named_surely(), selection.opening()));
     Some(())
 }
 

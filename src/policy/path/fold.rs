@@ -49,7 +49,7 @@ pub fn fold(path: &str) -> Option<String> {
     if super::has_control(&text) || climbs(&text) {
         return None;
     }
-    let text = without_aliases(without_scheme(&text)?);
+    let text = without_aliases(without_scheme(&text)?)?;
     let segments = text.split('/').map(|segment| {
         let file = segment.find("::$").or(segment.find(":$i30")).map_or(segment, |stream| &segment[..stream]);
         match file.trim_end_matches(['.', ' ']) {
@@ -73,20 +73,21 @@ fn without_scheme(path: &str) -> Option<&str> {
     }
 }
 
-/// Resolves `//?/c:/`, `//?/unc/` and a drive's administrative share.
-fn without_aliases(path: &str) -> Cow<'_, str> {
+/// Resolves `//?/c:/`, `//?/unc/` and a drive's administrative share. Other device paths could lead anywhere.
+fn without_aliases(path: &str) -> Option<Cow<'_, str>> {
     let path = match ["//?/", "//./", "/??/"].iter().find_map(|prefix| path.strip_prefix(prefix)) {
         Some(rest) if let Some(share) = rest.strip_prefix("unc/") => Cow::Owned(format!("//{share}")),
-        Some(rest) if rest.as_bytes().get(1) == Some(&b':') => return rest.into(),
+        Some(rest) if rest.as_bytes().get(1) == Some(&b':') => return Some(rest.into()),
+        Some(rest) if rest.starts_with("globalroot") || rest.starts_with("volume{") => return None,
         _ => path.into(),
     };
     let share = path.strip_prefix("//").and_then(|rest| rest.split_once('/')).map(|(_, share)| share);
-    match share.map(|share| (share, share.as_bytes())) {
+    Some(match share.map(|share| (share, share.as_bytes())) {
         Some((share, [letter, b'$'] | [letter, b'$', b'/', ..])) if letter.is_ascii_alphabetic() => {
             format!("{}:/{}", char::from(*letter), &share[2..]).into()
         }
         _ => path,
-    }
+    })
 }
 
 /// Whether a Windows path has a segment such as `PROGRA~1`, which can stand for any long name.

@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 
 pub use set::{Anchor, Base, PathSet, segment_glob};
 
-use super::pattern::{Class, Expr};
+use super::pattern::{Case, Class, Expr};
 use super::{Flag, Reading, View};
 use crate::problem::{Problem, Result};
 
@@ -276,6 +276,26 @@ pub fn all_views(strict: bool) -> (Expr, Expr) {
         impossible.extend([unmarked("r", ENDS_ROOT), unmarked("h", ENDS_HOME)]);
     }
     (shape, Expr::either(impossible))
+}
+
+/// A set that holds both views of `text` whatever the directories are, if it is a plain path that surely has one.
+pub fn views_of(text: &str) -> Option<(Expr, Expr)> {
+    let simple = fold::is_plain(text)
+        && !text.is_empty()
+        && text.trim() == text
+        && !has_control(text)
+        && !text[1..].contains('~');
+    let path = Split::new(text).filter(|_| simple)?;
+    let anchor = match path.form {
+        Form::Relative => Anchor::Project,
+        Form::Home => Anchor::Home,
+        _ => Anchor::Absolute(None),
+    };
+    let [exact, folded] = [Case::Exact, Case::Any].map(|case| {
+        let named = path.segments.iter().flat_map(|name| [Expr::cased(name, case), Expr::One(SEPARATOR)]);
+        anchor.followed_by(Expr::sequence(named))
+    });
+    Some((exact, folded))
 }
 
 /// The project directory and home that a view's marks stand for, where it has them.

@@ -149,7 +149,7 @@ mod tests {
             ("r\\\nm x", &["rm·x"]),
             ("a <<E; b\n$(c) it's\nE\nd <<-'E'\n\t$(no)\n\tE", &["a", "b", "c", "d"]),
             ("a \"$(b <<'E'\n) \"\nE\n)\"", &["a·$(b <<'E'\n) \"\nE\n)", "b"]),
-            ("a ${X:-y} $((1 + 2)) $'\\'; no' if", &["a·${X:-y}·$((1 + 2))·$'\\'; no'·if"]),
+            ("a ${X:-y} $((1 + 2)) $'\\'; no' if", &["a·${X:-y}·$((1 + 2))·'; no·if"]),
             ("", &[]),
         ] {
             assert_eq!(commands(line), expected, "{line:?}");

@@ -28,8 +28,11 @@ impl<'a> Parser<'a> {
                     self.rest = rest;
                 }
                 '"' => expands |= self.quoted_text(Some('"'), &mut value)?,
+                // These two quotes have a plain value in bash, but not in every shell.
+                '$' if self.eat("'") => expands |= self.escaped_text(&mut value).map(|()| true)?,
+                '$' if self.peek() == Some('"') => expands = true,
                 opener @ ('$' | '`' | '<' | '>') => {
-                    expands |= self.expansion(opener, false)?;
+                    expands |= self.expansion(opener)?;
                     value.push_str(self.since(before));
                 }
                 c if c.is_control() => return None,
@@ -58,7 +61,7 @@ impl<'a> Parser<'a> {
                     c => value.extend(['\\', c]),
                 },
                 Some(opener @ ('$' | '`')) => {
-                    expands |= self.expansion(opener, true)?;
+                    expands |= self.expansion(opener)?;
                     value.push_str(self.since(before));
                 }
                 Some(c) => value.push(c),
@@ -66,8 +69,40 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// The rest of `$'…'`.
+    fn escaped_text(&mut self, value: &mut String) -> Option<()> {
+        loop {
+            let c = match self.next()? {
+                '\'' => return Some(()),
+                '\\' if self.eat("x") => self.code_point(16, 2)?,
+                '\\' if self.eat("u") => self.code_point(16, 4)?,
+                '\\' if self.peek()?.is_digit(8) => self.code_point(8, 3)?,
+                '\\' => match self.next()? {
+                    'n' => '\n',
+                    'r' => '\r',
+                    't' => '\t',
+                    'e' => '\x1b',
+                    c => Some(c).filter(|c| matches!(c, '\\' | '\'' | '"'))?,
+                },
+                c => c,
+            };
+            value.push(c);
+        }
+    }
+
+    /// A character by its number. NUL would cut the word short, and a byte past 255 wraps round.
+    fn code_point(&mut self, radix: u32, most_digits: usize) -> Option<char> {
+        let (digits, rest) =
+            self.rest.split_at(self.rest.chars().take(most_digits).take_while(|c| c.is_digit(radix)).count());
+        self.rest = rest;
+        u32::from_str_radix(digits, radix)
+            .ok()
+            .filter(|number| *number > 0 && (radix == 16 || *number < 256))
+            .and_then(char::from_u32)
+    }
+
     /// Consumes what `opener` began, and says whether it was an expansion rather than a lone `$`.
-    fn expansion(&mut self, opener: char, in_quotes: bool) -> Option<bool> {
+    fn expansion(&mut self, opener: char) -> Option<bool> {
         if opener == '`' {
             // Backslashes would have to be undone before the inside could be parsed.
             let (inside, rest) = self.rest.split_once('`').filter(|(inside, _)| !inside.contains('\\'))?;
@@ -86,19 +121,12 @@ impl<'a> Parser<'a> {
                 || [":-", ":+", ":?", "-", "#", "%", "/"].iter().any(|known| operation.starts_with(known));
             let plain = operation.chars().all(|c| is_plain(c) || " #*?~".contains(c));
             (harmless && plain && operation.len() < inside.len()).then(|| self.rest = rest)?;
-        } else if !in_quotes && self.eat("'") {
-            while let Some(c) = Some(self.next()?).filter(|c| *c != '\'') {
-                if c == '\\' {
-                    self.next()?;
-                }
-            }
         } else {
             return match self.peek() {
                 Some('[') => None,
                 Some('\\') if self.rest.starts_with("\\\n") => None,
                 // The second `$` of `$$` opens nothing.
                 Some('$') => self.next().map(|_| true),
-                Some('"') => Some(!in_quotes),
                 next => Some(next.is_some_and(|c| c.is_ascii_alphanumeric() || "_@*#?!-=~^".contains(c))),
             };
         }
