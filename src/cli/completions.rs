@@ -12,8 +12,9 @@ use super::{Answer, Cli};
 const THROUGH_GIT: &str = r#"
 _git_trustline() {
     local COMP_WORDS=(git-trustline "${words[@]:__git_cmd_idx+1}") COMP_CWORD=$((cword - __git_cmd_idx))
-    _git__trustline git-trustline "$cur" "$prev"
+    _trustline git-trustline "$cur" "$prev"
 }
+complete -F _trustline -o bashdefault -o default git-trustline
 "#;
 
 /// Print a shell's tab completions
@@ -29,7 +30,9 @@ pub struct Completions {
 impl Completions {
     pub fn run(self, console: &mut Console) -> Result<Answer> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "git-trustline", &mut script);
+        // The script for bash loses track of subcommands where the program's name has a hyphen.
+        let name = if self.shell == Shell::Bash { "trustline" } else { "git-trustline" };
+        clap_complete::generate(self.shell, &mut Cli::command(), name, &mut script);
         console.print(&String::from_utf8_lossy(&script))?;
         if self.shell == Shell::Bash {
             console.print(THROUGH_GIT)?;
