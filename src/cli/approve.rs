@@ -2,15 +2,17 @@
 
 use std::io::IsTerminal as _;
 
+use serde_json::json;
+
 use crate::git::Repo;
 use crate::problem::{Problem, Result};
 use crate::report;
-use crate::review::{Action, Signed, Walker};
+use crate::review::{Action, Finding, Signed, Walker};
 use crate::text::{counted, inert};
 use crate::trust::ALLOWLIST_PATH;
 
 use super::Answer;
-use super::console::Console;
+use super::console::{Console, TextOrJson};
 use super::trust_options::{KeyOption, PinOption};
 
 /// Review the working tree's state, and sign it into the allowlist
@@ -32,6 +34,9 @@ pub struct Approve {
     base: Option<String>,
     #[command(flatten)]
     pin: PinOption,
+    /// With `json`, what there is to review goes to stderr
+    #[arg(long, value_enum, default_value_t)]
+    format: TextOrJson,
 }
 
 impl Approve {
@@ -40,30 +45,27 @@ impl Approve {
         let target = self.base.as_deref().map(|base| repo.resolve_old(base)).transpose()?.flatten();
         let proposal = match Walker::new(&repo, self.pin.pin(&repo)?)?.propose(target)? {
             Ok(proposal) => proposal,
-            Err(refusals) => {
-                console.findings(&refusals);
-                console.say("Nothing was signed.");
-                return Ok(Answer::No);
-            }
+            Err(refusals) => return self.refuse(console, &refusals),
         };
+        console.findings(proposal.unreadable_allowlist().as_slice());
         if proposal.action == Action::Nothing {
-            let tidied = format!("Mended {ALLOWLIST_PATH}; commit it. The state needs no new signature.\n");
-            console.print(if proposal.tidy(&repo)? {
-                &tidied
-            } else {
-                "Nothing to approve: this state is trusted.\n"
-            })?;
+            let (action, text) = match proposal.tidy(&repo)? {
+                true => ("mended", format!("Mended {ALLOWLIST_PATH}; commit it. The state needs no new signature.\n")),
+                false => ("none", "Nothing to approve: this state is trusted.\n".to_owned()),
+            };
+            console.report(self.format, &text, &json!({"ok": true, "action": action, "findings": []}))?;
             return Ok(Answer::Fine);
         }
+        self.key.require(&repo)?;
         let against = proposal
             .against
             .as_deref()
             .map_or("an empty state".to_owned(), |name| format!("the last trusted state of {}", inert(name)));
-        console.print(&format!("Against {against}:\n\n{}", report::changes_text(&proposal.diff)))?;
+        self.show(console, &format!("Against {against}:\n\n{}", report::changes_text(&proposal.diff)))?;
         console.findings(&proposal.findings);
         if proposal.action == Action::CoSign {
-            console
-                .print(&format!("You would co-sign an approval with the reason \"{}\".\n", inert(proposal.reason())))?;
+            let reason = inert(proposal.reason());
+            self.show(console, &format!("You would co-sign an approval with the reason \"{reason}\".\n"))?;
         }
         if !self.yes && !std::io::stdin().is_terminal() {
             let problem = Problem::new("approving needs a person's answer, and there is no terminal to ask on");
@@ -71,15 +73,38 @@ impl Approve {
         }
         let signer = self.key.signer(&repo)?;
         if let Some(refusal) = proposal.refuses(&signer) {
-            console.findings(&[refusal]);
-            return Ok(Answer::No);
+            return self.refuse(console, &[refusal]);
         }
         if !self.yes && !console.confirm("Approve this state?") {
-            console.say("Nothing was signed.");
-            return Ok(Answer::No);
+            return self.refuse(console, &[]);
         }
-        console.print(&outcome(&proposal.sign(&repo, &signer, &self.reason)?))?;
+        let mut result = json!({
+            "ok": true,
+            "action": if proposal.action == Action::CoSign { "co-signed" } else { "signed" },
+            "findings": proposal.findings,
+            "state": proposal.diff.new.digest(),
+            "verdict": proposal.diff.verdict().to_string(),
+        });
+        let signed = proposal.sign(&repo, &signer, &self.reason)?;
+        result["approval"] = json!(signed);
+        console.report(self.format, &outcome(&signed), &result)?;
         Ok(Answer::Fine)
+    }
+
+    /// The reviewer sees what is to be signed in any format.
+    fn show(&self, console: &mut Console, text: &str) -> Result<()> {
+        if self.format == TextOrJson::Text {
+            return console.print(text);
+        }
+        text.lines().for_each(|line| console.say(line));
+        Ok(())
+    }
+
+    fn refuse(&self, console: &mut Console, findings: &[Finding]) -> Result<Answer> {
+        console.findings(findings);
+        console.say("Nothing was signed.");
+        console.report(self.format, "", &json!({"ok": false, "action": "none", "findings": findings}))?;
+        Ok(Answer::No)
     }
 }
 

@@ -34,10 +34,12 @@ impl Attest {
         let mut walker = Walker::new(&repo, self.pin.pin(&repo)?)?;
         let span = Span::resolve(&repo, &self.revisions)?;
         let (signer, commits) = (self.key.signer(&repo)?, span.commits(&repo)?);
-        let mut findings = match &span {
-            Span::One(commit) => walker.check_merge(None, *commit)?.findings,
-            Span::Move(old, new) => walker.check_move(old.as_ref(), *new)?.findings,
+        let checked = match &span {
+            Span::One(commit) => walker.check_merge(None, *commit)?,
+            Span::Move(old, new) => walker.check_move(old.as_ref(), *new)?,
         };
+        let mut findings = checked.findings;
+        walker.point_to_uncommitted_approval(checked.tip, &mut findings);
         let passed = if Finding::all_clear(&findings) { commits.as_slice() } else { &[] };
         let done = walker.attest(passed, &signer, &mut progress::ticker(commits.len()))?;
         findings.extend(done.findings);

@@ -18,9 +18,9 @@ Examples:
   git trustline check                     HEAD, merged into the default branch
   git trustline check origin/main..main   that push")]
 pub struct Check {
-    /// A commit, as a pull request to the default branch; or a push from A to B
-    #[arg(value_name = "REV|A..B", default_value = "HEAD")]
-    revisions: String,
+    /// A commit, as a pull request to the default branch; or a push from A to B [default: HEAD]
+    #[arg(value_name = "REV|A..B")]
+    revisions: Option<String>,
     #[command(flatten)]
     pin: PinOption,
     #[arg(long, value_enum, default_value_t)]
@@ -31,10 +31,14 @@ impl Check {
     pub fn run(self, console: &mut Console) -> Result<Answer> {
         let repo = Repo::from_env()?;
         let mut walker = Walker::new(&repo, self.pin.pin(&repo)?)?;
-        let report = match Span::resolve(&repo, &self.revisions)? {
+        let mut report = match Span::resolve(&repo, self.revisions.as_deref().unwrap_or("HEAD"))? {
             Span::One(change) => walker.check_merge(repo.default_branch()?.as_ref(), change)?,
             Span::Move(old, new) => walker.check_move(old.as_ref(), new)?,
         };
+        walker.point_to_uncommitted_approval(report.tip, &mut report.findings);
+        if self.revisions.is_none() {
+            report.findings.extend(walker.uncommitted_changes(report.tip));
+        }
         self.format.print(console, &Report::of_check(&report))?;
         Ok(Answer::fine_if(report.ok()))
     }

@@ -80,6 +80,14 @@ impl Console {
         self.print(&text.lines().flat_map(|line| [inert(line), "\n".into()]).collect::<String>())
     }
 
+    /// Prints a result in the form that was asked for.
+    pub fn report(&mut self, format: TextOrJson, text: &str, json: &impl Serialize) -> Result<()> {
+        match format {
+            TextOrJson::Text => self.print(text),
+            TextOrJson::Json => self.json(json),
+        }
+    }
+
     /// Prints one line of a message. The caller has made the user's text in it [`inert`].
     pub fn say(&mut self, line: &str) {
         // With stderr gone there is nobody left to tell.

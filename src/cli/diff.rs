@@ -29,6 +29,9 @@ pub struct Diff {
     /// A commit to compare with the working tree; two commits, as `A B` or `A..B`; or `A...B`
     #[arg(value_name = "REVISION", num_args = 0..=2)]
     sides: Vec<String>,
+    /// What follows `--`
+    #[arg(last = true, hide = true)]
+    paths: Vec<String>,
     /// Compare with what is staged, not with the working tree
     #[arg(long, visible_alias = "cached", conflicts_with = "no_index")]
     staged: bool,
@@ -48,7 +51,14 @@ pub struct Diff {
 }
 
 impl Diff {
-    pub fn run(self, console: &mut Console) -> Result<Answer> {
+    pub fn run(mut self, console: &mut Console) -> Result<Answer> {
+        if !self.no_index && !self.paths.is_empty() {
+            let problem = Problem::new("paths are not supported: the verdict is on the whole state");
+            return Err(problem
+                .remedy("leave out `--` and what follows; `--no-index OLD NEW` compares two files")
+                .into());
+        }
+        self.sides.append(&mut self.paths);
         let (diff, report) = if self.no_index { self.of_files()? } else { self.of_revisions()? };
         if let Some(file) = &self.save_cases {
             save_cases::save(console, &diff, file, self.no_index)?;

@@ -2,6 +2,8 @@
 
 use std::io::{IsTerminal as _, Read as _};
 
+use serde_json::json;
+
 use crate::git::{Installed, Repo};
 use crate::problem::{Problem, Result};
 use crate::report;
@@ -9,7 +11,7 @@ use crate::review::{CheckReport, Destination, Finding, Update, Walker, check_pus
 use crate::text::inert;
 
 use super::Answer;
-use super::console::Console;
+use super::console::{Console, TextOrJson};
 use super::trust_options::PinOption;
 
 /// Install or remove the hook that gates pushes
@@ -25,9 +27,15 @@ pub struct Hook {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Install pre-push, or pre-receive in a bare repository; a hook that is there keeps running
-    Install,
+    Install {
+        #[arg(long, value_enum, default_value_t)]
+        format: TextOrJson,
+    },
     /// Remove the hook, and put back the one that it displaced
-    Uninstall,
+    Uninstall {
+        #[arg(long, value_enum, default_value_t)]
+        format: TextOrJson,
+    },
     /// Check the refs that Git is about to push, given on stdin
     PrePush {
         /// The remote's name
@@ -49,16 +57,23 @@ impl Hook {
         let repo = Repo::from_env()?;
         let mut ok = true;
         match self.action {
-            Action::Install => {
+            Action::Install { format } => {
                 let installed = repo.install_hook(repo.usual_hook())?;
-                console.print(&format!("Installed {}\n", inert(&described(&repo, &installed))))?;
+                let text = format!("Installed {}\n", inert(&described(&repo, &installed)));
+                let kept = installed.kept.as_ref().map(|kept| kept.to_string_lossy());
+                console.report(format, &text, &json!({"hook": installed.path.to_string_lossy(), "kept": kept}))?;
                 warn_unless_on_path(console);
             }
-            Action::Uninstall => console.print(match repo.uninstall_hook(repo.usual_hook())? {
-                Some(Installed { kept: Some(_), .. }) => "Removed the hook, and put back the one from before.\n",
-                Some(_) => "Removed the hook.\n",
-                None => "The hook is not installed.\n",
-            })?,
+            Action::Uninstall { format } => {
+                let removed = repo.uninstall_hook(repo.usual_hook())?;
+                let text = match &removed {
+                    Some(Installed { kept: Some(_), .. }) => "Removed the hook, and put back the one from before.\n",
+                    Some(_) => "Removed the hook.\n",
+                    None => "The hook is not installed.\n",
+                };
+                let restored = removed.as_ref().is_some_and(|removed| removed.kept.is_some());
+                console.report(format, text, &json!({"removed": removed.is_some(), "restored": restored}))?;
+            }
             Action::PrePush { remote, url: _, pin } => {
                 let named = remote.or_else(|| std::env::var("PRE_COMMIT_REMOTE_NAME").ok());
                 let remote = named.map_or_else(|| repo.usual_remote(), |remote| Ok(Some(remote)))?.unwrap_or_default();

@@ -1,7 +1,8 @@
 //! `init`: protects a repository in one step.
 
 use std::fmt::Write as _;
-use std::path::PathBuf;
+
+use serde_json::json;
 
 use crate::git::{Hook, Repo};
 use crate::github::Workflow;
@@ -12,8 +13,8 @@ use crate::text::{counted, inert};
 use crate::trust::{KeySource, Signer, TRUST_PATH};
 
 use super::Answer;
-use super::console::Console;
-use super::trust_options::{KEY_SETTING, KeyOption, PIN_SETTING, configured_pin};
+use super::console::{Console, TextOrJson};
+use super::trust_options::{KEY_SETTING, KeyOption, PIN_SETTING, configured_pin, own_key_path};
 
 /// Protect this repository: trust file, attack fixtures, first approval, pin and hook
 #[derive(clap::Args)]
@@ -32,6 +33,8 @@ pub struct Init {
     /// Where the action is published [default: a placeholder]
     #[arg(long, value_name = "OWNER/REPO@REF", requires = "github")]
     action: Option<String>,
+    #[arg(long, value_enum, default_value_t)]
+    format: TextOrJson,
 }
 
 impl Init {
@@ -42,8 +45,9 @@ impl Init {
             && repo.require_work_tree()?.join(TRUST_PATH).exists()
         {
             let unpinned = || Problem::new("the workflow needs the pin").remedy("run `git trustline pin HASH` first");
-            let written = workflow.write(configured_pin(&repo)?.ok_or_else(unpinned)?)?;
-            console.print(&format!("Wrote {written}\n"))?;
+            let pin = configured_pin(&repo)?.ok_or_else(unpinned)?;
+            let written = workflow.write(pin)?;
+            console.report(self.format, &format!("Wrote {written}\n"), &json!({"pin": pin, "workflow": written}))?;
             return Ok(Answer::Fine);
         }
         let mut setup = Setup::plan(&repo)?;
@@ -52,12 +56,20 @@ impl Init {
         let pin = setup.write(&name, &signer)?;
         repo.set(PIN_SETTING, &pin.to_string())?;
         let mut key = format!("`{name}`, {}", signer.public_key().fingerprint());
+        let mut result = json!({
+            "pin": pin,
+            "policies": setup.policies,
+            "written": Vec::from_iter(setup.files.iter().map(|(path, _)| path)),
+            "key": {"name": name, "fingerprint": signer.public_key().fingerprint()},
+            "accepted": setup.accepted,
+        });
         // A pipe, as from a secrets manager, has no real path and will not be there next time.
         if let KeySource::File(path) = source
             && let Ok(path) = path.canonicalize()
         {
             repo.set(KEY_SETTING, &path.to_string_lossy())?;
             key = format!("`{name}`, in {}", path.display());
+            result["key"]["path"] = path.to_string_lossy().into();
         }
 
         let mut text = String::new();
@@ -71,53 +83,45 @@ impl Init {
         row("key", &key);
         row("pin", &pin.to_string());
         if let Some(workflow) = &workflow {
-            row("workflow", &workflow.write(pin)?);
+            let written = workflow.write(pin)?;
+            row("workflow", &written);
+            result["workflow"] = written.into();
         }
         let installed = repo.install_hook(Hook::PrePush);
         if let Ok(installed) = &installed {
             row("hook", &super::hook::described(&repo, installed));
+            result["hook"] = installed.path.to_string_lossy().into();
         }
         if !setup.accepted.is_empty() {
             let _ = writeln!(
                 text,
                 "\nToday {} through, marked `accepted` in the fixtures:",
-                match setup.accepted.len() {
+                match setup.accepted.values().map(Vec::len).sum::<usize>() {
                     1 => "1 attack gets".to_owned(),
                     many => format!("{} get", counted(many, "attack")),
                 }
             );
-            setup.accepted.iter().for_each(|attack| _ = writeln!(text, "  {}", inert(attack)));
+            for (policy, attacks) in &setup.accepted {
+                let _ = writeln!(text, "  {}", inert(policy));
+                attacks.iter().for_each(|attack| _ = writeln!(text, "    {}", inert(attack)));
+            }
         }
         text += "\nNext: `git add -A` and commit. In other clones, run `git trustline pin PIN` and `git trustline hook install`.\n";
-        console.print(&text)?;
+        console.report(self.format, &text, &result)?;
         installed?;
         super::hook::warn_unless_on_path(console);
         Ok(Answer::Fine)
     }
 
     fn signer(&self, repo: &Repo) -> Result<(Signer, KeySource)> {
-        let chosen = self.key.key.is_some() || repo.setting(KEY_SETTING)?.is_some();
-        if let Some(source) = self.key.source(repo)? {
-            match Signer::open(&source, repo.work_tree()) {
-                // The key that signs commits may be RSA, or on a token that is not plugged in.
-                Err(_) if !chosen => {}
-                opened => return Ok((opened?, source)),
-            }
+        let opened = self.key.open(repo);
+        // The key that signs commits may be RSA, or on a token that is not plugged in.
+        if opened.is_ok() || self.key.named(repo)?.is_some() || own_key_path()?.exists() {
+            return opened;
         }
-        let source = KeySource::File(own_key_path()?);
-        let signer = match &source {
-            KeySource::File(path) if !path.exists() => Signer::generate(path, repo.work_tree())?,
-            _ => Signer::open(&source, repo.work_tree())?,
-        };
-        Ok((signer, source))
+        let path = own_key_path()?;
+        Ok((Signer::generate(&path, repo.work_tree())?, KeySource::File(path)))
     }
-}
-
-fn own_key_path() -> Result<PathBuf> {
-    let settings = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let homeless = || Problem::new("there is no home directory to keep a key in").remedy("pass `--key FILE`");
-    let settings = settings.or_else(|| Some(std::env::home_dir()?.join(".config"))).ok_or_else(homeless)?;
-    Ok(settings.join("trustline").join("id_ed25519"))
 }
 
 fn key_name(user: Option<&str>) -> String {

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::{Value, json};
+
 use crate::git::Repo;
 use crate::input;
 use crate::problem::{Problem, Result};
@@ -9,7 +11,7 @@ use crate::text::{self, inert};
 use crate::trust::{Member, PublicKey, Role, Settings, Signer, TRUST_PATH};
 
 use super::Answer;
-use super::console::Console;
+use super::console::{Console, TextOrJson};
 
 const NEXT: &str = "It takes effect once a present reviewer has run `git trustline approve`.";
 
@@ -22,6 +24,8 @@ const NEXT: &str = "It takes effect once a present reviewer has run `git trustli
 pub struct Key {
     #[command(subcommand)]
     action: Action,
+    #[arg(long, value_enum, default_value_t, global = true)]
+    format: TextOrJson,
 }
 
 #[derive(clap::Subcommand)]
@@ -42,7 +46,7 @@ enum Action {
 
 impl Key {
     pub fn run(self, console: &mut Console) -> Result<Answer> {
-        let message = match self.action {
+        let (message, result) = match self.action {
             Action::Generate { file } => generate(&file)?,
             Action::Add { name, public_key_file, role } => {
                 let path = public_key_file.to_string_lossy();
@@ -50,27 +54,35 @@ impl Key {
                 let member =
                     Member { key: key.map_err(|problem| problem.in_file(path))?, roles: role.into_iter().collect() };
                 edit(console, &name, Some(member))?;
-                format!("Added `{}` to {TRUST_PATH}. {NEXT}\n", inert(&name))
+                (
+                    format!("Added `{}` to {TRUST_PATH}. {NEXT}\n", inert(&name)),
+                    json!({"added": name, "path": TRUST_PATH}),
+                )
             }
             Action::Remove { name } => {
                 edit(console, &name, None)?;
-                format!(
+                let message = format!(
                     "Removed `{}` from {TRUST_PATH}. {NEXT}\n\
                      Then pin anew, everywhere, with the hash that it prints: an older pin accepts a fork that this key signs.\n",
                     inert(&name)
-                )
+                );
+                (message, json!({"removed": name, "path": TRUST_PATH}))
             }
         };
-        console.print(&message)?;
+        console.report(self.format, &message, &result)?;
         Ok(Answer::Fine)
     }
 }
 
-fn generate(file: &Path) -> Result<String> {
+fn generate(file: &Path) -> Result<(String, Value)> {
     let repo = Repo::from_env().ok();
     let signer = Signer::generate(file, repo.as_ref().and_then(Repo::work_tree))?;
     let file = file.to_string_lossy();
-    Ok(format!("Wrote {0} and {0}.pub, {1}\n", inert(&file), signer.public_key().fingerprint()))
+    let fingerprint = signer.public_key().fingerprint();
+    Ok((
+        format!("Wrote {0} and {0}.pub, {fingerprint}\n", inert(&file)),
+        json!({"path": file, "fingerprint": fingerprint}),
+    ))
 }
 
 fn edit(console: &mut Console, name: &str, mut member: Option<Member>) -> Result<()> {

@@ -86,7 +86,7 @@ fn export(repo: &Repo, notes: &Notes, attestation: &Attestation, out: &Path) -> 
         ("attester.pub".to_owned(), line(&attestation.key.to_string())),
     ];
     for (number, signed) in (1..).zip(&attestation.predicate.chains) {
-        let stored = notes.file(signed.bundle).map(|blob| repo.with_blob(blob, <[u8]>::to_vec)).transpose()?;
+        let stored = notes.file(repo, signed.bundle)?.map(|blob| repo.with_blob(blob, <[u8]>::to_vec)).transpose()?;
         let lost = || Problem::new(format!("the audit bundle of `{}` is missing or altered", signed.policy));
         let bundle = stored.filter(|bundle| Digest::of(&[bundle]) == signed.bundle);
         let name = if number == 1 { "audit.json".to_owned() } else { format!("audit-{number}.json") };

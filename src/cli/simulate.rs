@@ -48,9 +48,17 @@ impl Simulate {
 
         let mut replay = Replay::new(&document.policy, &directories).under(&registry);
         let mut simulation = Simulation::start(&document, &self.out)?;
-        read_transcript(&self.transcript.to_string_lossy(), input, server, |step| {
+        let (path, mut is_empty) = (self.transcript.to_string_lossy(), true);
+        let any_json = read_transcript(&path, input, server, |step| {
+            is_empty = false;
             simulation.add(step.line, &replay.step(step))
         })?;
+        if is_empty || !any_json {
+            let message =
+                if is_empty { "the transcript is empty" } else { "this is no transcript: no line starts like JSON" };
+            let remedy = "name the policy first, then a file with one JSON-RPC message a line";
+            return Err(Problem::new(message).in_file(path).remedy(remedy).into());
+        }
         let (overview, summary) = simulation.finish()?;
 
         warn_if_dropped(console, &document);
@@ -81,10 +89,9 @@ impl Simulate {
 
     fn warn(&self, console: &mut Console, summary: &Summary) {
         let path = self.transcript.to_string_lossy();
-        if summary.totals.lines == 0 {
-            console.say(&format!("warning: {}: the transcript is empty", inert(&path)));
-        }
-        for (line, cause) in summary.protocol_errors().take(ERRORS_SHOWN) {
+        // The members of a batch share their line, and often their fault.
+        let mut seen = std::collections::HashSet::new();
+        for (line, cause) in summary.protocol_errors().filter(|error| seen.insert(*error)).take(ERRORS_SHOWN) {
             console.say(&format!("warning: {}:{line}: {}", inert(&path), inert(cause)));
         }
     }

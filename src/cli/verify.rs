@@ -62,6 +62,11 @@ impl Verify {
     fn bundle(&self, console: &mut Console, path: &Path) -> Result<Answer> {
         let unreadable = |cause| Problem::io("read", path, &cause).remedy("check the path and its permissions");
         let verified = File::open(path).and_then(verify_bundle).map_err(unreadable)?;
+        if verified.as_ref().is_err_and(|broken| !broken.is_bundle) {
+            let problem = Problem::new("this is not an audit bundle of a version that this release reads");
+            let remedy = "name an `audit.json` from `simulate` or `show --out`, or a broker's log";
+            return Err(problem.in_file(path.to_string_lossy()).remedy(remedy).into());
+        }
         let findings = Vec::from_iter(verified.as_ref().err().map(|broken| {
             let problem = Problem::new(&broken.message).in_file(path.to_string_lossy());
             Finding::error(broken.code, problem.remedy("get the bundle again from where it was made"))

@@ -10,7 +10,7 @@ use crate::problem::{Problem, Result};
 
 use super::objects::damaged;
 use super::tree::push_path;
-use super::{File, FileKind, Id, Repo};
+use super::{File, FileKind, Id, MAX_BLOB_BYTES, Repo};
 
 /// The files of the index, or those that `git add -A` would put there.
 pub struct Checkout<'r> {
@@ -111,6 +111,11 @@ impl Checkout<'_> {
 
     /// The file at `path`; [`Repo::with_blob`] can read it.
     pub fn file(&self, path: &str) -> Result<Option<File>> {
+        self.file_up_to(path, MAX_BLOB_BYTES)
+    }
+
+    /// Like [`Self::file`]. One on disk of more than `limit` bytes is left unread, and its id is zero.
+    pub fn file_up_to(&self, path: &str, limit: usize) -> Result<Option<File>> {
         let Some(listed) = self.listed.get(path) else { return Ok(None) };
         let Some(top) = self.top.filter(|_| !listed.pretended) else {
             if listed.unmerged {
@@ -136,7 +141,10 @@ impl Checkout<'_> {
             let submodule = listed.staged.is_none_or(|file| file.kind == FileKind::Submodule);
             return Ok(link(FileKind::Submodule).filter(|_| submodule));
         }
-        let id = self.id_once_added(path, std::fs::read(&on_disk).map_err(unreadable)?, listed.staged)?;
+        let id = match metadata.len() > limit as u64 {
+            true => Id::ZERO_SHA1,
+            false => self.id_once_added(path, std::fs::read(&on_disk).map_err(unreadable)?, listed.staged)?,
+        };
         Ok(Some(File { kind: self.kind_once_added(&metadata, listed.staged), id }))
     }
 

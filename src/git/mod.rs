@@ -34,6 +34,9 @@ pub use tree::{File, FileKind, Trees};
 /// The id of a Git object, SHA-1 or SHA-256.
 pub type Id = git2::Oid;
 
+/// The largest artifact or stored bundle that is read.
+pub const MAX_BLOB_BYTES: usize = 256 << 20;
+
 /// An open repository.
 pub struct Repo {
     git: git2::Repository,

@@ -9,13 +9,16 @@ use git2::ObjectType;
 use crate::canonical::Digest;
 use crate::problem::{Problem, Result};
 
-use super::{Id, Repo, Trees, failed};
+use super::{Id, MAX_BLOB_BYTES, Repo, Trees, failed};
 
 /// Where attestations are kept.
 pub const NOTES_REF: &str = "refs/notes/trustline";
 
 /// `git notes` keeps entries that are not named like objects, so files can live beside the notes.
 const FILES: &str = "bundles";
+
+/// Room for thousands of attestations of one commit.
+const MAX_NOTE_BYTES: usize = 4 << 20;
 
 /// How long to keep trying while other programs move or lock the ref.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -33,6 +36,7 @@ impl Notes {
     pub fn lines(&self, repo: &Repo, commit: Id) -> Result<BTreeSet<Vec<u8>>> {
         let mut lines = BTreeSet::new();
         for blob in self.notes.get(&commit).into_iter().flatten() {
+            require_small_note(commit, repo.blob_size(*blob)?)?;
             repo.with_blob(*blob, |note| {
                 let trimmed = note.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
                 lines.extend(trimmed.filter(|line| !line.is_empty()).map(<[u8]>::to_vec));
@@ -42,16 +46,27 @@ impl Notes {
     }
 
     /// What is stored under `digest`. The caller checks that it has that digest.
-    pub fn file(&self, digest: Digest) -> Option<Id> {
-        self.files.get(&digest).copied()
+    pub fn file(&self, repo: &Repo, digest: Digest) -> Result<Option<Id>> {
+        let Some(&blob) = self.files.get(&digest) else { return Ok(None) };
+        if repo.blob_size(blob)? > MAX_BLOB_BYTES {
+            let message = format!("the stored bundle `{FILES}/{digest}` is larger than {} MiB", MAX_BLOB_BYTES >> 20);
+            let remedy = format!("no attester wrote it: move `{NOTES_REF}` back to before it, here and on the remote");
+            return Err(Problem::new(message).remedy(remedy).into());
+        }
+        Ok(Some(blob))
     }
 
     pub fn add_line(&mut self, repo: &Repo, commit: Id, line: &str) -> Result<()> {
+        require_small_note(commit, line.len() + 1)?;
         self.notes.entry(commit).or_default().insert(repo.write(ObjectType::Blob, format!("{line}\n").as_bytes())?);
         Ok(())
     }
 
     pub fn add_file(&mut self, repo: &Repo, content: &[u8]) -> Result<()> {
+        if content.len() > MAX_BLOB_BYTES {
+            let problem = Problem::new(format!("an audit bundle would be larger than {} MiB", MAX_BLOB_BYTES >> 20));
+            return Err(problem.remedy("keep fewer or shorter transcripts among the fixtures").into());
+        }
         self.files.insert(Digest::of(&[content]), repo.write(ObjectType::Blob, content)?);
         Ok(())
     }
@@ -59,6 +74,15 @@ impl Notes {
     /// How many commits have a note here that differs from theirs in `earlier`.
     pub(super) fn changed_since(&self, earlier: &Self) -> usize {
         self.notes.iter().filter(|(commit, blobs)| earlier.notes.get(commit) != Some(blobs)).count()
+    }
+
+    /// Fails if anything here that `other` lacks is too large to read, so that it spreads no further.
+    pub(super) fn require_small_beyond(&self, repo: &Repo, other: &Self) -> Result<()> {
+        for (commit, blobs) in self.notes.iter().filter(|(commit, blobs)| other.notes.get(commit) != Some(blobs)) {
+            blobs.iter().try_for_each(|blob| require_small_note(*commit, repo.blob_size(*blob)?))?;
+        }
+        let mut files = self.files.iter().filter(|(digest, blob)| other.files.get(digest) != Some(blob));
+        files.try_for_each(|(digest, _)| self.file(repo, *digest).map(drop))
     }
 
     /// Adds everything in `other`, leaving one blob per note.
@@ -70,6 +94,7 @@ impl Notes {
         for commit in split {
             let note: Vec<u8> =
                 self.lines(repo, commit)?.into_iter().flat_map(|l| l.into_iter().chain([b'\n'])).collect();
+            require_small_note(commit, note.len())?;
             self.notes.insert(commit, [repo.write(ObjectType::Blob, &note)?].into());
         }
         for (digest, blob) in &other.files {
@@ -99,6 +124,18 @@ impl Notes {
         }
         repo.write(ObjectType::Tree, &root)
     }
+}
+
+fn require_small_note(commit: Id, bytes: usize) -> Result<()> {
+    if bytes <= MAX_NOTE_BYTES {
+        return Ok(());
+    }
+    let commit = super::short(commit);
+    let problem = Problem::new(format!("the note of {commit} is larger than {} MiB", MAX_NOTE_BYTES >> 20));
+    let remedy = format!(
+        "where it is, here or on the remote, run `git notes --ref trustline remove {commit}`; then attest again"
+    );
+    Err(problem.remedy(remedy).into())
 }
 
 impl Repo {

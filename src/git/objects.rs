@@ -37,10 +37,20 @@ impl Repo {
 
     /// The size of a file, without reading it.
     pub fn blob_size(&self, id: Id) -> Result<usize> {
-        match self.git.odb().and_then(|odb| odb.read_header(id)) {
-            Ok((size, _)) => Ok(size),
-            Err(_) => self.with_blob(id, <[u8]>::len),
+        if let Some(bytes) = self.unsaved.borrow().get(&id) {
+            return Ok(bytes.len());
         }
+        let header = || self.git.odb().and_then(|odb| odb.read_header(id)).ok();
+        match header().or_else(|| self.fetch_object(id).then(header)?) {
+            Some((size, _)) => Ok(size),
+            // Reading it says best what is wrong.
+            None => self.with_blob(id, <[u8]>::len),
+        }
+    }
+
+    /// In a partial clone, asking Git about an object makes it fetch that object.
+    fn fetch_object(&self, id: Id) -> bool {
+        self.fetches && self.run(&["cat-file", "-t", &id.to_string()]).is_ok()
     }
 
     /// Whether the object is here, without fetching it.
@@ -69,11 +79,9 @@ impl Repo {
     pub(super) fn read<T>(&self, id: Id, kind: ObjectType, read: impl FnOnce(&[u8]) -> T) -> Result<T> {
         let odb = self.git.odb().map_err(failed("open the object database"))?;
         let absent = |cause: &git2::Error| cause.code() == git2::ErrorCode::NotFound;
-        let object = odb.read(id).or_else(|cause| {
-            // In a partial clone, asking Git about an object makes it fetch that object.
-            let fetched = self.fetches && absent(&cause) && self.run(&["cat-file", "-t", &id.to_string()]).is_ok();
-            if fetched { odb.read(id) } else { Err(cause) }
-        });
+        let object = odb
+            .read(id)
+            .or_else(|cause| if absent(&cause) && self.fetch_object(id) { odb.read(id) } else { Err(cause) });
         match object {
             Ok(object) if object.kind() == kind => Ok(read(object.data())),
             Ok(object) => Err(damaged(id, &format!("it is a {}, not a {kind}", object.kind())).into()),

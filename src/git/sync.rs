@@ -32,6 +32,8 @@ impl Repo {
                 }
             }
             let their_notes = self.notes_at(theirs)?;
+            their_notes.require_small_beyond(self, &at_first)?;
+            at_first.require_small_beyond(self, &their_notes)?;
             let ours = self.unite_notes(&their_notes, theirs)?;
             let united = self.notes_at(ours)?;
             let synced = Synced { received: united.changed_since(&at_first), sent: united.changed_since(&their_notes) };

@@ -37,6 +37,8 @@ pub enum Action {
 }
 
 /// What signing achieved.
+#[derive(serde::Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Signed {
     pub entry: Digest,
     pub signer: String,
@@ -53,7 +55,7 @@ impl Walker<'_> {
     pub fn propose(&mut self, target: Option<Branch>) -> Result<Result<Proposal, Vec<Finding>>> {
         let found = self.loader.working_tree()?;
         let state = &found.state;
-        if !state.has_trust_file() {
+        if !state.has_trust_file() && state.problems.is_empty() {
             let problem = Problem::new("there is no trust file").in_file(TRUST_PATH);
             return Err(problem.remedy("restore it, or run `git trustline init` if there never was one").into());
         }
@@ -178,6 +180,13 @@ impl Proposal {
     /// The reason that the first signer gave.
     pub fn reason(&self) -> &str {
         &self.entry.approval().reason
+    }
+
+    /// A warning if the working tree's allowlist could not be read, and so will be written anew.
+    pub fn unreadable_allowlist(&self) -> Option<Finding> {
+        let problem = self.found.allowlist.as_ref().err()?.problems().first()?.clone();
+        let problem = problem.remedy("approving writes it anew, from the committed entries");
+        Some(Finding::new(Severity::Warning, "invalid-allowlist", problem))
     }
 
     /// Why this key cannot sign.

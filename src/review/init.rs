@@ -1,5 +1,6 @@
 //! The first trust file, fixtures and allowlist entry. All is worked out before anything is written.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::canonical::Digest;
@@ -19,8 +20,8 @@ pub struct Setup<'r> {
     pub files: Vec<(String, String)>,
     /// The policies that were found, or the starter.
     pub policies: Vec<String>,
-    /// One line for each attack that gets through today. Not yet safe to print.
-    pub accepted: Vec<String>,
+    /// By policy file, one line for each attack that gets through today. Not yet safe to print.
+    pub accepted: BTreeMap<String, Vec<String>>,
 }
 
 impl<'r> Setup<'r> {
@@ -44,7 +45,9 @@ impl<'r> Setup<'r> {
         for pack in attack_packs(state.policies.values().map(Arc::as_ref), &state.registry())? {
             if !state.fixtures.contains_key(&pack.path) {
                 setup.add(&pack.path, &pack.text)?;
-                setup.accepted.extend(pack.accepted);
+                for attack in pack.accepted {
+                    setup.accepted.entry(pack.policy.clone()).or_default().push(attack);
+                }
             }
         }
         let paths = [TRUST_PATH, ALLOWLIST_PATH].into_iter().chain(setup.files.iter().map(|(path, _)| path.as_str()));

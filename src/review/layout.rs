@@ -45,6 +45,19 @@ pub fn place(path: &str) -> Option<Place> {
     })
 }
 
+/// If only its letter case keeps a file from a place: the path as far as the first wrong name, and as it should be.
+pub fn miscased(path: &str) -> Option<(&str, String)> {
+    // The first two names and the extension are fixed; the rest is the user's.
+    let own = path.match_indices('/').nth(1).map_or(path.len(), |(at, _)| at);
+    let extension = path.rfind('.').filter(|at| *at > own).unwrap_or(path.len());
+    let mut meant = path.to_owned();
+    meant[..own].make_ascii_lowercase();
+    meant[extension..].make_ascii_lowercase();
+    let wrong = path.bytes().zip(meant.bytes()).position(|(written, meant)| written != meant)?;
+    let end = path[wrong..].find('/').map_or(path.len(), |length| wrong + length);
+    (!matches!(place(&meant), Some(Place::Unknown))).then(|| (&path[..end], meant[..end].to_owned()))
+}
+
 /// A README, or the empty file that makes Git keep a directory.
 pub fn is_inert(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();

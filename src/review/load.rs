@@ -5,6 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::git::{Checkout, Commit, File, Id, Repo, Survey, Trees};
+use crate::input::MAX_FILE_BYTES;
 use crate::problem::Result;
 use crate::trust::{ALLOWLIST_PATH, Allowlist, TRUST_PATH};
 
@@ -119,7 +120,7 @@ impl<'r> Loader<'r> {
     pub(super) fn checkout(&mut self, checkout: &Checkout<'r>) -> Result<Arc<Snapshot>> {
         let mut placed = Files::new();
         for path in checkout.paths().filter(|path| place(path).is_some()) {
-            placed.extend(checkout.file(path)?.map(|file| (path.to_owned(), file)));
+            placed.extend(checkout.file_up_to(path, MAX_FILE_BYTES)?.map(|file| (path.to_owned(), file)));
         }
         let state = self.reader.read(self.repo, &placed, &mut Source::Checkout(checkout))?;
         self.snapshot(state, &placed)

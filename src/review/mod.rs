@@ -20,6 +20,7 @@ mod replay;
 mod state;
 mod statement;
 mod step;
+mod uncommitted;
 mod verify;
 mod walk;
 

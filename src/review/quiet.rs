@@ -60,7 +60,10 @@ pub fn check_push_quickly(
                 [target, update.new].into_iter().flatten().map(|id| Known { commit: id.to_string(), ..known.clone() }),
             );
         } else {
-            let report = check_push(&mut walker, Destination::Remote(remote), update)?;
+            let mut report = check_push(&mut walker, Destination::Remote(remote), update)?;
+            if let Some(report) = &mut report {
+                walker.point_to_uncommitted_approval(report.tip, &mut report.findings);
+            }
             for id in [report.as_ref().and_then(|report| report.baseline), report.as_ref().map(|report| report.tip)] {
                 let position = walker.walk(id)?;
                 let known = |(id, named): (Id, &Named)| Known {

@@ -8,17 +8,15 @@ use foldhash::HashMap;
 use crate::canonical::Digest;
 use crate::formats::registry::Server;
 use crate::formats::{self, Document, Format};
-use crate::git::{Checkout, File, FileKind, Id, Repo, Trees};
+use crate::git::{Checkout, File, FileKind, Id, MAX_BLOB_BYTES, Repo, Trees};
+use crate::input::MAX_FILE_BYTES;
 use crate::policy::Labels;
 use crate::problem::{Problem, Result};
 use crate::simulate::Fixture;
 use crate::trust::{Settings, TRUST_PATH};
 
-use super::layout::{Place, is_inert, is_within, place};
+use super::layout::{Place, is_inert, is_within, miscased, place};
 use super::{Artifact, State};
-
-/// Larger files are not even loaded. The readers have lower limits of their own.
-const MAX_BYTES: usize = 256 << 20;
 
 pub type Files = BTreeMap<String, File>;
 
@@ -65,16 +63,16 @@ impl Source<'_, '_> {
     }
 }
 
-/// What each version of each file turned out to be.
-pub struct Parsed<T>(HashMap<(String, Id), Result<Arc<T>>>);
+/// What each version of each file turned out to be. One of more than `LIMIT` bytes is not even loaded.
+pub struct Parsed<T, const LIMIT: usize = MAX_FILE_BYTES>(HashMap<(String, Id), Result<Arc<T>>>);
 
-impl<T> Default for Parsed<T> {
+impl<T, const LIMIT: usize> Default for Parsed<T, LIMIT> {
     fn default() -> Self {
         Self(HashMap::default())
     }
 }
 
-impl<T> Parsed<T> {
+impl<T, const LIMIT: usize> Parsed<T, LIMIT> {
     /// The outer error is a failure to read the file; the inner one is what is wrong with it.
     pub fn get(
         &mut self,
@@ -94,8 +92,8 @@ impl<T> Parsed<T> {
         if let Some(known) = self.0.get(&key) {
             return Ok(known.clone());
         }
-        if repo.blob_size(file.id)? > MAX_BYTES {
-            return refuse(&format!("the file is larger than {} MiB", MAX_BYTES >> 20), "make it smaller");
+        if file.id.is_zero() || repo.blob_size(file.id)? > LIMIT {
+            return refuse(&format!("the file is larger than {} MiB", LIMIT >> 20), "make it smaller");
         }
         let parsed = repo.with_blob(file.id, parse)?.map(Arc::new);
         self.0.insert(key, parsed.clone());
@@ -110,7 +108,7 @@ pub struct StateReader {
     /// A policy's meaning depends on the labels that it was read with.
     policies: BTreeMap<Labels, Parsed<Document>>,
     fixtures: Parsed<Fixture>,
-    hashes: Parsed<Digest>,
+    hashes: Parsed<Digest, MAX_BLOB_BYTES>,
 }
 
 impl StateReader {
@@ -134,7 +132,12 @@ impl StateReader {
                 Some(Place::Unknown | Place::AgentDirectory) if file.kind.is_link() => {
                     self.hash(repo, at, &mut state)?
                 }
-                Some(Place::Unknown) => drop(state.keep::<()>(at, Err(misplaced(path).into()))),
+                Some(Place::Unknown) => {
+                    state.files.insert(path.clone(), file);
+                    // All the files of a misspelt directory have the one problem.
+                    let problem = Some(misplaced(path)).filter(|problem| state.problems.last() != Some(problem));
+                    state.problems.extend(problem);
+                }
                 Some(Place::Allowlist | Place::AgentDirectory) | None => {}
             }
         }
@@ -203,6 +206,10 @@ impl State {
 }
 
 fn misplaced(path: &str) -> Problem {
+    if let Some((written, meant)) = miscased(path) {
+        let problem = Problem::new("this name is in the wrong letter case").in_file(written);
+        return problem.remedy(format!("rename it to `{meant}` with `git mv`"));
+    }
     Problem::new("this file has no place in `.trustline/`")
         .in_file(path)
         .remedy("move it out, or name it `policies/*.{toml,json}`, `fixtures/*.{toml,jsonl,txt}` or `tools/*.toml`")

@@ -130,7 +130,8 @@ impl State {
         code: &'static str,
     ) -> impl Iterator<Item = Finding> {
         self.outcomes().iter().filter(move |outcome| outcome.status == status).map(move |outcome| {
-            let problem = Problem::new(format!("`{}`: {}", outcome.name.replace('`', "'"), outcome.message));
+            let policy = if outcome.kind == "file" { String::new() } else { format!(" ({})", outcome.policy) };
+            let problem = Problem::new(format!("`{}`: {}{policy}", outcome.name.replace('`', "'"), outcome.message));
             let finding = Finding::new(severity, code, problem.in_file(&outcome.path).at_line(outcome.line));
             Finding { witness: outcome.witness.clone(), ..finding }
         })

@@ -89,7 +89,8 @@ impl Stepper {
         pin: Option<Digest>,
         to: &Snapshot,
     ) -> Result<Arc<Trusted>, Refusal> {
-        require(to.state.has_trust_file(), Refusal::NoTrustFile)?;
+        // An invalid file may be the trust file under a wrong name.
+        require(to.state.has_trust_file() || !to.state.problems.is_empty(), Refusal::NoTrustFile)?;
         let (digest, settings) = to.state.digest().zip(to.state.settings.clone()).ok_or(Refusal::InvalidState)?;
         let allowlist = to.allowlist.clone().map_err(|error| Refusal::InvalidAllowlist(error.problems()[0].clone()))?;
         let pinned = allowlist.entries.iter().skip(1).find(|entry| from.is_none() && Some(entry.hash()) == pin);

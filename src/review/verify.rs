@@ -129,7 +129,8 @@ impl Auditor {
                         Ok(Err(broken)) => Err((broken.code, format!("is broken: {}", broken.message))),
                         _ => Err(("bundle-altered", "is not the one that was signed".to_owned())),
                     };
-                    let checked = self.notes.file(*bundle).map(|blob| repo.with_blob(blob, check)).transpose()?;
+                    let checked =
+                        self.notes.file(repo, *bundle)?.map(|blob| repo.with_blob(blob, check)).transpose()?;
                     slot.insert(checked.unwrap_or_else(|| Err(("bundle-missing", "is missing".to_owned()))))
                 }
             };

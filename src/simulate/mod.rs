@@ -7,6 +7,7 @@ mod audit;
 mod entry;
 mod fixture;
 mod lines;
+mod meter;
 mod opening;
 mod packs;
 mod redact;

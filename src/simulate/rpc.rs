@@ -5,10 +5,13 @@ use serde_json::{Map, Value, json};
 use crate::canonical;
 use crate::policy::{Approval, Call};
 
-use super::lines::Line;
+use super::lines::{Line, MAX_LINE_BYTES};
 
 /// The method that policies judge.
 pub const TOOLS_CALL: &str = "tools/call";
+
+/// Each member of a batch gets an entry, hundreds of times the size of the smallest member.
+const MAX_BATCH: usize = 1_000;
 
 const ENVELOPE_KEYS: &[&str] = &["jsonrpc", "id", "method", "params", "result", "error"];
 const CALL_KEYS: &[&str] = &["name", "arguments", "approvedBy", "_meta"];
@@ -76,8 +79,14 @@ impl Messages {
     /// Reads a line. With a `server`, the tool `NAME` is called `SERVER.NAME`.
     pub fn read(line: Line<'_>, server: Option<&str>) -> Self {
         let unparsed = |cause| Self::One(Message::raw(line, Fault { code: Fault::PARSE_ERROR, cause }));
-        let Line::Whole(bytes) = line else { return unparsed("the line is too long".to_owned()) };
+        let Line::Whole(bytes) = line else {
+            return unparsed(format!("the line is too long: over {} MiB", MAX_LINE_BYTES >> 20));
+        };
         match canonical::parse(bytes) {
+            Ok(Value::Array(batch)) if batch.len() > MAX_BATCH => {
+                let cause = format!("the batch has more than {}", crate::text::counted(MAX_BATCH, "member"));
+                Self::One(Message::Invalid(json!({"raw": "[TOO LONG]"}), Fault::invalid_request(&cause)))
+            }
             Ok(Value::Array(batch)) if !batch.is_empty() => {
                 Self::Batch(batch.into_iter().map(|member| Message::new(member, server)).collect())
             }

@@ -34,12 +34,14 @@ impl From<Message> for Step<'_> {
 }
 
 /// Hands each message of the file at `path` to `each`. With a `server`, the tool `NAME` is called `SERVER.NAME`.
+///
+/// Returns whether any of it looked like JSON.
 pub fn read_transcript(
     path: &str,
     mut input: impl BufRead,
     server: Option<&str>,
     mut each: impl FnMut(Step<'_>) -> Result<()>,
-) -> Result<()> {
+) -> Result<bool> {
     let unreadable = |cause: io::Error| Problem::io("read", path.as_ref(), &cause).remedy("check the path");
     let start = input.fill_buf().map_err(unreadable)?;
     // Read as UTF-8, such a file is all errors, with its secrets spelled so that redaction misses them.
@@ -59,7 +61,7 @@ pub fn read_transcript(
         stopped?;
         let broken =
             |message| Problem::new(message).in_file(path).remedy("replay a log that `verify --bundle` accepts");
-        return read.map_err(unreadable)?.map(drop).map_err(|fault| broken(fault.message).into());
+        return read.map_err(unreadable)?.map(|_| true).map_err(|fault| broken(fault.message).into());
     }
     // Each line would be an error, and redaction would not see a name on one line and its value on the next.
     if matches!(start, [b'[' | b'{', b'\n', b' ' | b'\t', ..] | [b'[' | b'{', b'\r', b'\n', b' ' | b'\t', ..]) {
@@ -67,7 +69,9 @@ pub fn read_transcript(
         return Err(problem.remedy("put each message on one line, as `jq -c` does").into());
     }
     let (mut lines, mut in_private_key) = (LineReader::new(input, MAX_LINE_BYTES), false);
+    let mut any_json = false;
     while let Some((line, mut text)) = lines.read().map_err(unreadable)? {
+        any_json = any_json || starts_like_json(text);
         // The body of a key that was pasted in shows nothing of itself, line by line.
         if let Line::Whole(bytes) = text {
             in_private_key &= bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte));
@@ -78,7 +82,19 @@ pub fn read_transcript(
             each(Step { line, server, ..message.into() })?;
         }
     }
-    Ok(())
+    Ok(any_json)
+}
+
+/// TOML's `[table]` and `{ key = … }` do not, nor does a string by itself.
+fn starts_like_json(line: Line<'_>) -> bool {
+    let Line::Whole(line) = line else { return true };
+    let first_of = |wanted: fn(&u8) -> bool| line.iter().copied().find(wanted);
+    match line.first() {
+        Some(b'{') => first_of(|byte| b"\":=".contains(byte)) != Some(b'='),
+        Some(b'[') if !first_of(|byte| !b"[ \t".contains(byte)).is_some_and(|byte| byte.is_ascii_alphabetic()) => true,
+        Some(b'"') => false,
+        _ => crate::canonical::parse(line).is_ok(),
+    }
 }
 
 fn opens_a_bundle(start: &[u8]) -> bool {

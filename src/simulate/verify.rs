@@ -3,22 +3,25 @@
 use std::io::{self, BufRead as _, BufReader, Read};
 
 use serde::Serialize;
-use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
 use crate::canonical::{self, Digest, Strict};
 
 use super::audit::{BUNDLE_VERSION, Chain, ENTRY_VERSION, policy_digest};
+use super::meter::Meter;
 
 const ENTRY_KEYS: [&str; 7] = ["decision", "index", "policyDigest", "previousHash", "request", "response", "version"];
 
 /// Why a bundle does not verify.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Broken {
-    /// `bundle-malformed` if this is no audit bundle at all, else `bundle-altered`.
+    /// `bundle-malformed` if this is no whole audit bundle, else `bundle-altered`.
     pub code: &'static str,
     /// What is wrong, and at which entry.
     pub message: String,
+    /// False for a file of another kind, with no sign that it ever was a bundle.
+    pub is_bundle: bool,
 }
 
 /// Checks a bundle's policy digest and every link of its chain.
@@ -33,32 +36,36 @@ pub(super) fn read_bundle(
     input: impl Read,
     each: impl FnMut(Map<String, Value>) -> bool,
 ) -> io::Result<Result<Chain, Broken>> {
-    let mut input = BufReader::with_capacity(1 << 16, input);
+    let meter = Meter::default();
+    let mut input = BufReader::with_capacity(1 << 16, meter.watch(input));
     if input.fill_buf()?.starts_with("\u{feff}".as_bytes()) {
         input.consume("\u{feff}".len());
     }
     let mut json = serde_json::Deserializer::from_reader(input);
-    let mut walk = Walk { each, chain: None, text: String::new(), altered: None };
+    let mut walk = Walk { each, chain: None, text: String::new(), altered: None, meter: &meter, is_bundle: false };
     let read = json.deserialize_map(&mut walk).and_then(|chain| json.end().map(|()| chain));
-    match (read, walk.altered) {
-        (Ok(chain), _) => Ok(Ok(chain)),
-        (Err(_), Some(message)) => Ok(Err(Broken { code: "bundle-altered", message })),
-        (Err(error), None) if error.is_io() => Err(error.into()),
-        (Err(error), None) => {
-            Ok(Err(Broken { code: "bundle-malformed", message: format!("not a whole audit bundle: {error}") }))
-        }
-    }
+    let (code, message) = match (read, walk.altered, meter.excess()) {
+        (Ok(chain), ..) => return Ok(Ok(chain)),
+        (Err(_), Some(message), _) => ("bundle-altered", message),
+        (Err(_), None, Some(excess)) => ("bundle-malformed", format!("an entry, or the policy, {excess}")),
+        (Err(error), ..) if error.is_io() => return Err(error.into()),
+        (Err(error), ..) => ("bundle-malformed", format!("not a whole audit bundle: {error}")),
+    };
+    Ok(Err(Broken { code, message, is_bundle: walk.is_bundle }))
 }
 
-struct Walk<F> {
+struct Walk<'m, F> {
     each: F,
     /// Starts at the first entry, since a tool that sorts keys puts the policy after the entries.
     chain: Option<Chain>,
     text: String,
     altered: Option<String>,
+    meter: &'m Meter,
+    /// An entry's version counts too, since sorted keys put the bundle's own last.
+    is_bundle: bool,
 }
 
-impl<F: FnMut(Map<String, Value>) -> bool> Walk<F> {
+impl<F: FnMut(Map<String, Value>) -> bool> Walk<'_, F> {
     fn altered<E: de::Error>(&mut self, message: String) -> E {
         self.altered = Some(message);
         E::custom("altered")
@@ -66,6 +73,7 @@ impl<F: FnMut(Map<String, Value>) -> bool> Walk<F> {
 
     fn link(&mut self, mut entry: Value) -> Result<Map<String, Value>, &'static str> {
         let is = |value: &Value, digest: Digest| value.as_str().is_some_and(|hex| hex.as_bytes() == digest.hex());
+        self.is_bundle |= entry["version"] == ENTRY_VERSION;
         let fields = entry.as_object_mut().ok_or("is not an object")?;
         let hash = fields.remove("hash").ok_or("has no hash")?;
         if !fields.keys().eq(ENTRY_KEYS) || entry["version"] != ENTRY_VERSION {
@@ -93,7 +101,7 @@ impl<F: FnMut(Map<String, Value>) -> bool> Walk<F> {
     }
 }
 
-impl<'de, F: FnMut(Map<String, Value>) -> bool> Visitor<'de> for &mut Walk<F> {
+impl<'de, F: FnMut(Map<String, Value>) -> bool> Visitor<'de> for &mut Walk<'_, F> {
     type Value = Chain;
 
     fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -102,20 +110,34 @@ impl<'de, F: FnMut(Map<String, Value>) -> bool> Visitor<'de> for &mut Walk<F> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Chain, A::Error> {
         let (mut version, mut policy, mut stated, mut entries) = (None, None, None, None);
+        let mut has_unknown_key = false;
         while let Some(key) = fields.next_key::<String>()? {
+            self.meter.start_part();
             let repeated = match key.as_str() {
-                "version" => match fields.next_value::<String>()? {
-                    known if known == BUNDLE_VERSION => version.replace(()).is_some(),
-                    _ => return Err(de::Error::custom(format_args!("the version is not `{BUNDLE_VERSION}`"))),
-                },
+                "version" => {
+                    self.is_bundle = fields.next_value::<Strict>()?.0 == BUNDLE_VERSION;
+                    if !self.is_bundle {
+                        return Err(de::Error::custom(format_args!("the version is not `{BUNDLE_VERSION}`")));
+                    }
+                    version.replace(()).is_some()
+                }
                 "policy" => policy.replace(policy_digest(&fields.next_value::<Strict>()?.0)).is_some(),
                 "policyDigest" => stated.replace(fields.next_value::<Digest>()?).is_some(),
                 "entries" => entries.replace(fields.next_value_seed(Entries(&mut *self))?).is_some(),
-                _ => return Err(de::Error::custom("unknown key")),
+                // Only the version, which may come later, tells an edited bundle from another file.
+                _ => {
+                    fields.next_value::<IgnoredAny>()?;
+                    has_unknown_key = true;
+                    false
+                }
             };
             if repeated {
                 return Err(de::Error::custom("duplicate key"));
             }
+        }
+        self.is_bundle = version.is_some();
+        if has_unknown_key {
+            return Err(de::Error::custom("unknown key"));
         }
         let (Some(()), Some(policy), Some(stated), Some(())) = (version, policy, stated, entries) else {
             return Err(de::Error::custom("it needs `version`, `policy`, `policyDigest` and `entries`"));
@@ -128,9 +150,9 @@ impl<'de, F: FnMut(Map<String, Value>) -> bool> Visitor<'de> for &mut Walk<F> {
     }
 }
 
-struct Entries<'w, F>(&'w mut Walk<F>);
+struct Entries<'w, 'm, F>(&'w mut Walk<'m, F>);
 
-impl<'de, F: FnMut(Map<String, Value>) -> bool> DeserializeSeed<'de> for Entries<'_, F> {
+impl<'de, F: FnMut(Map<String, Value>) -> bool> DeserializeSeed<'de> for Entries<'_, '_, F> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -138,7 +160,7 @@ impl<'de, F: FnMut(Map<String, Value>) -> bool> DeserializeSeed<'de> for Entries
     }
 }
 
-impl<'de, F: FnMut(Map<String, Value>) -> bool> Visitor<'de> for Entries<'_, F> {
+impl<'de, F: FnMut(Map<String, Value>) -> bool> Visitor<'de> for Entries<'_, '_, F> {
     type Value = ();
 
     fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -147,6 +169,7 @@ impl<'de, F: FnMut(Map<String, Value>) -> bool> Visitor<'de> for Entries<'_, F> 
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
         while let Some(Strict(entry)) = entries.next_element()? {
+            self.0.meter.start_part();
             let index = self.0.chain.map_or(0, |chain| chain.length);
             let entry = self.0.link(entry).map_err(|fault| self.0.altered(format!("entry {index} {fault}")))?;
             if !(self.0.each)(entry) {

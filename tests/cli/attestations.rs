@@ -60,6 +60,24 @@ fn attested() -> Dir {
 }
 
 #[test]
+fn an_oversized_note_is_refused_and_does_not_spread() {
+    let dir = attested();
+    dir.sh("git trustline sync").ok();
+    let (clone, limit) = (dir.colleague("clone"), "is larger than 4 MiB");
+    dir.set_note(&"x".repeat(5 << 20));
+    for command in ["verify", "show", "sync", "attest"] {
+        dir.trustline(&[command]).exits(2).says(limit);
+    }
+    dir.sh(&format!("git push --no-verify origin {NOTES}")).ok();
+    clone.sh("git trustline sync").exits(2).says(limit);
+    dir.sh("git notes --ref trustline remove HEAD && git trustline attest").ok();
+    dir.sh("git trustline sync").exits(2).says("on the remote");
+    dir.beside("origin").sh("git notes --ref trustline remove main").ok();
+    dir.sh("git trustline sync").ok();
+    clone.sh("git trustline sync && git trustline verify").ok();
+}
+
+#[test]
 fn a_second_clone_verifies_only_with_the_pin_and_the_note() {
     let dir = attested();
     dir.sh("git trustline sync").ok();

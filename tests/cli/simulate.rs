@@ -123,9 +123,45 @@ fn a_file_as_people_save_it_gives_the_same_bytes() {
             [expected.clone(), expected]
         );
     }
-    simulate("", &[]).1.ok().says("the transcript is empty");
     simulate("[\n  {}\n]", &[]).1.exits(2).says("spread over several lines");
-    simulate("<<<<<<< HEAD\n", &[]).1.ok().says("calls.jsonl:1: a merge conflict marker");
+    simulate("<<<<<<< HEAD\n{}\n", &[]).1.ok().says("calls.jsonl:1: a merge conflict marker");
+}
+
+#[test]
+fn a_file_that_is_no_transcript_is_refused_and_a_malformed_one_is_replayed() {
+    let inline = "rule = [\n  { id = \"a\" },\n  \"b\"\n]\n";
+    for (text, cause) in
+        [("", "is empty"), ("\u{feff}\r\n", "is empty"), (starter::POLICY, "no line"), (inline, "no line")]
+    {
+        let (dir, run) = simulate(text, &[]);
+        run.exits(2).says(cause);
+        assert!(!dir.path.join("out").exists());
+    }
+    for text in ["{oops", "[1,", "[]", "null", "[true]", "{\"a=b"] {
+        simulate(text, &[]).1.ok().says("1 protocol error");
+    }
+}
+
+#[test]
+fn a_file_that_is_no_bundle_gets_no_answer() {
+    let dir = Dir::new();
+    let verify = |text: &str| dir.write("audit.json", text).trustline(&["verify", "--bundle", "audit.json"]);
+    let report = include_str!("../vectors/trustline-v1/report.json");
+    for text in
+        ["", "[]", "{}", r#"{"entries":[1]}"#, starter::POLICY, report, &V1_AUDIT.replace("bundle/v1", "bundle/v9")]
+    {
+        verify(text).exits(2).says("not an audit bundle");
+    }
+    let sorted = parse(V1_AUDIT).to_string();
+    verify(&sorted[..sorted.len() / 2]).exits(1);
+    verify(&sorted.replacen('{', r#"{"a":1,"#, 1)).exits(1).says("unknown key");
+}
+
+#[test]
+fn a_batch_is_bounded_and_warned_of_once() {
+    let batch = |members: usize| simulate(format!("[{}1]", "1,".repeat(members - 1)), &[]).1.ok();
+    assert_eq!(batch(1_000).says("1,000 protocol errors").stderr.lines().count(), 1);
+    batch(1_001).says("1 protocol error").says("more than 1,000 members");
 }
 
 #[test]

@@ -28,6 +28,9 @@ pub(super) struct Attack {
     /// What a guard asks of the argument.
     #[serde(default)]
     test: toml::Table,
+    /// The values of the argument that a guard leaves out.
+    #[serde(default)]
+    except: toml::Table,
     /// Keys that are copied, with `{tool}` and `{server}` filled in.
     #[serde(flatten)]
     rest: toml::Table,
@@ -64,16 +67,19 @@ impl<'a> Aim<'a> {
         let Some(Role::Argument(kind)) = attack.role else { return Ok(vec![attack.table("guard", "", &[])]) };
         let mut by_argument: BTreeMap<&str, Vec<String>> = BTreeMap::new();
         for (target, slot) in self.slots(kind) {
-            by_argument.entry(&slot.name).or_default().push(target.pattern.clone());
+            let tools = by_argument.entry(&slot.name).or_default();
+            let new: Vec<String> = target.names.iter().filter(|name| !tools.contains(name)).cloned().collect();
+            tools.extend(new);
         }
         let mut tables = Vec::new();
         for (argument, tools) in &by_argument {
             let suffix = if by_argument.len() > 1 { format!(" through `{argument}`") } else { String::new() };
             let table = |tools: &[String]| {
-                let tests = attack
-                    .test
-                    .iter()
-                    .map(|(test, values)| (format!("when.{}.{test}", toml_text::key(argument)), json!(values)));
+                let tests =
+                    [("when", &attack.test), ("unless", &attack.except)].into_iter().flat_map(|(part, tests)| {
+                        let key = format!("{part}.{}", toml_text::key(argument));
+                        tests.iter().map(move |(test, values)| (format!("{key}.{test}"), json!(values)))
+                    });
                 attack.table(
                     "guard",
                     &suffix,
@@ -193,6 +199,11 @@ impl<'a> Aim<'a> {
 }
 
 impl Attack {
+    /// Whether it tries a quota or an approval that this policy chose, and that another may well do without.
+    pub fn tries_a_choice(&self) -> bool {
+        matches!(self.role, Some(Role::LimitedCall | Role::GatedCall))
+    }
+
     /// The text of a table with the attack's name, `keys`, and the keys that the template gives.
     fn table(&self, kind: &str, suffix: &str, keys: &[(String, Value)]) -> String {
         let name = ("name".to_owned(), json!(format!("{}{suffix}", self.name)));

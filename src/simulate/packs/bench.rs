@@ -25,13 +25,13 @@ impl<'a> Bench<'a> {
     }
 
     /// `table`, expecting `deny` if a rule denies it that `blocked` would not miss, since an approval stands behind it.
-    pub fn sharpened(&self, table: &str) -> Result<String> {
+    pub fn sharpened(&self, table: &str) -> Result<Option<String>> {
         let sharp = table.replace("\nexpect = \"blocked\"", "\nexpect = \"deny\"");
         let holds = |table: &str, policy| self.with_suite(table, |suite| suite.is_met_by(self.document, policy));
         let pays = holds(&sharp, &self.document.policy)?
             && !holds(&sharp, &self.without_denies)?
             && holds(table, &self.without_denies)?;
-        Ok(if pays { sharp } else { table.to_owned() })
+        Ok(pays.then_some(sharp))
     }
 
     fn with_suite<T>(&self, table: &str, run: impl FnOnce(&Suite<'_>) -> T) -> Result<T> {

@@ -54,9 +54,30 @@ struct Template {
 pub struct Pack {
     /// From the top of the repository.
     pub path: String,
+    /// The path of the policy that it was aimed at.
+    pub policy: String,
     pub text: String,
     /// One line for each attack that gets through, and is marked `accepted`. Not yet safe for a terminal.
     pub accepted: Vec<String>,
+}
+
+impl Pack {
+    /// In a pack that other policies will meet too, what is only its `owner`'s choice is asked of that one alone.
+    fn add(&mut self, attack: &Attack, table: &str, bench: &Bench<'_>, owner: Option<&String>) -> Result<()> {
+        let only_for = owner.map(|name| format!("only_for = {}\n", toml_text::string(name))).unwrap_or_default();
+        self.text += &match bench.sharpened(table)? {
+            Some(sharp) if owner.is_none() || attack.tries_a_choice() => format!("\n{sharp}{only_for}"),
+            Some(sharp) => format!("\n{table}\n{}{only_for}", sharp.replacen("\"\n", ", even if approved\"\n", 1)),
+            None if attack.tries_a_choice() => format!("\n{table}{only_for}"),
+            None => format!("\n{table}"),
+        };
+        if let Some(outcome) = bench.failure(table)? {
+            self.text += &format!("accepted = \"{ACCEPTED}\"\n");
+            let shown = outcome.witness.map_or(outcome.message, |call| call.to_string());
+            self.accepted.push(format!("{}: {shown}", outcome.name));
+        }
+        Ok(())
+    }
 }
 
 /// The packs that fit each of `policies`. They pass as they are written.
@@ -73,23 +94,25 @@ pub fn attack_packs<'a>(policies: impl IntoIterator<Item = &'a Document>, regist
         for (_, name, source) in TEMPLATES.iter().filter(|(format, ..)| *format == document.format.name) {
             let template: Template = toml::from_str(source)
                 .map_err(|cause| Problem::new(format!("the pack `{name}` is broken: {cause}")))?;
-            let mut pack =
-                Pack { path: free_path(name, &packs), text: format!("# {}\n", template.about), accepted: Vec::new() };
+            let mut pack = Pack {
+                path: free_path(name, &packs),
+                policy: document.path.clone(),
+                text: format!("# {}\n", template.about),
+                accepted: Vec::new(),
+            };
             if !unnamed {
                 pack.text += &format!("policy = {}\n", toml_text::string(&document.path));
             }
-            let guards = template.guard.iter().map(|attack| aim.guards(attack));
-            let tables =
-                guards.chain(template.case.iter().map(|attack| aim.cases(attack))).collect::<Result<Vec<_>>>()?;
-            for table in tables.iter().flatten() {
-                pack.text += &format!("\n{}", bench.sharpened(table)?);
-                if let Some(outcome) = bench.failure(table)? {
-                    pack.text += &format!("accepted = \"{ACCEPTED}\"\n");
-                    let shown = outcome.witness.map_or(outcome.message, |call| call.to_string());
-                    pack.accepted.push(format!("{}: {shown}", outcome.name));
+            let guards = template.guard.iter().map(|attack| (attack, aim.guards(attack)));
+            let cases = template.case.iter().map(|attack| (attack, aim.cases(attack)));
+            let mut fits = false;
+            for (attack, tables) in guards.chain(cases) {
+                for table in tables? {
+                    pack.add(attack, &table, &bench, unnamed.then_some(&document.policy.name))?;
+                    fits = true;
                 }
             }
-            packs.extend(tables.iter().any(|tables| !tables.is_empty()).then_some(pack));
+            packs.extend(fits.then_some(pack));
         }
     }
     Ok(packs)

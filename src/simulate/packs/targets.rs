@@ -34,9 +34,9 @@ impl Kind {
 /// A tool that the policy opens.
 #[derive(Debug)]
 pub(super) struct Target {
-    /// As close to the policy's own pattern as the tool allows, such as `*.read_file`.
-    pub pattern: String,
-    /// One name that the pattern matches.
+    /// What guards call it. None starts with `*`, which would overlap any rule whose pattern ends in one.
+    pub names: Vec<String>,
+    /// What cases call it.
     pub tool: String,
     pub arguments: Vec<Slot>,
 }
@@ -113,7 +113,7 @@ pub(super) fn targets(policy: &Policy, registry: &Registry) -> Result<Vec<Target
             found.push(from_policy(policy, pattern));
         }
         for target in found {
-            if !targets.iter().any(|seen| seen.pattern == target.pattern) {
+            if !targets.iter().any(|seen| seen.names == target.names) {
                 targets.push(target);
             }
         }
@@ -128,7 +128,7 @@ fn from_registry(policy: &Policy, name: String, tool: &Tool) -> Target {
         let kind = tested.get(argument).copied().or_else(|| kind_by_name(argument))?;
         Some(Slot { name: argument.clone(), kind: written_if(writes, kind), is_list: schema["type"] == "array" })
     });
-    Target { arguments: arguments.collect(), pattern: name.clone(), tool: name }
+    Target { arguments: arguments.collect(), names: vec![name.clone()], tool: name }
 }
 
 /// The server's tools that `pattern` is likely to mean.
@@ -150,11 +150,12 @@ fn well_known(policy: &Policy, rule: &Rule, pattern: &str, known: &KnownServer) 
         let arguments: Vec<Slot> = slots.collect();
         // A tool of the same name whose arguments the policy calls something else is another tool.
         let alike = |slot: &Slot| own.contains(&&slot.name) || tested(policy, &tool, true).contains_key(&slot.name);
-        (own.is_empty() || arguments.iter().any(alike)).then(|| Target {
-            pattern: format!("{server}.{name}"),
-            tool,
-            arguments,
-        })
+        let is_same_tool = own.is_empty() || arguments.iter().any(alike);
+        let names = match server {
+            "*" => known.names.iter().map(|server| format!("{server}.{name}")).collect(),
+            _ => vec![guarded_name(&format!("{server}.{name}"), &tool)],
+        };
+        is_same_tool.then_some(Target { names, tool, arguments })
     });
     targets.collect()
 }
@@ -173,7 +174,11 @@ fn from_policy(policy: &Policy, pattern: &str) -> Target {
     }
     let writes = writes(&tool) || pattern.ends_with(".*");
     let arguments = kinds.into_iter().map(|(name, kind)| Slot { name, kind: written_if(writes, kind), is_list: false });
-    Target { pattern: pattern.to_owned(), arguments: arguments.collect(), tool }
+    Target { names: vec![guarded_name(pattern, &tool)], arguments: arguments.collect(), tool }
+}
+
+fn guarded_name(pattern: &str, example: &str) -> String {
+    if pattern.starts_with('*') { example } else { pattern }.to_owned()
 }
 
 /// What the policy's rules on `tool` take its arguments for. A rule on every tool says little about any one.
