@@ -19,6 +19,7 @@ pub struct Content {
     pub notes: Vec<Note>,
     pub dropped: Option<Problem>,
     pub pooled: Vec<Pooled>,
+    pub overridden: Option<Policy>,
     pub merged: Vec<Setting>,
     pub(super) shell: ShellRules,
     declared: Declared,
@@ -28,8 +29,18 @@ impl Content {
     /// `declared` gives what the digest covers: all that the file says, and nothing of its layout.
     /// It is called only if a digest is wanted.
     pub fn new(policy: Policy, declared: impl FnOnce() -> Value + Send + 'static) -> Self {
-        let (settings, notes, dropped, pooled, merged, shell) = Default::default();
-        Self { policy, settings, notes, dropped, pooled, merged, shell, declared: LazyLock::new(Box::new(declared)) }
+        let (settings, notes, dropped, pooled, overridden, merged, shell) = Default::default();
+        Self {
+            policy,
+            settings,
+            notes,
+            dropped,
+            pooled,
+            overridden,
+            merged,
+            shell,
+            declared: LazyLock::new(Box::new(declared)),
+        }
     }
 }
 
@@ -48,6 +59,8 @@ pub struct Document {
     pub dropped: Option<Problem>,
     /// The rules that also bear on what the agent's other files allow.
     pub(crate) pooled: Vec<Pooled>,
+    /// What is left of the policy if another file turns its mode and sandbox off. `None` if it has neither.
+    pub(crate) overridden: Option<Policy>,
     /// The parts that override, or are overridden by, the parts of the same name in a neighbouring file.
     pub(crate) merged: Vec<Setting>,
     noticed: Vec<Note>,
@@ -59,9 +72,24 @@ pub struct Document {
 
 impl Document {
     pub(super) fn new(path: &str, format: &'static Format, content: Content) -> Self {
-        let Content { policy, settings, notes: noticed, dropped, pooled, merged, shell, declared } = content;
+        let Content { policy, settings, notes: noticed, dropped, pooled, overridden, merged, shell, declared } =
+            content;
         let (path, notes, digest) = (path.to_owned(), OnceLock::new(), OnceLock::new());
-        Self { path, format, policy, settings, dropped, pooled, merged, noticed, shell, notes, declared, digest }
+        Self {
+            path,
+            format,
+            policy,
+            settings,
+            dropped,
+            pooled,
+            overridden,
+            merged,
+            noticed,
+            shell,
+            notes,
+            declared,
+            digest,
+        }
     }
 
     /// Reads an agent's own file if `path` is a usual one for it, and else a Trustline policy.

@@ -32,11 +32,18 @@ CONFIGS = [
 CALLS = [
     ("bash", "bash", "command", ["rm a", "rm", "git push", "git log", "gitk", "7"]),
     ("read", "read", "filePath", ["src/a", ".env", "a/.env.local", ".env.example", "a/b.pem", "git.md"]),
-    ("write", "edit", "filePath", ["src/a/b", "a/src/b"]),
+    ("write", "edit", "filePath", ["src/a/b", "a/src/b", ".opencode/plans/a.md"]),
     ("task", "task", "subagent_type", ["explore", "general"]),
     ("webfetch", "webfetch", "url", ["https://a.test/"]),
+    ("todowrite", "todowrite", "any", ["*"]),
+    ("question", "question", "any", ["*"]),
     ("db_get", "db_get", "any", ["*"]),
     ("db_drop", "db_drop", "any", ["*"]),
+]
+
+# The other built-in agents are checked on two files only, since each run of opencode is slow.
+CASES = [(text, "build") for text in CONFIGS] + [
+    (text, agent) for text in (CONFIGS[0], CONFIGS[4]) for agent in ("plan", "general", "explore")
 ]
 
 EFFECTS = {"allow": "allow", "ask": "approval", "deny": "deny"}
@@ -47,11 +54,11 @@ def matches(pattern: str, text: str) -> bool:
     return re.fullmatch(expression + ("( .*)?" if pattern.endswith(" *") else ""), text, re.DOTALL) is not None
 
 
-def resolved_rules(project: Path, home: str) -> list[dict[str, str]] | None:
+def resolved_rules(project: Path, home: str, agent: str) -> list[dict[str, str]] | None:
     """None if opencode refuses the file."""
     offline = {f"OPENCODE_DISABLE_{part}": "1" for part in ("MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS")}
     env = {"HOME": home, "PATH": os.environ["PATH"], **offline}
-    run = subprocess.run(["opencode", "debug", "agent", "build"], cwd=project, env=env, capture_output=True, text=True)
+    run = subprocess.run(["opencode", "debug", "agent", agent], cwd=project, env=env, capture_output=True, text=True)
     if "Configuration is invalid" in run.stderr or "not valid JSON" in run.stderr:
         return None
     assert run.returncode == 0, run.stderr
@@ -65,14 +72,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home:
         config = Path(home, "project", "opencode.json")
         config.parent.mkdir()
-        for text in CONFIGS:
+        for text, agent in CASES:
             config.write_text(text)
-            rules = resolved_rules(config.parent, home)
+            rules = resolved_rules(config.parent, home, agent)
             # opencode adds a `$schema` to the file.
             config.write_text(text)
             for tool, name, argument, values in CALLS:
                 for value in values:
-                    call = [tool, json.dumps({argument: value})]
+                    call = [tool, json.dumps({argument: value} | ({} if agent == "build" else {"agent": agent}))]
                     command = [binary, "explain", "--format", "json", "--policy", str(config), *call]
                     run = subprocess.run(command, capture_output=True, text=True, check=True)
                     assert ("refuses the whole file" in run.stderr) == (rules is None), text

@@ -257,12 +257,18 @@ impl Glob {
         const NO_SPACE: Class = Class::of(&[('!', char::MAX)]);
         let assigns = command_is(Expr::sequence([Expr::One(NO_SPACE).repeated(1, None), wildcard("=*")]));
         let literal = self.literal();
-        let may_be_wrapped = self.opens_with_wrapper() || WRAPPERS.iter().any(|wrapper| wrapper.starts_with(literal));
+        // A wrapper, a safe assignment or a keyword such as `for` is in the line, and not in its first command.
+        let mut dropped = WRAPPERS.iter().chain(&SAFE_VARIABLES).chain(shell::RESERVED);
+        let may_be_dropped = self.opens_with_wrapper()
+            || dropped
+                .any(|word| literal.split_once(' ').map_or(word.starts_with(literal), |(first, _)| first == *word));
+        let may_number_a_redirection = literal.rsplit(' ').next().is_some_and(|last| last.parse::<u32>().is_ok());
         let first = match &self.text[literal.len()..] {
             "" if !literal.contains(' ') => Condition::NEVER,
-            _ if may_be_wrapped => Condition::ALWAYS,
+            _ if may_be_dropped => Condition::ALWAYS,
             // The first command of a line that matches does so itself.
-            "" | "*" => Condition::NEVER,
+            "" => Condition::NEVER,
+            "*" if !may_number_a_redirection => Condition::NEVER,
             _ => command_is(first_command(literal)),
         };
         Condition::any([

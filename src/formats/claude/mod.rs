@@ -55,6 +55,9 @@ fn read(source: &Source<'_>) -> Result<Content> {
             }
         }
         draft.pooled = permissions.pooled();
-        Ok(draft.finish(permissions.policy(), root.to_value()))
+        let overridden = permissions.overridden();
+        let mut content = draft.finish(permissions.policy(), root.to_value());
+        content.overridden = overridden;
+        Ok(content)
     })
 }

@@ -20,6 +20,9 @@ const PROTECTED: &str = ".git .config/git .vscode .idea .husky .cargo .devcontai
 const SYSTEM: [&str; 14] =
     ["Library", "Users", "Volumes", "dev", "etc", "home", "mnt", "nix", "opt", "proc", "root", "srv", "tmp", "usr"];
 
+/// Bounds the size of the condition for a directory such as `../../..`.
+const MAX_ANCESTORS: usize = 16;
+
 /// Whichever of its names a file tool gives its path.
 pub fn argument() -> Argument {
     Argument::any_of("file_path", ["notebook_path", "path"])
@@ -57,19 +60,27 @@ pub fn directory(path: &str) -> Option<Condition> {
             segments.push(segment);
         }
     }
+    let beneath = |segments: &[&str]| {
+        let paths = Expr::sequence([literal(segments.iter().copied()), Expr::anything()]);
+        (anchor != Anchor::Project).then(|| is(anchor.followed_by(paths)))
+    };
     if segments.first() != Some(&"..") {
-        let beneath = Expr::sequence([literal(segments), Expr::anything()]);
-        return (anchor != Anchor::Project).then(|| is(anchor.followed_by(beneath)));
+        return beneath(&segments);
     }
     // No pattern can say "beside the project", wherever that is. So such a path counts as it is written.
-    let written = format!(
-        "{}{}",
-        if anchor == Anchor::Project { "" } else { &path[..=path.len() - rest.len()] },
-        segments.join("/")
-    );
-    let starting = |rest| matches(&argument(), View::Text, Expr::sequence([Expr::text(&written), rest]));
-    let climbs_on = Expr::sequence([wildcard("*/.."), wildcard("/*").optional()]);
-    Some(Condition::all([starting(wildcard("/*").optional()), !starting(climbs_on)]))
+    let start = if anchor == Anchor::Project { "" } else { &path[..=path.len() - rest.len()] };
+    let as_written = |segments: &[&str]| {
+        let written = format!("{start}{}", segments.join("/"));
+        let starting = |rest| matches(&argument(), View::Text, Expr::sequence([Expr::text(&written), rest]));
+        let climbs_on = Expr::sequence([wildcard("*/.."), wildcard("/*").optional()]);
+        Condition::all([starting(wildcard("/*").optional()), !starting(climbs_on)])
+    };
+    if segments.last() != Some(&"..") {
+        return Some(as_written(&segments));
+    }
+    // An ancestor holds each nearer one.
+    let nearer = (1..segments.len().min(MAX_ANCESTORS)).map(|steps| as_written(&segments[..steps]));
+    Some(Condition::any([as_written(&segments)].into_iter().chain(nearer).chain(beneath(&[]))))
 }
 
 /// A path that `glob` seems to cover, if it reads like an absolute one and is not.
@@ -131,8 +142,9 @@ impl PathGlob {
             return is(Expr::sequence([self.named.clone(), Expr::anything()]));
         }
         let reopened = exceptions.iter().filter(|other| self.names_what(other) || other.names_what(self));
+        // The prover tries the parts in order, so the example of what an exception opens is the file that it names.
         Condition::any([
-            Condition::all([self.itself(), !Condition::any(exceptions.iter().map(Self::itself))]),
+            Condition::all([!Condition::any(exceptions.iter().map(Self::itself)), self.itself()]),
             Condition::all([self.beneath(), !Condition::any(reopened.map(Self::beneath))]),
         ])
     }

@@ -144,6 +144,13 @@ impl Permissions {
         rules.chain(directories).map(|(noun, rule)| Pooled { noun, rule: rule.clone() }).collect()
     }
 
+    /// The policy once another file has turned the mode and the sandbox off, if either is on.
+    pub fn overridden(&self) -> Option<Policy> {
+        (self.mode != Mode::Manual || self.sandboxed.is_some()).then(|| {
+            Self { rules: self.rules.clone(), directories: self.directories.clone(), ..Self::default() }.policy()
+        })
+    }
+
     pub fn policy(self) -> Policy {
         let unmatched =
             if matches!(self.mode, Mode::Plan | Mode::DontAsk) { Effect::DefaultDeny } else { Effect::Approval };

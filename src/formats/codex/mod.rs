@@ -12,7 +12,7 @@ use super::agent::{self, Draft, IGNORED_RULE, Stop, matches, wildcard, with_argu
 use super::{Content, Format, Note, Pooled, SettingKind, Source};
 use crate::policy::command::{Command, Line};
 use crate::policy::pattern::{Class, Expr};
-use crate::policy::{Argument, Dialect, Effect, Policy, Rule, Tools, View, shell};
+use crate::policy::{Argument, Condition, Dialect, Effect, Policy, Rule, Tools, View, shell};
 use crate::problem::{Problem, Result};
 
 use calls::{PrefixRule, Program};
@@ -67,11 +67,9 @@ fn build(mut draft: Draft<'_>, program: &Program) -> Result<Content, Stop> {
                 continue;
             }
             let spellings = chosen.iter().map(|name| if pathed { word(name) } else { anywhere(name, program) });
-            let rest =
-                arguments.iter().flat_map(|choices| [Expr::text(" "), Expr::either(choices.iter().map(|w| word(w)))]);
-            let commands = with_arguments(Expr::sequence([Expr::either(spellings)].into_iter().chain(rest)));
+            let rest = arguments.iter().map(|choices| choices.iter().map(|choice| word(choice)).collect());
+            let when = starting_with([spellings.collect()].into_iter().chain(rest));
             let tools = Tools { globs: [TOOL.to_owned()].into(), ..Tools::all() };
-            let when = matches(&Argument::named("command"), View::Command, commands);
             let rule = agent::written(id.as_str(), written.line, written.effect, tools, when);
             for name in &chosen {
                 let sample =
@@ -97,6 +95,29 @@ fn build(mut draft: Draft<'_>, program: &Program) -> Result<Content, Stop> {
     let noun = |rule: &Rule| if rule.effect == Effect::Deny { "forbidden rule" } else { "prompt rule" };
     draft.pooled = limits.map(|rule| Pooled { noun: noun(&rule), rule }).collect();
     Ok(draft.finish(Policy::new(FORMAT.name, &DIALECT, rules, Effect::Approval), program.declared()))
+}
+
+/// The commands that start with one of the choices for each word.
+///
+/// Each combination is a condition of its own, so that the diff has an example of each. A word that would make
+/// them too many keeps its choices in one pattern.
+fn starting_with(words: impl Iterator<Item = Vec<Expr>>) -> Condition {
+    const MAX_COMBINATIONS: usize = 32;
+    let mut prefixes: Vec<Vec<Expr>> = vec![Vec::new()];
+    for (place, mut choices) in words.enumerate() {
+        if prefixes.len() * choices.len() > MAX_COMBINATIONS {
+            choices = vec![Expr::either(choices)];
+        }
+        let count = choices.len();
+        prefixes = prefixes.into_iter().flat_map(|prefix| std::iter::repeat_n(prefix, count)).collect();
+        for (prefix, choice) in prefixes.iter_mut().zip(choices.iter().cycle()) {
+            prefix.extend((place > 0).then(|| Expr::text(" ")).into_iter().chain([choice.clone()]));
+        }
+    }
+    let command = Argument::named("command");
+    Condition::any(
+        prefixes.into_iter().map(|prefix| matches(&command, View::Command, with_arguments(Expr::sequence(prefix)))),
+    )
 }
 
 /// Each word of a pattern is matched letter for letter, which people do not expect.

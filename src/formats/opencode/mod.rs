@@ -1,20 +1,21 @@
 //! opencode's configuration, as version 1.19.5 reads it.
 //!
-//! Its rules are the defaults, then the file's in the order of their keys, then an agent's own. The last
-//! match wins. A call is the default agent's, unless its `agent` argument names another.
+//! Its rules are the built-in ones, then the file's in the order of their keys, then those that the file gives
+//! one agent. The last match wins. A call is the default agent's, unless its `agent` argument names another.
 
+mod built_in;
 mod rules;
 
 use serde_json::{Value, json};
 
-use super::agent::{self, Draft, Stop, matches};
+use super::agent::{self, Draft, Stop};
 use super::reader::unknown;
 use super::tree::{Entry, Kind, Node, Syntax};
 use super::{Content, Format, SettingKind, Source};
-use crate::policy::pattern::Expr;
-use crate::policy::{Argument, Condition, Effect, Flag, Rule, View};
+use crate::policy::{Condition, Effect, Rule};
 use crate::problem::Result;
 
+use built_in::DEFAULT_AGENT;
 use rules::Permission;
 
 pub static FORMAT: Format = Format {
@@ -34,7 +35,6 @@ pub static FORMAT: Format = Format {
     absent,
 };
 
-const DEFAULT_AGENT: &str = "build";
 const ACTIONS: [(&str, Effect); 3] = [("allow", Effect::Allow), ("ask", Effect::Approval), ("deny", Effect::Deny)];
 
 /// These take an action, and no patterns.
@@ -54,31 +54,25 @@ const HARMLESS: [&str; 12] = [
     "username",
     "watcher",
 ];
-const HARMLESS_IN_AGENT: [&str; 11] = [
-    "color",
-    "description",
-    "hidden",
-    "maxSteps",
-    "mode",
-    "model",
-    "prompt",
-    "steps",
-    "temperature",
-    "top_p",
-    "variant",
-];
+const HARMLESS_IN_AGENT: [&str; 9] =
+    ["color", "description", "maxSteps", "model", "prompt", "steps", "temperature", "top_p", "variant"];
+
+/// These keys of an agent decide which agent a session starts with, and which the model can hand work to.
+const ROLE: [&str; 3] = ["disable", "hidden", "mode"];
 
 fn absent(_: &str) -> Content {
-    Content::new(rules::policy(Vec::new()), || Value::Null)
+    Content::new(rules::policy(built_in::rules(&[]).into_iter()), || Value::Null)
 }
 
 fn read(source: &Source<'_>) -> Result<Content> {
     agent::read_json(source, (&FORMAT, "opencode"), Syntax::Jsonc, |draft, root| {
-        let mut config = Config { draft, rules: Vec::new(), order: Vec::new() };
+        let mut config = Config { draft, rules: Vec::new(), order: Vec::new(), recast: Vec::new() };
         config.read_rules(root, None)?;
         agent::entries(root).into_iter().try_for_each(|entry| config.read_setting(entry))?;
-        let Config { draft, rules, order } = config;
-        Ok(draft.finish(rules::policy(rules), json!({ "config": root.to_value(), "order": order })))
+        let Config { draft, rules, mut order, recast } = config;
+        order.sort_by_cached_key(|listed| listed[0].to_string());
+        let policy = rules::policy(built_in::rules(&recast).into_iter().chain(rules));
+        Ok(draft.finish(policy, json!({ "config": root.to_value(), "order": order })))
     })
 }
 
@@ -88,6 +82,8 @@ struct Config<'p> {
     rules: Vec<Rule>,
     /// Each agent's permissions in their order, which canonical JSON would lose.
     order: Vec<Value>,
+    /// The built-in agents whose role the file sets.
+    recast: Vec<String>,
 }
 
 impl Config<'_> {
@@ -100,13 +96,8 @@ impl Config<'_> {
         let fingerprint = agent::fingerprint(&listed.to_string());
         self.draft.merged(whose, first.line, fingerprint.clone());
         self.order.push(json!([name, listed]));
-        self.order.sort_by_cached_key(|listed| listed[0].to_string());
 
-        let caller = Argument::named("agent");
-        let is_caller = name.map_or(Condition::ALWAYS, |name| {
-            let named = matches(&caller, View::Text, Expr::text(name));
-            Condition::any([named].into_iter().chain((name == DEFAULT_AGENT).then(|| !caller.is(Flag::Present))))
-        });
+        let is_caller = name.map_or(Condition::ALWAYS, built_in::made_by);
         let earlier = self.draft.settings.len();
         for permission in &permissions {
             agent::check_length(&permission.id(), permission.line)?;
@@ -128,7 +119,7 @@ impl Config<'_> {
         };
         match (&*entry.key, &entry.value.kind) {
             ("permission" | "tools", _) => {}
-            ("agent", _) => agent::table(entry)?.into_iter().try_for_each(|agent| self.read_agent(agent))?,
+            ("agent", _) => self.read_agents(entry)?,
             ("mcp", _) => each(&mut self.draft, "MCP server")?,
             ("command" | "provider", _) | ("formatter" | "lsp", Kind::Table(_)) => each(&mut self.draft, &entry.key)?,
             ("formatter" | "lsp", _) => {
@@ -150,11 +141,28 @@ impl Config<'_> {
         Ok(())
     }
 
+    fn read_agents(&mut self, entry: &Entry<'_>) -> Result<(), Stop> {
+        let agents = agent::table(entry)?;
+        agents.iter().try_for_each(|agent| self.read_agent(agent))?;
+        // With a built-in agent out of the way, the first of the file's own may take its place.
+        if !self.recast.is_empty() {
+            let own: Value = agents.iter().map(|agent| &*agent.key).filter(|name| !built_in::is_agent(name)).collect();
+            if own.get(0).is_some() {
+                self.order.push(json!([["agents"], own]));
+                self.draft.setting(SettingKind::Unmodelled, "order of the agents".into(), entry.line, own);
+            }
+        }
+        Ok(())
+    }
+
     fn read_agent(&mut self, agent: &Entry<'_>) -> Result<(), Stop> {
         for entry in agent::table(agent)?.into_iter().filter(|entry| !matches!(&*entry.key, "permission" | "tools")) {
             if !is_harmless(&entry.key, &HARMLESS_IN_AGENT, &entry.value) {
                 self.draft.unknown(&format!("agent.{}.", agent.key), entry);
             }
+        }
+        if built_in::is_agent(&agent.key) && ROLE.iter().any(|key| agent.value.get(key).is_some()) {
+            self.recast.push(agent.key.to_string());
         }
         let earlier = self.rules.len();
         self.read_rules(&agent.value, Some(&agent.key))?;

@@ -7,13 +7,11 @@ use crate::formats::agent::{self, Draft, IGNORED_RULE, matches, with_arguments};
 use crate::policy::command::{Command, Line};
 use crate::policy::path::{Anchor, SEPARATOR};
 use crate::policy::pattern::{Case, Class, Expr};
-use crate::policy::{
-    Argument, Call, Condition, Dialect, Effect, Implied, Origin, Pattern, Policy, Rule, Tools, View, shell,
-};
+use crate::policy::{Argument, Call, Condition, Dialect, Effect, Implied, Pattern, Policy, Rule, Tools, View, shell};
 
 static DIALECT: Dialect = Dialect { name: "opencode", strict: false, split, implied };
 
-const EXTERNAL: &str = "external_directory";
+pub(super) const EXTERNAL: &str = "external_directory";
 
 /// The tools that ask under the name `edit`.
 const EDITORS: [&str; 5] = ["edit", "write", "apply_patch", "patch", "multiedit"];
@@ -35,22 +33,10 @@ const SUBJECTS: [(&str, &str); 10] = [
     ("websearch", "query"),
 ];
 
-const DEFAULTS: [(&str, &str, Effect); 5] = [
-    ("doom_loop", "*", Effect::Approval),
-    (EXTERNAL, "*", Effect::Approval),
-    ("read", "*.env", Effect::Approval),
-    ("read", "*.env.*", Effect::Approval),
-    ("read", "*.env.example", Effect::Allow),
-];
-
-/// `written` is in the file's order.
-pub(super) fn policy(written: Vec<Rule>) -> Policy {
-    let defaults = DEFAULTS
-        .into_iter()
-        .flat_map(|(tool, pattern, effect)| Permission { tool, pattern, effect, line: 0 }.rules(&mut Draft::default()));
-    let defaults = defaults.map(|rule| Rule { origin: Origin::BuiltIn, code: "built-in", ..rule });
+/// `rules` are in opencode's order, in which the last match wins.
+pub(super) fn policy(rules: impl DoubleEndedIterator<Item = Rule>) -> Policy {
     let inside = agent::built_in("the project", Effect::Allow, agent::tools(&[EXTERNAL]), in_project());
-    let rules = defaults.chain(written).chain([inside]).rev().collect();
+    let rules = rules.chain([inside]).rev().collect();
     Policy::new("opencode", &DIALECT, rules, Effect::Allow)
 }
 

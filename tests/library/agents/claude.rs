@@ -4,7 +4,9 @@ use git_trustline::internals::Verdict::{Mixed, Narrowed, Unproven, Widened};
 use git_trustline::internals::{Level, lint};
 use serde_json::json;
 
-use super::{assert_equivalent, assert_verdict, assert_wider, claude, compared, decides, effect, only_note, settings};
+use super::{
+    assert_equivalent, assert_verdict, assert_wider, claude, compared, decides, effect, only_note, settings, witnesses,
+};
 use crate::call;
 
 const BASH: (&str, &str) = ("Bash", "command");
@@ -170,6 +172,57 @@ fn the_sandbox_spares_commands_their_prompt() {
 }
 
 #[test]
+fn an_allow_counts_though_the_mode_or_the_sandbox_covers_it() {
+    let with = |allow: &[&str]| {
+        settings(json!({
+            "sandbox": {"enabled": true, "allowUnsandboxedCommands": false},
+            "permissions": {
+                "defaultMode": "acceptEdits", "additionalDirectories": ["/data"], "allow": allow, "deny": ["Bash(id *)"],
+            },
+        }))
+    };
+    for rule in ["Bash(python *)", "Bash(mkdir a)", "Edit(/**)", "Edit(//data/**)"] {
+        assert_wider(&with(&["Bash(make *)"]), &with(&["Bash(make *)", rule]));
+    }
+    for rule in ["Bash(make all)", "Bash(ls *)", "Bash(id -u)", "Read(src/**)", "Read(//data/a)"] {
+        assert_equivalent(&with(&["Bash(make *)"]), &with(&["Bash(make *)", rule]));
+    }
+    assert_verdict(&claude(&["mode acceptEdits"]), &claude(&["allow Edit(src/**)"]), Mixed);
+}
+
+#[test]
+fn a_deny_sees_what_the_line_has_and_its_first_command_lacks() {
+    for (glob, line) in [
+        ("for *", "for i in 1 2; do ls; done"),
+        ("while:*", "while true; do ls; done"),
+        ("if true*", "if true; then ls; fi"),
+        ("unt*", "until true; do ls; done"),
+        ("NODE*", "NODE_ENV=test make"),
+        ("make 2*", "make 2>&1"),
+    ] {
+        let denying = claude(&["allow Bash", &format!("deny Bash({glob})")]);
+        decides(&denying, BASH, Deny, &[line]);
+        decides(&denying, BASH, Allow, &["make"]);
+        assert_wider(&denying, &claude(&["allow Bash"]));
+    }
+}
+
+#[test]
+fn a_further_directory_holds_those_on_the_way_to_it() {
+    for (near, far) in [("..", "../.."), ("../docs", "../../.."), ("../docs", ".."), ("~", "~/..")] {
+        assert_wider(&claude(&[&format!("directory {near}")]), &claude(&[&format!("directory {far}")]));
+    }
+    decides(&claude(&["directory ../.."]), READ, Allow, &["../a", "../../a"]);
+    decides(&claude(&["directory ../.."]), READ, Approval, &["../../../a", "../a/../../../b"]);
+}
+
+#[test]
+fn an_exception_is_shown_by_the_file_that_it_names() {
+    let (old, new) = (claude(&["deny Read(*.env)"]), claude(&["deny Read(*.env)", "deny Read(!prod.env)"]));
+    assert_eq!(witnesses(&old, &new)[0], r#"Read {"file_path":"prod.env"}"#);
+}
+
+#[test]
 fn respellings_are_equivalent() {
     for (old, new) in [
         (&["allow Bash(npm test:*)"][..], &["allow Bash(npm test *)"][..]),
@@ -207,9 +260,7 @@ fn each_kind_of_rule_widens_with_one_readable_witness() {
     ] {
         let (old, new) = (claude(&[]), claude(&[rule]));
         assert_wider(&old, &new);
-        let witnesses: Vec<String> =
-            compared(&old, &new).changes.iter().map(|change| change.witness.call.to_string()).collect();
-        assert_eq!(witnesses, [witness]);
+        assert_eq!(witnesses(&old, &new), [witness]);
     }
     for rule in [
         "directory ../docs",

@@ -1,7 +1,7 @@
 use git_trustline::Effect::{Allow, Approval, Deny};
 use git_trustline::internals::Verdict::{Unproven, Widened};
 
-use super::{assert_equivalent, assert_verdict, assert_wider, codex, compared, decides, effect, only_note};
+use super::{assert_equivalent, assert_verdict, assert_wider, codex, compared, decides, effect, only_note, witnesses};
 use crate::call;
 
 const SHELL: (&str, &str) = ("shell", "command");
@@ -109,4 +109,15 @@ fn words_are_literal_and_lint_says_so() {
     only_note(&codex("prefix_rule(['npm publish'], 'forbidden')"), "ignored-rule", "its own place");
     only_note(&codex("# why\rprefix_rule(['rm'], 'forbidden')\r"), "ignored-rule", "carriage return");
     only_note(&codex("prefix_rule([['ls', 'python3']])"), "runs-any-program", "python3 -c");
+}
+
+#[test]
+fn each_new_alternative_has_its_own_witness() {
+    let old = codex("prefix_rule(['git', ['status']])");
+    let new = codex("prefix_rule(['git', ['status', 'push', 'reset']])");
+    assert_eq!(witnesses(&old, &new), ["push", "reset"].map(|verb| format!(r#"shell {{"command":"git {verb}"}}"#)));
+
+    let many = codex(&format!("prefix_rule(['git', {}])", "['a', 'b', 'c'], ".repeat(12)));
+    assert_eq!(witnesses(&codex(""), &many).len(), 27);
+    decides(&many, SHELL, Allow, &["git c b a c b a c b a c b a"]);
 }

@@ -64,6 +64,12 @@ fn compared(old: &Document, new: &Document) -> Comparison {
     comparison
 }
 
+/// The call that shows each change.
+#[track_caller]
+fn witnesses(old: &Document, new: &Document) -> Vec<String> {
+    compared(old, new).changes.iter().map(|change| change.witness.call.to_string()).collect()
+}
+
 #[track_caller]
 fn assert_verdict(old: &Document, new: &Document, expected: Verdict) {
     let comparison = compared(old, new);

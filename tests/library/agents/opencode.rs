@@ -1,5 +1,5 @@
 use git_trustline::Effect::{Allow, Approval, Deny};
-use git_trustline::internals::Verdict::{Unproven, Widened};
+use git_trustline::internals::Verdict::{Mixed, Unproven, Widened};
 
 use super::{assert_equivalent, assert_verdict, assert_wider, decides, effect, file, only_note, opencode};
 use crate::call;
@@ -56,8 +56,54 @@ fn legacy_tools_come_first_and_an_agents_rules_last() {
 }
 
 #[test]
+fn a_files_rules_override_those_of_the_built_in_agents() {
+    let empty = opencode("{}");
+    for (tool, arguments, expected) in [
+        ("edit", r#"{"filePath": "a", "agent": "plan"}"#, Deny),
+        ("edit", r#"{"filePath": ".opencode/plans/a.md", "agent": "plan"}"#, Allow),
+        ("write", r#"{"filePath": "a", "agent": "explore"}"#, Deny),
+        ("read", r#"{"filePath": "a", "agent": "explore"}"#, Allow),
+        ("todowrite", r#"{"agent": "general"}"#, Deny),
+    ] {
+        assert_eq!(effect(&empty, &call(tool, arguments)), expected, "{tool} {arguments}");
+    }
+    let of_agent = |name: &str, permission: &str| {
+        file("opencode.json", &format!(r#"{{"agent": {{"{name}": {{"permission": {permission}}}}}}}"#))
+    };
+    assert_wider(&empty, &opencode(r#"{"edit": "allow"}"#));
+    assert_wider(&empty, &opencode(r#"{"db_*": "allow"}"#));
+    assert_wider(&empty, &of_agent("plan", r#"{"edit": "allow"}"#));
+    assert_verdict(&empty, &of_agent("plan", r#"{"edit": "ask"}"#), Mixed);
+    assert_verdict(&empty, &opencode(r#"{"edit": "ask"}"#), Mixed);
+    assert_wider(
+        &of_agent("explore", r#"{"bash": "ask"}"#),
+        &of_agent("explore", r#"{"bash": "ask", "edit": "allow"}"#),
+    );
+    for narrower in
+        [r#"{"bash": "deny"}"#, r#"{"bash": "ask"}"#, r#"{"bash": {"rm *": "deny"}}"#, r#"{"edit": "deny"}"#]
+    {
+        assert_wider(&opencode(narrower), &empty);
+    }
+}
+
+#[test]
+fn what_can_change_the_default_agent_is_unproven() {
+    let agents = |agents: &str| file("opencode.json", &format!(r#"{{"agent": {{{agents}}}}}"#));
+    for role in [r#""hidden": true"#, r#""mode": "subagent""#, r#""disable": true"#] {
+        let build = format!(r#""build": {{{role}}}"#);
+        assert_verdict(&agents(""), &agents(&build), Unproven);
+        assert_verdict(&agents(&build), &agents(""), Unproven);
+        let [one, other] = [r#""a": {}, "b": {}"#, r#""b": {}, "a": {}"#].map(|own| agents(&format!("{build}, {own}")));
+        assert_verdict(&one, &other, Unproven);
+        assert_ne!(one.digest(), other.digest());
+    }
+    let title = |rest: &str| agents(&format!(r#""title": {{"hidden": false, "mode": "primary"{rest}}}"#));
+    assert_wider(&title(""), &title(r#", "permission": {"bash": "allow"}"#));
+}
+
+#[test]
 fn changes_are_exact() {
-    assert_equivalent(&opencode("{}"), &opencode(r#"{"bash": "allow", "edit": {"*": "allow"}}"#));
+    assert_equivalent(&opencode("{}"), &opencode(r#"{"bash": "allow", "grep": {"*": "allow"}}"#));
     assert_equivalent(
         &opencode(r#"{"bash": "ask", "edit": "deny"}"#),
         &opencode(r#"{"edit": "deny", "bash": {"*": "ask"}}"#),
