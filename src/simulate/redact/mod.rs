@@ -3,9 +3,13 @@
 //! A secret is known by its name ([`names`]), by the text that introduces it ([`pairs`]) or by its own
 //! shape ([`shapes`]). Everything else stays, since an audit is only useful if it shows what was asked.
 
+mod code;
+mod commands;
 mod escapes;
+mod extent;
 mod names;
 mod pairs;
+mod pem;
 mod shapes;
 #[cfg(test)]
 mod tests;
@@ -129,16 +133,19 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn envelope(&mut self, value: &mut Value, own_keys: &[&str]) {
         match value {
-            Value::Object(object) => self.object(object, own_keys),
+            Value::Object(object) => self.object(object, own_keys, Secrecy::Public),
             _ => self.value(value, Secrecy::Public),
         }
     }
 
     fn value(&mut self, value: &mut Value, secrecy: Secrecy) {
         match (&mut *value, secrecy) {
-            (Value::Null | Value::Bool(_), Secrecy::Public | Secrecy::Ambiguous | Secrecy::Secret) => {}
-            (_, Secrecy::Secret | Secrecy::Listed) => self.hide(value),
-            (Value::String(text), Secrecy::Ambiguous) if !names::is_plain(text) => self.hide(value),
+            (_, Secrecy::Listed) => self.hide(value),
+            (Value::Null | Value::Bool(_), _) => {}
+            (_, Secrecy::Secret) => self.hide(value),
+            (Value::String(text), Secrecy::Ambiguous | Secrecy::Counted) if !names::is_plain(text, secrecy) => {
+                self.hide(value)
+            }
             (Value::String(text), _) => {
                 if let Cow::Owned(clean) = self.text(text) {
                     *text = clean;
@@ -150,7 +157,7 @@ impl Walk<'_> {
                 }
             }
             (Value::Array(items), _) => self.list(items, secrecy),
-            (Value::Object(object), _) => self.object(object, &[]),
+            (Value::Object(object), _) => self.object(object, &[], secrecy),
         }
     }
 
@@ -163,18 +170,28 @@ impl Walk<'_> {
         }
     }
 
+    /// The caller chooses what it calls a password, so of one that could be its command only the random parts count.
     fn remember(&mut self, secret: &str) {
-        if secret.len() >= SHORTEST_ECHO && self.hidden.len() < MOST_ECHOES {
+        let room = MOST_ECHOES - self.hidden.len();
+        if secret.len() < SHORTEST_ECHO || room == 0 {
+            return;
+        }
+        if commands::could_act(secret) {
+            let parts = secret.split(|c: char| !c.is_ascii_alphanumeric() && !"-_+".contains(c));
+            let random = parts.filter(|part| part.len() >= SHORTEST_ECHO && names::is_opaque(part));
+            self.hidden.extend(random.take(room).map(str::to_owned));
+        } else {
             self.hidden.push(secret.to_owned());
         }
     }
 
-    fn object(&mut self, object: &mut Map<String, Value>, own_keys: &[&str]) {
+    /// `outer` is what the object's own name says.
+    fn object(&mut self, object: &mut Map<String, Value>, own_keys: &[&str], outer: Secrecy) {
         let mut renamed = Vec::new();
         let has_value = object.len() > 1 && object.keys().any(|key| names::holds_a_value(key));
         let named = has_value.then(|| {
             let labels = object.iter().filter(|(key, _)| names::holds_a_name(key)).filter_map(|(_, v)| v.as_str());
-            labels.map(|label| self.names.secrecy(label)).find(|secrecy| *secrecy != Secrecy::Public)
+            labels.map(|label| self.names.of_key(label)).find(|secrecy| *secrecy != Secrecy::Public)
         });
         for (key, value) in object.iter_mut() {
             if own_keys.contains(&key.as_str()) {
@@ -182,7 +199,11 @@ impl Walk<'_> {
                 continue;
             }
             let secrecy = named.flatten().filter(|_| names::holds_a_value(key));
-            self.value(value, secrecy.unwrap_or_else(|| self.names.secrecy(key)));
+            let secrecy = match secrecy.unwrap_or_else(|| self.names.of_key(key)) {
+                Secrecy::Public if inherits(outer, key, value) => outer,
+                own => own,
+            };
+            self.value(value, secrecy);
             if let Cow::Owned(clean) = self.text(key) {
                 renamed.push((key.clone(), clean));
             }
@@ -196,8 +217,9 @@ impl Walk<'_> {
         for at in 0..items.len() {
             let (before, item) = (&items[..at], &items[at]);
             let text = item.as_str().unwrap_or_default();
-            let hidden = in_private_key || (item.is_string() || item.is_number()) && self.introduces(before, item);
-            in_private_key = shapes::opens_private_key(text) || (in_private_key && !text.contains("-----END "));
+            let hidden = (in_private_key && pem::continues(text))
+                || (item.is_string() || item.is_number()) && self.introduces(before, item);
+            in_private_key = pem::opens(text) || (in_private_key && !text.contains("-----END "));
             if let Value::Array(pair) = &mut items[at]
                 && let [Value::String(name), value] = pair.as_mut_slice()
                 && let named @ (Secrecy::Secret | Secrecy::Listed) = self.names.secrecy(name)
@@ -276,6 +298,12 @@ impl Walk<'_> {
         self.changed |= inner.changed;
         inner.changed.then(|| value.to_string())
     }
+}
+
+/// Whether a member is as secret as its object: `gh` in `access_tokens` is, and `user` in `auth` is not.
+fn inherits(outer: Secrecy, key: &str, value: &Value) -> bool {
+    let fits = |text: &str| !text.contains(' ') && (outer == Secrecy::Counted || names::looks_generated(text));
+    outer != Secrecy::Public && value.as_str().is_none_or(|text| fits(text) && !names::is_fact(key))
 }
 
 /// `text` with each of `secrets` replaced, if it holds any.

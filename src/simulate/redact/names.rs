@@ -6,8 +6,10 @@ use smallvec::SmallVec;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Secrecy {
     Public,
-    /// `pwd` and `tokens` are as often a directory or a count as a secret.
+    /// `pwd` and `auth` are as often a directory or a setting as a secret.
     Ambiguous,
+    /// `tokens` and `token_value` are as often a count, of any size.
+    Counted,
     Secret,
     /// Named by the policy, which may hide values of any type.
     Listed,
@@ -44,6 +46,13 @@ const FACTS: &[&str] = &[
 const UNITS: &[&str] = &[
     "bos", "budget", "cached", "completion", "eos", "input", "max", "min", "num", "output", "pad", "progress", "prompt",
     "reasoning", "special", "stop", "total",
+];
+
+/// A last part that makes a dotted name a source file or a host: `token.rs`, `secrets.example.test`.
+#[rustfmt::skip]
+const PLACES: &[&str] = &[
+    "c", "cc", "com", "cpp", "cs", "css", "go", "h", "html", "io", "java", "js", "jsx", "kt", "md", "net", "org", "php",
+    "py", "rb", "rs", "sh", "swift", "test", "ts", "tsx",
 ];
 
 /// No name of a secret is longer, and a longer word is not worth splitting.
@@ -101,7 +110,17 @@ impl Names {
         Self { listed: listed.into_iter().map(|name| folded(name.as_ref()).collect()).collect() }
     }
 
+    /// What `name` says where it is surely the name of a value: as a key, a flag or before `=`.
+    pub fn of_key(&self, name: &str) -> Secrecy {
+        self.judge(name, true)
+    }
+
+    /// What `name` says where it may as well be a file or a host, as `credentials.json` may.
     pub fn secrecy(&self, name: &str) -> Secrecy {
+        self.judge(name, false)
+    }
+
+    fn judge(&self, name: &str, is_key: bool) -> Secrecy {
         let last_part = &name[name.bytes().rposition(|byte| byte == b'.').map_or(0, |dot| dot + 1)..];
         let is_listed = |name: &str| self.listed.iter().any(|listed| folded(name).eq(listed.chars()));
         if is_listed(name) || (last_part.len() < name.len() && is_listed(last_part)) {
@@ -118,7 +137,9 @@ impl Names {
             };
         };
         // `token.rs` and `secrets.example.test` are places, where `db.password` is a setting.
-        let is_place = last_part.len() < name.len() && last - at >= Words::of(last_part).ends.len().max(1);
+        let is_place = last_part.len() < name.len()
+            && last - at >= Words::of(last_part).ends.len().max(1)
+            && (!is_key || PLACES.contains(&last_part));
         // Vault's secret id and AWS's access key id are halves of a credential.
         let is_half = matches!(stem, "secret" | "accesskey") && words.is_one_of(last, &["id"]);
         let is_fact = at < last && words.is_one_of(last, FACTS) && !is_half;
@@ -126,7 +147,7 @@ impl Names {
         if is_place || is_fact || is_unit {
             Secrecy::Public
         } else if stem == "token" && (plural || at < last) {
-            Secrecy::Ambiguous
+            Secrecy::Counted
         } else {
             Secrecy::Secret
         }
@@ -158,11 +179,41 @@ pub(super) fn looks_generated(word: &str) -> bool {
     })
 }
 
-/// Whether the value of an [`Secrecy::Ambiguous`] name starts as a count, a path or a setting does.
-pub(super) fn is_plain(value: &str) -> bool {
-    let word = value.bytes().take(24).take_while(u8::is_ascii_alphanumeric).count();
-    value.starts_with(['/', '~'])
+/// Whether a word is surely not written: stricter than [`looks_generated`], which `python3` and `backup2024` pass.
+pub(super) fn is_opaque(word: &str) -> bool {
+    word.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()).any(|run| {
+        let changes = run.windows(2).filter(|pair| {
+            pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
+                || (pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
+        });
+        let (changes, has_digit) = (changes.count(), run.iter().any(u8::is_ascii_digit));
+        (has_digit && (run.len() >= 16 || (run.len() >= 8 && changes >= 4)))
+            || (run.len() >= 12 && changes * 4 >= run.len())
+    })
+}
+
+/// Whether `key`, inside an object with a doubtful name, says whose or what kind of secret it is.
+pub(super) fn is_fact(key: &str) -> bool {
+    let words = Words::of(key);
+    let last = words.ends.len().checked_sub(1);
+    last.is_some_and(|last| words.is_one_of(last, FACTS) || words.is_one_of(last, &["user", "username", "model"]))
+}
+
+/// Whether the whole of `value`, under a doubtful name, is a count, a date, a path or a setting.
+pub(super) fn is_plain(value: &str, secrecy: Secrecy) -> bool {
+    let made_of = |text: &str, others: &[u8]| text.bytes().all(|byte| byte.is_ascii_digit() || others.contains(&byte));
+    let is_date =
+        matches!(value.as_bytes(), [b'1' | b'2', _, _, _, b'-', _, _, b'-', ..]) && made_of(value, b"-:.+ TZ");
+    let number = value.trim_end_matches(|c: char| c.is_ascii_lowercase() || c == ' ');
+    let units = ["", "k", "ms", "s", "m", "h", "d", "seconds", "minutes", "hours", "days", "tokens"];
+    let is_count = number.starts_with(|c: char| c.is_ascii_digit())
+        && number.len() <= if secrecy == Secrecy::Counted { 13 } else { 5 }
+        && made_of(number, b".,_/%")
+        && units.contains(&value[number.len()..].trim_start());
+    let is_path = value.strip_prefix(['/', '~']).is_some_and(|path| path.contains('/') || !is_opaque(path));
+    is_count
+        || is_date
+        || is_path
         || value.get(1..3) == Some(":\\")
-        || (word > 0 && value[..word].bytes().all(|byte| byte.is_ascii_digit()))
-        || ["true", "false", "none", "null", "required", "oauth", "oauth2"].contains(&&value[..word])
+        || ["true", "false", "none", "null", "required", "oauth", "oauth2"].contains(&value.trim_end_matches('.'))
 }

@@ -1,8 +1,11 @@
 //! Secrets that text introduces by name: `TOKEN=…`, `--password …`, `Cookie: …`, `user:…@host`.
 
+use std::cell::Cell;
 use std::ops::Range;
 
-use super::names::{Names, Secrecy, holds_a_name, holds_a_value, is_plain, looks_generated};
+use super::extent::{QUOTES, bracketed_length, first_word, head, line_length, quoted_length, word_length};
+use super::names::{Names, Secrecy, holds_a_name, holds_a_value, is_opaque, is_plain, looks_generated};
+use super::{code, commands};
 
 /// What stands between a name and its value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,18 +35,40 @@ const NOT_VALUES: &[&str] =
     &["*", "true", "false", "null", "None", "nil", "undefined", "str", "&str", "string", "String", "await"];
 /// With only its place to go by, a shorter word is too likely a name, as in `kubectl get secret db01`.
 const SHORTEST_BARE: usize = 12;
-const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 /// Adds the places in `text` that hold the value of a secret's name.
 pub(super) fn find(text: &str, names: &Names, found: &mut Vec<Range<usize>>) {
-    let mut scan = Scan { text, names, program: "", named: Secrecy::Public, previous: 0..0 };
+    scan(text, names, &mut |mut secret| {
+        // The shell runs a substitution inside a value, so it stays, less any secrets of its own.
+        while let Some(command) = commands::substitution(text, secret.clone()) {
+            found.extend(Some(secret.start..command.start).filter(|before| !before.is_empty()));
+            let at = command.start;
+            scan(&text[command.clone()], names, &mut |inner| found.push(at + inner.start..at + inner.end));
+            secret.start = command.end;
+        }
+        found.extend(Some(secret).filter(|rest| !rest.is_empty()));
+    });
+}
+
+fn scan(text: &str, names: &Names, found: &mut dyn FnMut(Range<usize>)) {
+    let mut scan = Scan {
+        text,
+        names,
+        program: "",
+        named: Secrecy::Public,
+        previous: 0..0,
+        in_cookies: false,
+        quotes: Cell::default(),
+    };
     let mut from = 0;
     while let Some(skipped) = text.as_bytes()[from..].iter().position(|byte| in_word(*byte)) {
         let word = from + skipped..word_end(text, from + skipped);
         let secret = scan.secret_after(word.clone());
         from = secret.as_ref().map_or(word.end, |secret| secret.end.max(word.end));
         scan.previous = word;
-        found.extend(secret.filter(|secret| !secret.is_empty()));
+        if let Some(secret) = secret.filter(|secret| !secret.is_empty()) {
+            found(secret);
+        }
     }
 }
 
@@ -63,6 +88,10 @@ struct Scan<'a> {
     /// What the last `name: X` said, for the `value: Y` after it.
     named: Secrecy,
     previous: Range<usize>,
+    /// Whether a cookie header on this line was ended early, by what may be a command.
+    in_cookies: bool,
+    /// How far quotes have been counted, and the one that is open there.
+    quotes: Cell<(usize, Option<u8>)>,
 }
 
 impl Scan<'_> {
@@ -73,6 +102,10 @@ impl Scan<'_> {
         }
         if text[self.previous.end..word.start].contains([';', '|', '&', '\n']) {
             self.program = "";
+            self.in_cookies &= !text[self.previous.end..word.start].contains('\n');
+        }
+        if self.in_cookies && text[word.end..].starts_with('=') && text[..word.start].trim_end().ends_with(';') {
+            return self.value(word.end + 1, Link::Equals).filter(|_| hides(Secrecy::Secret, &text[word.end + 1..]));
         }
         if MYSQL.contains(&self.program) && name.starts_with("-p") && !text[word.start + 2..].starts_with(' ') {
             return self.value(word.start + 2, Link::Space);
@@ -84,46 +117,85 @@ impl Scan<'_> {
         if link == Link::Space || link == Link::Comma {
             return self.beside(word, link, start);
         }
-        let secrecy = match self.secrecy(&word) {
+        let secrecy = match self.secrecy(&word, link, start) {
             Secrecy::Public if holds_a_value(name) => std::mem::replace(&mut self.named, Secrecy::Public),
             Secrecy::Public if link == Link::Query && is_signature(name, &text[start..]) => Secrecy::Secret,
             Secrecy::Public if holds_a_name(name) => {
                 let start = start + usize::from(text[start..].starts_with(QUOTES));
-                self.named = self.names.secrecy(&text[start..word_end(text, start)]);
+                self.named = self.names.of_key(&text[start..word_end(text, start)]);
                 return None;
             }
             Secrecy::Public if self.is_short_flag(name) => return self.short_flag_value(name, start),
             Secrecy::Public if link == Link::Colon && start == word.end + 1 => return self.before_host(start),
             secrecy => secrecy,
         };
+        if secrecy == Secrecy::Public || (link == Link::Colon && self.is_title(&word, start)) {
+            return None;
+        }
+        if link == Link::Colon
+            && let Some(length) = code::annotation_length(&text[start..])
+        {
+            return self.assigned(&word, secrecy, Link::Equals, start + length);
+        }
+        self.assigned(&word, secrecy, link, start)
+    }
+
+    /// Whether `word` ends a quoted title, and a sentence follows: "`reads secrets`: expected blocked".
+    fn is_title(&self, word: &Range<usize>, start: usize) -> bool {
+        let (after, next) = (&self.text[word.end..], first_word(&self.text[start..]));
+        (after.starts_with('`') || (after.starts_with(QUOTES) && self.text[..word.start].ends_with(' ')))
+            && !next.is_empty()
+            && next.bytes().all(|byte| byte.is_ascii_lowercase())
+            && !SCHEMES.contains(&next)
+            && !looks_generated(next)
+            && self.text[start + next.len()..].starts_with(' ')
+    }
+
+    /// The secret in the value at `start`, which is given to the name `word`.
+    fn assigned(&mut self, word: &Range<usize>, secrecy: Secrecy, link: Link, start: usize) -> Option<Range<usize>> {
+        let text = self.text;
         if !hides(secrecy, &text[start..]) {
             return None;
+        }
+        let may_be_code = secrecy != Secrecy::Listed && matches!(link, Link::Equals | Link::Colon);
+        if may_be_code && code::is_expression(&text[..start], &text[start..]) {
+            return code::literals(&text[start..], self.names).map(|found| start + found.start..start + found.end);
         }
         if link == Link::Query || text[start..].starts_with(QUOTES) {
             return self.value(start, link);
         }
         // `auth: fix the login form` is a commit's subject.
-        if secrecy == Secrecy::Ambiguous && link == Link::Colon && !looks_generated(first_word(&text[start..])) {
+        let is_doubtful = matches!(secrecy, Secrecy::Ambiguous | Secrecy::Counted) && !text[start..].starts_with('{');
+        if is_doubtful && link == Link::Colon && !looks_generated(first_word(&text[start..])) {
             let is_whole_line =
                 text[start + first_word(&text[start..]).len()..].chars().next().is_none_or(|c| c == '\n');
             return is_whole_line.then(|| self.value(start, link))?;
         }
-        self.header_value(&word, link, start)
+        self.header_value(word, link, start)
     }
 
     /// What `word` names, alone or as the end of `api key`.
-    fn secrecy(&self, word: &Range<usize>) -> Secrecy {
+    fn secrecy(&self, word: &Range<usize>, link: Link, start: usize) -> Secrecy {
         let name = &self.text[word.clone()];
         let follows_a_word = &self.text[self.previous.end..word.start] == " ";
         let from = if follows_a_word && name.eq_ignore_ascii_case("key") { self.previous.start } else { word.start };
-        self.names.secrecy(&self.text[from..word.end])
+        // `credentials.json: not found` and `secrets.example.dev:8200` speak of places.
+        let rest = &self.text[start..];
+        let is_key = name.contains('.')
+            && match link {
+                Link::Equals | Link::Query | Link::Element => true,
+                Link::Colon => rest.starts_with(QUOTES) || looks_generated(first_word(rest)),
+                Link::Comma | Link::Space => false,
+            };
+        let name = &self.text[from..word.end];
+        if is_key { self.names.of_key(name) } else { self.names.secrecy(name) }
     }
 
     /// How `word` is joined to what follows, and where that starts.
     fn link(&self, word: &Range<usize>) -> Option<(Link, usize)> {
         let (before, after) = (&self.text[..word.start], &self.text[word.end..]);
         let closed = after.strip_prefix(QUOTES).unwrap_or(after);
-        let closed = closed.strip_prefix(']').unwrap_or(closed);
+        let closed = closed.strip_prefix(']').or_else(|| closed.strip_prefix("[]")).unwrap_or(closed);
         let quoted = closed.len() < after.len();
         let spaced = closed.trim_start_matches([' ', '\t']);
         let (link, rest) = match spaced.as_bytes() {
@@ -133,10 +205,12 @@ impl Scan<'_> {
                 return Some((Link::Query, self.text.len() - spaced.len() + 1));
             }
             // `TOKEN= make` sets it to nothing.
-            [b'=', b' ', ..] if spaced.len() == after.len() && !looks_generated(first_word(&spaced[2..])) => {
+            [b'=', b' ' | b'\t', ..] if spaced.len() == after.len() && !is_spaced_value(&spaced[1..]) => {
                 return None;
             }
             [b'=', ..] => (Link::Equals, &spaced[1..]),
+            // Go's `var key string = …`.
+            [b's', ..] if spaced.starts_with("string = ") => (Link::Equals, &spaced["string =".len()..]),
             // `/run/secrets:/data` is a pair of paths.
             [b':', b'/' | b'0'..=b'9', ..] if before.ends_with('/') => return None,
             [b':', ..] if quoted => (Link::Colon, spaced[1..].trim_start()),
@@ -157,8 +231,8 @@ impl Scan<'_> {
                 return self.short_flag_value(name, start);
             }
             let is_switch = ["--no-", "--ask-", "--with-", "--show-", "--use-"].iter().any(|p| name.starts_with(p));
-            let has_value = !is_switch && !rest.trim_start_matches(QUOTES).starts_with(['-', '<', '>']);
-            return (has_value && hides(self.names.secrecy(name), rest)).then(|| self.value(start, Link::Space))?;
+            let has_value = !is_switch && !is_option(rest.trim_start_matches(QUOTES));
+            return (has_value && hides(self.names.of_key(name), rest)).then(|| self.value(start, Link::Space))?;
         }
         if MYSQL.contains(&name) || SHORT_FLAGS.iter().any(|(programs, _)| programs.contains(&name)) {
             self.program = name;
@@ -173,7 +247,7 @@ impl Scan<'_> {
             && (is_announced || (next.len() >= SHORTEST_BARE && !is_file))
             && !is_key
             && !next.contains("://")
-            && (is_scheme || !matches!(self.secrecy(&word), Secrecy::Public | Secrecy::Listed))
+            && (is_scheme || !matches!(self.secrecy(&word, link, start), Secrecy::Public | Secrecy::Listed))
             && hides(Secrecy::Ambiguous, rest);
         is_secret.then(|| self.value(self.text.len() - rest.len(), Link::Space))?
     }
@@ -193,7 +267,7 @@ impl Scan<'_> {
     }
 
     /// An unquoted value that may run on past a space, as headers and lines of YAML do.
-    fn header_value(&self, word: &Range<usize>, link: Link, start: usize) -> Option<Range<usize>> {
+    fn header_value(&mut self, word: &Range<usize>, link: Link, start: usize) -> Option<Range<usize>> {
         let (name, rest) = (self.text[word.clone()].to_ascii_lowercase(), &self.text[start..]);
         if let Some(scheme) = SCHEMES.iter().find(|scheme| first_word(rest).eq_ignore_ascii_case(scheme))
             && let credential = rest[scheme.len()..].trim_start_matches(' ')
@@ -210,8 +284,10 @@ impl Scan<'_> {
         let is_header = link == Link::Colon && (name.ends_with("cookie") || name.ends_with("authorization"));
         if (is_setting || is_header) && !rest.starts_with(['{', '[']) {
             let closing = before.chars().next_back().filter(|c| QUOTES.contains(c));
-            let line = rest.split(|c| c == '\n' || c == '\r' || Some(c) == closing).next().unwrap_or(rest);
-            return Some(start..start + line.trim_end().len());
+            let is_argument = !opens_line && closing.is_none() && start == word.end + 1;
+            let length = line_length(rest, closing, is_argument);
+            self.in_cookies = name.ends_with("cookie") && rest[length..].starts_with([';', ' ', '&', '|']);
+            return Some(start..start + length);
         }
         self.value(start, link)
     }
@@ -226,32 +302,49 @@ impl Scan<'_> {
         (!block.trim().is_empty()).then(|| offset + length - block.trim_start().len()..offset + block.trim_end().len())
     }
 
-    /// The quoted text, bracketed text or word at `start`. One that is cut off runs to the end.
+    /// The quoted text, bracketed text or word at `start`. One that is cut off runs to the next command or line.
     fn value(&self, start: usize, link: Link) -> Option<Range<usize>> {
-        let rest = &self.text.as_bytes()[start..];
-        let length = match *rest.first()? {
+        let rest = &self.text[start..];
+        let length = match *rest.as_bytes().first()? {
             b'"' | b'\'' if link == Link::Query => 0,
+            b'"' | b'\'' | b'`' if self.closes_quote(start) => 0,
+            b'`' if self.text[..start].ends_with('=') && commands::opens(&rest[1..]) => 0,
             quote @ (b'"' | b'\'' | b'`') => {
-                let opening = if rest.starts_with(&[quote; 3]) { 3 } else { 1 };
-                return Some(start + opening..start + opening + quoted_length(&rest[opening..], quote));
+                let opening = if rest.as_bytes().starts_with(&[quote; 3]) { 3 } else { 1 };
+                let inner = &rest[opening..];
+                let closed = Some(quoted_length(inner.as_bytes(), quote)).filter(|length| *length < inner.len());
+                let length = closed.unwrap_or_else(|| line_length(inner, None, false));
+                return Some(start + opening..start + opening + length);
             }
             b'{' | b'[' => bracketed_length(rest),
-            _ => {
-                let ends = |(at, byte): (usize, &u8)| match byte {
-                    _ if link == Link::Element => *byte == b'<',
-                    b' ' => at == 0 || rest[at - 1] != b'\\',
-                    b'\t' | b'\r' | b'\n' => true,
-                    b'"' | b'\'' | b'`' | b'<' => !rest.get(at + 1).is_some_and(u8::is_ascii_alphanumeric),
-                    b'\\' => matches!(rest.get(at + 1), Some(b'"')),
-                    b'&' | b'#' if link == Link::Query => true,
-                    // Punctuation inside a password is part of it, unless another command or pair follows.
-                    b';' | b'&' | b'|' | b',' | b')' | b'}' | b']' => starts_something_else(&rest[at + 1..], *byte),
-                    _ => false,
-                };
-                rest.iter().enumerate().position(ends).unwrap_or(rest.len())
+            _ if link == Link::Element => {
+                let element = &rest[..rest.find('<').unwrap_or(rest.len())];
+                if rest[element.len()..].starts_with("</") { element.len() } else { line_length(element, None, true) }
             }
+            _ => word_length(rest, link == Link::Query),
         };
         Some(start..start + length)
+    }
+
+    /// Whether the quote at `at` ends the text that the name is in, as in `grep "password=" file`.
+    fn closes_quote(&self, at: usize) -> bool {
+        let bytes = self.text.as_bytes();
+        if !bytes.get(at + 1).is_some_and(|next| next.is_ascii_whitespace() || b";&|)".contains(next)) {
+            return false;
+        }
+        let (mut counted, mut open) = self.quotes.get();
+        while counted < at {
+            match bytes[counted] {
+                b'\\' => counted += 1,
+                byte if open == Some(byte) => open = None,
+                b'\'' if counted > 0 && bytes[counted - 1].is_ascii_alphabetic() => {}
+                byte @ (b'"' | b'\'' | b'`') => open = open.or(Some(byte)),
+                _ => {}
+            }
+            counted += 1;
+        }
+        self.quotes.set((counted, open));
+        open == Some(bytes[at])
     }
 
     /// The password in `user:…@host.example`, with no scheme in front.
@@ -273,15 +366,25 @@ impl Scan<'_> {
             rest.char_indices().take(256).take_while(|(_, c)| !ends_url(*c)).find(|(_, c)| *c == '@').map(|(at, _)| at)
         })?;
         let user = &rest[..colon.unwrap_or(at).min(at)];
-        let from = if user.len() >= 16 && looks_generated(user) { 0 } else { (user.len() + 1).min(at) };
+        let is_token = is_opaque(user) || user.split(['-', '_', '.']).any(|run| run.len() >= 20);
+        let from = if is_token { 0 } else { (user.len() + 1).min(at) };
         hides(Secrecy::Secret, &rest[from..at]).then_some(start + from..start + at)
     }
 }
 
-/// The start of `text` up to a space or quote, and no more than is needed to judge it.
-fn first_word(text: &str) -> &str {
-    let ends = |byte: u8| byte.is_ascii_whitespace() || matches!(byte, b'"' | b'\'' | b'`');
-    &text[..text.floor_char_boundary(text.bytes().take(256).take_while(|byte| !ends(*byte)).count())]
+/// Whether what follows `NAME=` and a gap is its value, rather than the command that it is emptied for.
+fn is_spaced_value(gap: &str) -> bool {
+    let rest = gap.trim_start_matches([' ', '\t']);
+    let word = first_word(rest);
+    let has_arguments = commands::opens(rest) || word.contains('=') && !word.ends_with('=');
+    rest.starts_with(['"', '\'']) || (looks_generated(word) && !has_arguments)
+}
+
+/// Whether `rest` starts with another option or a redirection. A password may start with a dash too.
+fn is_option(rest: &str) -> bool {
+    let name = first_word(rest).split(['=', ';', ',', ']', ')']).next().unwrap_or_default();
+    let is_written = if name.starts_with("--") { !is_opaque(name) } else { !looks_generated(name) };
+    rest.starts_with(['<', '>']) || (name.starts_with('-') && name.bytes().all(in_word) && is_written)
 }
 
 /// Parameters that are credentials in a URL, and ordinary words elsewhere.
@@ -307,46 +410,16 @@ fn hides(secrecy: Secrecy, rest: &str) -> bool {
                 .is_some_and(|after| after.is_empty() || after.starts_with([',', '}', ')', '`', ';', ' ', '\n', '&']))
         })
     };
+    let whole = || {
+        let head = head(value);
+        let is_quoted = value.len() < rest.len();
+        &head[..if is_quoted { quoted_length(head.as_bytes(), rest.as_bytes()[0]) } else { word_length(head, false) }]
+    };
     match secrecy {
         Secrecy::Public => false,
         Secrecy::Listed => true,
-        Secrecy::Ambiguous if is_plain(value) || rest.starts_with('{') => false,
-        Secrecy::Ambiguous | Secrecy::Secret => !variable && !literal(),
+        Secrecy::Counted if rest.starts_with('{') => is_opaque(&rest[..bracketed_length(head(rest))]),
+        Secrecy::Ambiguous | Secrecy::Counted if rest.starts_with('{') || is_plain(whole(), secrecy) => false,
+        Secrecy::Ambiguous | Secrecy::Counted | Secrecy::Secret => !variable && !literal(),
     }
-}
-
-fn starts_something_else(after: &[u8], punctuation: u8) -> bool {
-    let word = after.iter().take(64).take_while(|byte| in_word(**byte)).count();
-    match after.get(word) {
-        Some(b'=') => true,
-        Some(b':') if punctuation == b',' => true,
-        Some(b' ') if word > 0 => b";&|".contains(&punctuation) && after[..word].iter().all(u8::is_ascii_lowercase),
-        Some(next) => word == 0 && (next.is_ascii_whitespace() || b"\"'&|;,)}]/".contains(next)),
-        None => word == 0,
-    }
-}
-
-fn quoted_length(text: &[u8], quote: u8) -> usize {
-    let mut escaped = false;
-    let closes = |byte: &u8| {
-        let closes = *byte == quote && !escaped;
-        escaped = *byte == b'\\' && !escaped;
-        closes
-    };
-    text.iter().position(closes).unwrap_or(text.len())
-}
-
-fn bracketed_length(text: &[u8]) -> usize {
-    let (mut at, mut depth) = (0, 0_usize);
-    while let Some(byte) = text.get(at) {
-        at += 1;
-        match byte {
-            b'"' => at += quoted_length(&text[at..], b'"') + 1,
-            b'{' | b'[' => depth += 1,
-            b'}' | b']' if depth == 1 => return at,
-            b'}' | b']' => depth -= 1,
-            _ => {}
-        }
-    }
-    text.len()
 }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, Input, MatchKind};
 
 use super::names::looks_generated;
+use super::pem;
 
 #[derive(Clone, Copy)]
 enum Shape {
@@ -79,7 +80,10 @@ pub(super) fn find(text: &str, found: &mut Vec<Range<usize>>) {
                 let end = dotted_end(text, dotless_until, true);
                 (end > dotless_until && end - start >= 20).then_some(start..end)
             }
-            Shape::Pem => private_key_end(text, tail).map(|end| start..end),
+            Shape::Pem => {
+                from = pem::find(text, start, tail, found).unwrap_or(tail);
+                continue;
+            }
         };
         from = secret.as_ref().map_or(tail, |secret| secret.end);
         found.extend(secret.filter(|secret| !secret.is_empty()));
@@ -92,7 +96,7 @@ fn is_mixed(run: &str) -> bool {
 }
 
 /// Where the letters, digits and `others` from `start` on end.
-fn run_end(text: &str, start: usize, others: &[u8]) -> usize {
+pub(super) fn run_end(text: &str, start: usize, others: &[u8]) -> usize {
     start + text[start..].bytes().take_while(|byte| byte.is_ascii_alphanumeric() || others.contains(byte)).count()
 }
 
@@ -100,25 +104,4 @@ fn run_end(text: &str, start: usize, others: &[u8]) -> usize {
 fn dotted_end(text: &str, start: usize, has_dots: bool) -> usize {
     let end = run_end(text, start, if has_dots { b"-_.=" } else { b"-_" });
     start + text[start..end].trim_end_matches('.').len()
-}
-
-/// Where the block ends whose label starts at `label`, if it is a private key.
-///
-/// A block that is cut off ends with its alphabet, so that a lone header cannot hide the command after it.
-fn private_key_end(text: &str, label: usize) -> Option<usize> {
-    let body = run_end(text, label, b" ");
-    if !text[label..body].contains("PRIVATE KEY") {
-        return None;
-    }
-    let in_body = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=:,.-\\ \t\r\n".contains(byte);
-    let next_marker = text[body..].match_indices("-----").map(|(at, _)| body + at).find(|at| *at > body);
-    match next_marker.filter(|at| text[*at..].starts_with("-----END ")) {
-        Some(footer) => Some(run_end(text, run_end(text, footer + "-----".len(), b" "), b"-").min(footer + 64)),
-        None => Some(body + text[body..].bytes().take_while(in_body).count()),
-    }
-}
-
-/// Whether `line` opens a private key that goes on in the next line.
-pub(super) fn opens_private_key(line: &str) -> bool {
-    line.starts_with("-----BEGIN ") && line.contains("PRIVATE KEY") && !line.contains("-----END ")
 }
