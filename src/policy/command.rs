@@ -87,7 +87,8 @@ fn split_line(line: &str) -> Line<'_> {
 
 /// Whether `text` is plain words with single spaces between them.
 fn is_plain_text(text: &str) -> bool {
-    text.chars().all(|c| c == ' ' || shell::is_plain(c)) && !text.contains("  ")
+    let mut previous = '\0';
+    text.chars().all(|c| std::mem::replace(&mut previous, c) != ' ' && c == ' ' || shell::is_plain(c))
 }
 
 fn tidy<'w>(word: &'w Word<'_>) -> &'w str {

@@ -1,6 +1,7 @@
 //! The one function that gives a call its decision.
 
-use foldhash::HashMap;
+use std::collections::BTreeMap;
+
 use smallvec::{SmallVec, smallvec};
 
 use super::elements::{MISSING, Splitter};
@@ -220,7 +221,7 @@ impl Judge<'_> {
         };
         let readings = splitter.readings();
         // An element is searched once, however many combinations it is part of.
-        let mut searched = HashMap::<(u32, u32), Set>::default();
+        let mut searched = BTreeMap::<(u32, u32), Set>::new();
         let mut outcome = Outcome::of(Effect::Allow);
         for row in &rows {
             let mut possible = index.untriggered_rules.clone();

@@ -1,5 +1,7 @@
 //! Turns a call's arguments into combinations of single values, each of which is judged on its own.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value};
 use smallvec::{SmallVec, smallvec};
 
@@ -82,7 +84,7 @@ fn union(mut left: Rows, right: Rows) -> Option<Rows> {
 pub struct Splitter<'a, 'c> {
     dialect: &'c Dialect,
     at: &'c Directories,
-    readings: SmallVec<[Reading<'a>; 2]>,
+    readings: SmallVec<[Reading<'a>; 3]>,
 }
 
 /// The list that a value is an element of, as a command: one argv, or none that can be read.
@@ -243,6 +245,12 @@ impl<'a, 'c> Splitter<'a, 'c> {
     /// The readings of a value that is not split as a list: one, or one for each command of a shell line.
     fn leaf(&mut self, value: &'a Value, wanted: Wanted<'_>, argv: Argv<'a, '_>) -> Option<Rows> {
         let as_command = wanted.roles.has(Role::Command);
+        if let (Value::String(text), false) = (value, as_command) {
+            // A reading is large, so the commonest kind is filled in where it will stay.
+            let (dialect, at, number) = (self.dialect, self.at, self.add(Reading::flagged(Flags::TEXT)));
+            read_text(text.as_str().into(), wanted.roles, dialect, at, &mut self.readings[number as usize]);
+            return Some(smallvec![smallvec![(wanted.number, number)]]);
+        }
         let own_line = (as_command && argv.is_none()).then(|| (self.dialect.split)(value)).flatten();
         let line = argv.unwrap_or(&own_line);
         let mut reading = match (value, line) {
@@ -274,18 +282,22 @@ impl<'a, 'c> Splitter<'a, 'c> {
         Some(rows)
     }
 
-    fn text(&self, text: std::borrow::Cow<'a, str>, roles: Roles) -> Reading<'a> {
+    fn text(&self, text: Cow<'a, str>, roles: Roles) -> Reading<'a> {
         let mut reading = Reading::flagged(Flags::TEXT);
-        if roles.has(Role::Path) {
-            path::read(&text, self.at, self.dialect.strict, &mut reading);
-        }
-        if roles.has(Role::Url) {
-            match host::read(&text, self.dialect.strict) {
-                Some(host) => reading.set(View::Host, host),
-                None => reading.flags.set(Flag::UnclearHost, true),
-            }
-        }
-        reading.set(View::Text, text);
+        read_text(text, roles, self.dialect, self.at, &mut reading);
         reading
     }
+}
+
+fn read_text<'a>(text: Cow<'a, str>, roles: Roles, dialect: &Dialect, at: &Directories, reading: &mut Reading<'a>) {
+    if roles.has(Role::Path) {
+        path::read(&text, at, dialect.strict, reading);
+    }
+    if roles.has(Role::Url) {
+        match host::read(&text, dialect.strict) {
+            Some(host) => reading.set(View::Host, host),
+            None => reading.flags.set(Flag::UnclearHost, true),
+        }
+    }
+    reading.set(View::Text, text);
 }

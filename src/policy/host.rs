@@ -89,7 +89,11 @@ pub fn read(url: &str, strict: bool) -> Option<String> {
         return None;
     }
     let is_scheme = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
-    let (rest, has_scheme) = match url.split_once("://").filter(|(scheme, _)| is_scheme(scheme)) {
+    let (rest, has_scheme) = match url
+        .split_once(':')
+        .and_then(|(scheme, rest)| Some((scheme, rest.strip_prefix("//")?)))
+        .filter(|(scheme, _)| is_scheme(scheme))
+    {
         Some((scheme, rest)) => {
             NETWORK_SCHEMES.iter().any(|known| known.eq_ignore_ascii_case(scheme)).then_some((rest, true))?
         }

@@ -190,7 +190,7 @@ impl<'a> Reading<'a> {
 
     pub fn of_tool(name: &'a str) -> Self {
         let mut reading = Self::flagged(Flags::TEXT);
-        let plain = name.bytes().all(|byte| byte.is_ascii_graphic());
+        let plain = name.bytes().fold(true, |plain, byte| plain & byte.is_ascii_graphic());
         let odd = name.is_empty() || !plain && (name.trim() != name || name.chars().any(crate::text::is_hidden));
         reading.flags.set(Flag::OddName, odd);
         reading.set(View::Text, name);

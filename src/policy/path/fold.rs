@@ -9,10 +9,17 @@ use super::{Form, Split};
 
 /// Whether folding can change no more than the ASCII case of `path`.
 pub fn is_plain(path: &str) -> bool {
-    let odd_end = |segment: &str| segment != "." && segment.ends_with(['.', ' ']);
-    path.bytes().all(|byte| byte.is_ascii() && !matches!(byte, b'%' | b':' | b'\\'))
-        && !path.starts_with("//")
-        && !path.split('/').any(odd_end)
+    let bytes = path.as_bytes();
+    let ends_oddly = |at: usize| {
+        let is_only_a_dot = bytes[at] == b'.' && (at == 0 || bytes[at - 1] == b'/');
+        !is_only_a_dot && bytes.get(at + 1).is_none_or(|next| *next == b'/')
+    };
+    let is_odd = |(at, byte): (usize, &u8)| match byte {
+        b'%' | b':' | b'\\' | 0x80.. => true,
+        b'.' | b' ' => ends_oddly(at),
+        _ => false,
+    };
+    !path.starts_with("//") && !bytes.iter().enumerate().any(is_odd)
 }
 
 /// Decodes percent-escapes, also those that decoding reveals, and compatibility characters such as `．`.

@@ -233,8 +233,7 @@ pub(super) fn read(text: &str, at: &Directories, strict: bool, reading: &mut Rea
 /// The exact and the folded view, or `None` if the path could be anywhere.
 fn strict_views(text: &str, at: &Directories, reading: &mut Reading<'_>) -> Option<(Option<String>, Option<String>)> {
     let plain = at.plain && fold::is_plain(text);
-    let decoded = if plain { text.into() } else { fold::decode(text) };
-    let climbs = fold::climbs(text) || !plain && fold::climbs(&decoded);
+    let climbs = if plain { text.contains('\0') } else { fold::climbs(text) || fold::climbs(&fold::decode(text)) };
     reading.flags.set(Flag::Traversal, climbs);
     if text.trim().len() != text.len() || has_control(text) {
         return None;
