@@ -45,7 +45,7 @@ pub fn compare(old: &Document, new: &Document, known: &[Call]) -> Comparison {
     let mut shown = foldhash::HashSet::default();
     found.changes.retain(|change| {
         let cause = change.cause.as_ref().map(|cause| cause.id.clone());
-        shown.insert((cause, change.witness.call.to_string(), change.witness.earlier.len()))
+        shown.insert((cause, change.from, change.to, change.witness.call.to_string()))
     });
     found.settings = settings::compare(&old.settings, &new.settings);
     pooled::compare(old, new, &mut found);

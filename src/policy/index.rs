@@ -9,9 +9,19 @@ use smallvec::{SmallVec, smallvec};
 use super::pattern::needle::{self, Needle};
 use super::{Argument, Atom, Condition, Fact, Flag, Policy, Reading, Roles, View};
 
+/// Up to this many patterns are quicker to try than to search for.
+const FEW: usize = 8;
+
 /// A set of small numbers.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Set(SmallVec<[u64; 4]>);
+
+/// Derived, it would copy word by word.
+impl Clone for Set {
+    fn clone(&self) -> Self {
+        Self(SmallVec::from_slice(&self.0))
+    }
+}
 
 impl Set {
     fn new(size: usize) -> Self {
@@ -208,8 +218,7 @@ impl Index {
         }
 
         let (mut tool, mut untriggered_groups) = (Triggers::default(), Set::new(groups.len()));
-        // A few tool patterns are quicker to try than to search for.
-        let worth_a_search = groups.len() > 8;
+        let worth_a_search = groups.len() > FEW;
         for (number, group) in (0..).zip(&mut groups) {
             match necessary(&group.tools).filter(|_| worth_a_search) {
                 Some((_, atoms)) => atoms.iter().for_each(|atom| tool.add(&atom.fact, number)),

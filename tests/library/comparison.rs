@@ -236,6 +236,9 @@ fn the_project_and_home_are_unknown_directories() {
     let comparison = compared(&deny("~/.ssh"), &deny("/home/user/.ssh"));
     assert_eq!(comparison.verdict(), Mixed);
     assert!(comparison.changes.iter().all(|change| change.witness.home().is_some()));
+    // One call can widen in one project directory and narrow in another.
+    let rest = "allow t when.p.path_glob = '/etc/*'";
+    assert_eq!(compared(&v2(&format!("{rest} \n approval t when.p.under = 'src'")), &v2(rest)).verdict(), Mixed);
     check("allow t when.p.under = '/workspace'", "allow t when.p.under = '.'", Mixed);
 }
 

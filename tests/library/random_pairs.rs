@@ -317,6 +317,42 @@ fn brute_force(drawer: &mut Drawer, sides: [&Document; 2], places: &[Directories
     found
 }
 
+/// Checks the pair that `seed` draws, and returns its verdict.
+fn check_pair(seed: u64, places: &[Directories]) -> Verdict {
+    let mut drawer = Drawer::new(seed);
+    let draft = drawer.draft();
+    let (old, new) = (draft.load(), drawer.edited(draft.clone()).load());
+    let context = || format!("seed {seed}\n{}\n{}", old.declared(), new.declared());
+
+    let comparison = compare(&old, &new, &[]);
+    for change in &comparison.changes {
+        let replayed = [&old, &new].map(|side| change.witness.replay(&side.policy).effect);
+        assert!(replayed == [change.from, change.to] && change.from.level() != change.to.level(), "{}", context());
+    }
+    for (direction, example) in
+        [Direction::Wider, Direction::Narrower].into_iter().zip(brute_force(&mut drawer, [&old, &new], places))
+    {
+        let mut admitted = comparison
+            .changes
+            .iter()
+            .map(|change| change.direction())
+            .chain(comparison.doubts.iter().map(|doubt| doubt.direction));
+        assert!(
+            example.is_none() || admitted.any(|admitted| admitted == direction),
+            "missed {direction:?}: {example:?}\n{}",
+            context()
+        );
+    }
+    if comparison.verdict() == Verdict::Unproven {
+        println!("{:?} {}", comparison.doubts, context());
+    }
+
+    let mut shuffled = draft;
+    drawer.random.shuffle(&mut shuffled.items);
+    assert_eq!(compare(&old, &shuffled.load(), &[]).verdict(), Verdict::Equivalent, "{}", context());
+    comparison.verdict()
+}
+
 #[test]
 fn verdicts_agree_with_brute_force() {
     let pairs: u64 = std::env::var("TRUSTLINE_PAIRS").map_or(200, |count| count.parse().unwrap());
@@ -329,40 +365,17 @@ fn verdicts_agree_with_brute_force() {
     ];
     let places = places.map(|(root, home)| Directories::new(root, home).unwrap());
     let mut counts = std::collections::BTreeMap::<String, u64>::new();
-    for seed in 0..pairs {
-        let mut drawer = Drawer::new(seed);
-        let draft = drawer.draft();
-        let (old, new) = (draft.load(), drawer.edited(draft.clone()).load());
-        let context = || format!("seed {seed}\n{}\n{}", old.declared(), new.declared());
-
-        let comparison = compare(&old, &new, &[]);
-        for change in &comparison.changes {
-            let replayed = [&old, &new].map(|side| change.witness.replay(&side.policy).effect);
-            assert!(replayed == [change.from, change.to] && change.from.level() != change.to.level(), "{}", context());
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let places = &places;
+    std::thread::scope(|scope| {
+        let share = move |first: usize| {
+            (first as u64..pairs).step_by(threads).map(|seed| check_pair(seed, places)).collect::<Vec<_>>()
+        };
+        let running: Vec<_> = (0..threads).map(|first| scope.spawn(move || share(first))).collect();
+        for verdict in running.into_iter().flat_map(|thread| thread.join().unwrap()) {
+            *counts.entry(verdict.to_string()).or_default() += 1;
         }
-        for (direction, example) in
-            [Direction::Wider, Direction::Narrower].into_iter().zip(brute_force(&mut drawer, [&old, &new], &places))
-        {
-            let mut admitted = comparison
-                .changes
-                .iter()
-                .map(|change| change.direction())
-                .chain(comparison.doubts.iter().map(|doubt| doubt.direction));
-            assert!(
-                example.is_none() || admitted.any(|admitted| admitted == direction),
-                "missed {direction:?}: {example:?}\n{}",
-                context()
-            );
-        }
-        *counts.entry(comparison.verdict().to_string()).or_default() += 1;
-        if comparison.verdict() == Verdict::Unproven {
-            println!("{:?} {}", comparison.doubts, context());
-        }
-
-        let mut shuffled = draft;
-        drawer.random.shuffle(&mut shuffled.items);
-        assert_eq!(compare(&old, &shuffled.load(), &[]).verdict(), Verdict::Equivalent, "{}", context());
-    }
+    });
     println!("{pairs} pairs: {counts:?}");
     assert!(counts.get("unproven").copied().unwrap_or(0) * 100 <= pairs, "{counts:?}");
     assert!(
