@@ -36,10 +36,10 @@ pub fn median(mut times: Vec<Seconds>) -> Seconds {
     times[times.len() / 2]
 }
 
-/// The median of what each side measures, over at least three turns and about two seconds.
+/// The median of what each side measures, over about two seconds: three turns at least, unless they are very slow.
 pub fn in_turns<const N: usize>(mut sides: [&mut dyn FnMut() -> Result<Seconds>; N]) -> Result<[Seconds; N]> {
     let (start, mut times) = (Instant::now(), [const { Vec::new() }; N]);
-    while times[0].len() < 3 || start.elapsed() < Duration::from_secs(2) {
+    while start.elapsed() < Duration::from_secs(if times[0].len() < 3 { 10 } else { 2 }) {
         for (side, times) in sides.iter_mut().zip(&mut times) {
             times.push(side()?);
         }
