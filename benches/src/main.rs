@@ -28,7 +28,7 @@ const SECTIONS: [(&str, Section); 6] = [
     ("scaling", scaling::run),
 ];
 
-const USAGE: &str = "usage: trustline-benchmark BINARY [--seed N] [diff|decide|audit|history|broker|scaling]...";
+const USAGE: &str = "usage: peers BINARY [--seed N] [diff|decide|audit|history|broker|scaling]...";
 
 fn main() -> Result<()> {
     let mut arguments = std::env::args().skip(1);

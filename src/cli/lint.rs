@@ -77,7 +77,11 @@ fn working_tree() -> Result<Vec<Vec<Finding>>> {
         .policies
         .iter()
         .map(|(path, document)| Ok(lint(document, &state.text_of(&repo, path)?, &registry, Some(&state))));
-    linted.collect()
+    let mut by_file = linted.collect::<Result<Vec<_>>>()?;
+    if let Some(last) = by_file.last_mut() {
+        last.extend(state.idle_fixtures());
+    }
+    Ok(by_file)
 }
 
 /// The repository that holds `file`, and the file's path in it.

@@ -112,6 +112,20 @@ fn untested_denies(document: &Document, suite: &Suite<'_>, noted: &[Note]) -> Ve
 }
 
 impl State {
+    /// Expectations that are passed over, which a misspelt name would otherwise hide.
+    pub fn idle_fixtures(&self) -> Vec<Finding> {
+        let findings = self.suite().unknown_policies().into_iter().map(|(name, path, line)| {
+            let problem =
+                Problem::new(format!("no policy is called `{name}`, so what is `only_for` it is never checked"));
+            Finding::new(
+                Severity::Warning,
+                "unknown-policy",
+                problem.in_file(path).at_line(line).remedy("correct the name, or delete those cases and guards"),
+            )
+        });
+        findings.collect()
+    }
+
     /// The text of one of the state's files; empty if it has none at `path`.
     pub fn text_of(&self, repo: &Repo, path: &str) -> Result<String> {
         let read = |file: &File| repo.with_blob(file.id, |bytes| String::from_utf8_lossy(bytes).into_owned());

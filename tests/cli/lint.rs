@@ -109,3 +109,12 @@ fn agents_files_need_no_init() {
         ["refused-file:3"]
     );
 }
+
+#[test]
+fn a_case_that_is_only_for_a_misspelt_policy_is_pointed_out() {
+    let dir = Dir::repository();
+    dir.write(".trustline/policies/p.toml", "version = 'trustline.policy/v2'\nname = 'agent'\n");
+    let case = |policy| format!("[[case]]\nname = 'n'\ntool = 't'\nexpect = 'deny'\nonly_for = '{policy}'\n");
+    dir.write(".trustline/fixtures/f.toml", case("agent")).trustline(&["lint"]).ok();
+    dir.write(".trustline/fixtures/f.toml", case("agnet")).trustline(&["lint"]).exits(1).says("unknown-policy");
+}
