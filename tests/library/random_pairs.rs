@@ -318,6 +318,7 @@ fn brute_force(drawer: &mut Drawer, sides: [&Document; 2], places: &[Directories
 }
 
 /// Checks the pair that `seed` draws, and returns its verdict.
+#[expect(clippy::print_stdout, reason = "a long run lists the pairs that are unproven")]
 fn check_pair(seed: u64, places: &[Directories]) -> Verdict {
     let mut drawer = Drawer::new(seed);
     let draft = drawer.draft();
