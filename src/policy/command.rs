@@ -111,7 +111,7 @@ fn bare<'w>(words: impl IntoIterator<Item = &'w str>, text: &str) -> Option<Stri
 }
 
 /// The characters that [`shell::is_plain`] accepts, within ASCII.
-const PLAIN: Class = Class::of(&[('%', '%'), ('+', ':'), ('=', '='), ('@', 'Z'), ('_', '_'), ('a', 'z')]);
+pub const PLAIN: Class = Class::of(&[('%', '%'), ('+', ':'), ('=', '='), ('@', 'Z'), ('_', '_'), ('a', 'z')]);
 
 /// One value of `command`.
 #[derive(Clone, Debug)]

@@ -77,7 +77,8 @@ const EMBEDDINGS: [(u128, u8); 5] =
     [(0xffff << 32, 96), (0xffff << 48, 96), (0x0064_ff9b << 96, 96), (0x2002 << 112, 16), (0, 96)];
 
 const HEX: Class = Class::of(&[('0', '9'), ('a', 'f')]);
-const LABEL: Class = Class::of(&[('-', '-'), ('0', '9'), ('_', '_'), ('a', 'z')]);
+/// What a label of a host's name is made of.
+pub const LABEL: Class = Class::of(&[('-', '-'), ('0', '9'), ('_', '_'), ('a', 'z')]);
 
 /// The view of the host that `url` reaches, unless that is in doubt.
 pub fn read(url: &str, strict: bool) -> Option<String> {

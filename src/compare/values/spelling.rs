@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::super::strings::{Demand, Frame};
 use crate::policy::path::Form;
 use crate::policy::pattern::{Class, Expr};
-use crate::policy::{Dialect, Directories, Pattern, Role, View, read};
+use crate::policy::{Dialect, Directories, Pattern, Role, View, command, host, read};
 
 pub struct Spelling {
     /// Around the free text, the value as it is sent.
@@ -26,8 +26,6 @@ const IN_FILE_NAME: Class =
     Class::of(&[(' ', '$'), ('&', '.'), ('0', '9'), (';', '['), (']', '~'), ('\u{c0}', '\u{d7ff}')]);
 const ENDS_FILE_NAME: Class =
     Class::of(&[('!', '$'), ('&', '-'), ('0', '9'), (';', '['), (']', '~'), ('\u{c0}', '\u{d7ff}')]);
-const IN_SHELL_WORD: Class = Class::of(&[('%', '%'), ('+', ':'), ('=', '='), ('@', 'Z'), ('_', '_'), ('a', 'z')]);
-const IN_HOST_NAME: Class = Class::of(&[('-', '-'), ('0', '9'), ('_', '_'), ('a', 'z')]);
 
 fn ending_in(class: Class, last: Class) -> Expr {
     Expr::sequence([Expr::Many(class), Expr::One(last)])
@@ -50,10 +48,10 @@ pub static OPEN_QUOTE: LazyLock<Demand> = LazyLock::new(|| {
 });
 static NAME: LazyLock<Demand> =
     LazyLock::new(|| shape(Expr::sequence([Expr::One(ALPHANUMERIC), ending_in(VISIBLE, ALPHANUMERIC).optional()])));
-static COMMAND: LazyLock<Demand> = LazyLock::new(|| shape(separated(&ending_in(IN_SHELL_WORD, IN_SHELL_WORD), " ")));
+static COMMAND: LazyLock<Demand> = LazyLock::new(|| shape(separated(&ending_in(command::PLAIN, command::PLAIN), " ")));
 static SEGMENTS: LazyLock<Demand> = LazyLock::new(|| shape(separated(&ending_in(IN_FILE_NAME, ENDS_FILE_NAME), "/")));
 static HOST_NAME: LazyLock<Demand> = LazyLock::new(|| {
-    let label = ending_in(IN_HOST_NAME, ALPHANUMERIC);
+    let label = ending_in(host::LABEL, ALPHANUMERIC);
     let last = Expr::sequence([Expr::One(Class::of(&[('a', 'z')])), label.clone().optional()]);
     shape(Expr::sequence([Expr::sequence([label, Expr::text(".")]).repeated(0, None), last]))
 });

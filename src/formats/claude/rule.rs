@@ -7,7 +7,8 @@ use super::paths::{self, PathGlob};
 use crate::formats::Note;
 use crate::formats::agent::{self, Draft, IGNORED_RULE, Stop, matches, tools, wildcard};
 use crate::formats::tree::Entry;
-use crate::policy::pattern::{Case, Class, Expr};
+use crate::policy::host::LABEL;
+use crate::policy::pattern::{Case, Expr};
 use crate::policy::{Argument, Bound, Call, Condition, Directories, Effect, Fact, Flag, Role, Rule, Tools, View};
 
 /// The built-in tools, past and present. A rule for another still counts, since a later version may have it.
@@ -290,7 +291,6 @@ fn input_is(name: &str, glob: &str) -> Condition {
 
 /// `None` if no host can match.
 fn domain(glob: &str) -> Option<Condition> {
-    const LABEL: Class = Class::of(&[('-', '-'), ('0', '9'), ('_', '_'), ('a', 'z')]);
     let glob = glob.trim().to_ascii_lowercase();
     let glob = glob.strip_suffix('.').unwrap_or(&glob);
     let hosts = match glob.strip_prefix("*.") {
