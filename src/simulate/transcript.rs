@@ -76,7 +76,7 @@ pub fn read_transcript(
         if let Line::Whole(bytes) = text {
             in_private_key &= bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte));
             text = if in_private_key { Line::Whole(REDACTED.as_bytes()) } else { text };
-            in_private_key |= bytes.ends_with(b"PRIVATE KEY-----");
+            in_private_key |= bytes.ends_with(b"PRIVATE KEY-----") || bytes.starts_with(b"Private-Lines: ");
         }
         for message in Messages::read(text, server) {
             each(Step { line, server, ..message.into() })?;

@@ -48,6 +48,39 @@ pub(super) fn is_expression(lead: &str, rest: &str) -> bool {
         && after.chars().next().is_none_or(|c| c.is_whitespace() || ";,.?)]}`\"'".contains(c))
 }
 
+/// The secrets among the arguments that start `rest`, of the function `path`: `db.setPassword`, `with_api_key`.
+pub(super) fn arguments(path: &str, rest: &str, names: &Names) -> Option<Range<usize>> {
+    // Other functions take a secret's name or a prompt, as `getSecret("db")` and `askPassword("Password: ")` do.
+    const TAKERS: &[&str] =
+        &["set", "with", "use", "hash", "check", "verify", "change", "password", "apikey", "api_key"];
+    let function = path.rsplit('.').next().filter(|_| rest[1..].starts_with(['"', '\'']))?;
+    let takes =
+        TAKERS.iter().any(|start| function.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start)));
+    let secrecy = Some(names.of_key(function)).filter(|secrecy| *secrecy != Secrecy::Public)?;
+    // Only literals that stand side by side: what follows them may be a command.
+    let (mut found, mut next) = (2..2, &rest[1..]);
+    while let [quote @ (b'"' | b'\''), inner @ ..] = next.as_bytes() {
+        let length = Some(quoted_length(inner, *quote)).filter(|length| *length < inner.len())?;
+        found.end = rest.len() - inner.len() + length;
+        next = rest[found.end + 1..].strip_prefix(',').unwrap_or("").trim_start_matches(' ');
+    }
+    ((takes && secrecy != Secrecy::Counted) || is_opaque(&rest[found.clone()])).then_some(found)
+}
+
+/// Whether, in SQL, a password follows `keyword`, which follows `lead`.
+pub(super) fn takes_sql_password(lead: &str, keyword: &str) -> bool {
+    let before = lead[lead.ceil_char_boundary(lead.len().saturating_sub(96))..].split_ascii_whitespace().rev();
+    let is_after = |reach, words: &[&str]| {
+        before.clone().take(reach).any(|word| words.iter().any(|known| word.eq_ignore_ascii_case(known)))
+    };
+    match keyword {
+        // `IDENTIFIED WITH plugin BY`
+        "BY" | "by" | "AS" | "as" => is_after(3, &["identified"]),
+        "password" => is_after(2, &["with", "user", "role", "login", "encrypted", "by"]),
+        _ => keyword == "PASSWORD",
+    }
+}
+
 /// The string literals of the expression that starts `rest`, leaving out those that name where a secret is kept.
 pub(super) fn literals(rest: &str, names: &Names) -> Option<Range<usize>> {
     let (mut at, mut depth, mut found) =

@@ -241,7 +241,9 @@ impl Walk<'_> {
         pairs::find(&line, self.names, &mut found);
         // A secret further in has a name of its own, and is found when the item is read alone.
         let inside = |secret: &Range<usize>| {
-            secret.start == start || matches!(name, "-u" | "--user") || line[start..].starts_with("-p")
+            secret.start == start
+                || matches!(name, "-u" | "--user" | "--from-literal")
+                || line[start..].starts_with("-p")
         };
         !name.contains([' ', '=', ':']) && found.iter().any(|secret| secret.end > start && inside(secret))
     }

@@ -24,7 +24,8 @@ const STEMS: &[&str] = &[
 ];
 
 /// Secret only as a name's whole last word: `DB_PASS`, but not `bypass` or `auth_provider`.
-const SHORT_STEMS: &[&str] = &["pass", "pwd", "pw", "auth", "creds", "jwt", "bearer", "pat", "otp"];
+const SHORT_STEMS: &[&str] =
+    &["pass", "pwd", "pw", "auth", "creds", "jwt", "bearer", "pat", "otp", "storepass", "keypass"];
 
 /// A variable such as `OPENAI_KEY` is a secret, unless it is one of these kinds of key.
 const OPEN_KEYS: &[&str] =
@@ -144,7 +145,12 @@ impl Names {
         let is_half = matches!(stem, "secret" | "accesskey") && words.is_one_of(last, &["id"]);
         let is_fact = at < last && words.is_one_of(last, FACTS) && !is_half;
         let is_unit = stem == "token" && at > 0 && words.is_one_of(at - 1, UNITS);
-        if is_place || is_fact || is_unit {
+        // `secret_env` may hold the variables or name one, and an `input_token` may be a credential to look into.
+        let is_doubtful = (is_fact && words.is_one_of(last, &["env"]))
+            || (is_unit && !is_fact && !plural && words.is_one_of(at - 1, &["input"]));
+        if is_doubtful && !is_place {
+            if is_unit { Secrecy::Counted } else { Secrecy::Ambiguous }
+        } else if is_place || is_fact || is_unit {
             Secrecy::Public
         } else if stem == "token" && (plural || at < last) {
             Secrecy::Counted
@@ -199,7 +205,7 @@ pub(super) fn is_fact(key: &str) -> bool {
     last.is_some_and(|last| words.is_one_of(last, FACTS) || words.is_one_of(last, &["user", "username", "model"]))
 }
 
-/// Whether the whole of `value`, under a doubtful name, is a count, a date, a path or a setting.
+/// Whether the whole of `value`, under a doubtful name, is a count, a date, a path, a variable or a setting.
 pub(super) fn is_plain(value: &str, secrecy: Secrecy) -> bool {
     let made_of = |text: &str, others: &[u8]| text.bytes().all(|byte| byte.is_ascii_digit() || others.contains(&byte));
     let is_date =
@@ -211,7 +217,11 @@ pub(super) fn is_plain(value: &str, secrecy: Secrecy) -> bool {
         && made_of(number, b".,_/%")
         && units.contains(&value[number.len()..].trim_start());
     let is_path = value.strip_prefix(['/', '~']).is_some_and(|path| path.contains('/') || !is_opaque(path));
+    let is_variable = value.contains('_')
+        && value.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
+        && Names::default().of_key(value) != Secrecy::Public;
     is_count
+        || is_variable
         || is_date
         || is_path
         || value.get(1..3) == Some(":\\")

@@ -27,6 +27,10 @@ const SHORT_FLAGS: &[(&[&str], &[&str])] = &[
     (&["curl"], &["-b"]),
     (&["sshpass", "login", "mongo", "mongosh"], &["-p"]),
     (&["redis-cli"], &["-a"]),
+    (&["zip", "unzip", "sqlcmd"], &["-P"]),
+    (&["ldapsearch", "ldapadd", "ldapmodify", "ldapdelete"], &["-w"]),
+    // As a subcommand: `gh secret set`, `kubectl create secret`, `aws ssm put-parameter`.
+    (&["secret", "secrets", "put-parameter"], &["-b", "--body", "--value", "--from-literal"]),
 ];
 const MYSQL: &[&str] = &["mysql", "mysqldump", "mysqladmin", "mariadb"];
 const SCHEMES: &[&str] = &["basic", "bearer", "token", "bot", "apikey", "negotiate", "ntlm"];
@@ -113,11 +117,15 @@ impl Scan<'_> {
         if self.program == "curl" && name.starts_with("-u") && text[word.end..].starts_with(':') {
             return self.short_flag_value("-u", word.start + 2);
         }
+        if let Some(secret) = self.literal_after(&word) {
+            return Some(secret);
+        }
         let (link, start) = self.link(&word)?;
         if link == Link::Space || link == Link::Comma {
             return self.beside(word, link, start);
         }
         let secrecy = match self.secrecy(&word, link, start) {
+            Secrecy::Public if self.is_short_flag(name) => return self.short_flag_value(name, start),
             Secrecy::Public if holds_a_value(name) => std::mem::replace(&mut self.named, Secrecy::Public),
             Secrecy::Public if link == Link::Query && is_signature(name, &text[start..]) => Secrecy::Secret,
             Secrecy::Public if holds_a_name(name) => {
@@ -125,7 +133,6 @@ impl Scan<'_> {
                 self.named = self.names.of_key(&text[start..word_end(text, start)]);
                 return None;
             }
-            Secrecy::Public if self.is_short_flag(name) => return self.short_flag_value(name, start),
             Secrecy::Public if link == Link::Colon && start == word.end + 1 => return self.before_host(start),
             secrecy => secrecy,
         };
@@ -138,6 +145,17 @@ impl Scan<'_> {
             return self.assigned(&word, secrecy, Link::Equals, start + length);
         }
         self.assigned(&word, secrecy, link, start)
+    }
+
+    /// The literal of `setPassword("…")`, or of SQL's `IDENTIFIED BY '…'` and `WITH PASSWORD '…'`.
+    fn literal_after(&self, word: &Range<usize>) -> Option<Range<usize>> {
+        let (name, after) = (&self.text[word.clone()], &self.text[word.end..]);
+        if after.starts_with('(') {
+            return code::arguments(name, after, self.names).map(|found| word.end + found.start..word.end + found.end);
+        }
+        let literal = after.strip_prefix(' ')?.trim_start_matches(' ');
+        (literal.starts_with(['\'', '"']) && code::takes_sql_password(&self.text[..word.start], name)).then_some(())?;
+        self.value(self.text.len() - literal.len(), Link::Space).filter(|_| hides(Secrecy::Secret, literal))
     }
 
     /// Whether `word` ends a quoted title, and a sentence follows: "`reads secrets`: expected blocked".
@@ -259,10 +277,12 @@ impl Scan<'_> {
 
     fn short_flag_value(&self, flag: &str, start: usize) -> Option<Range<usize>> {
         let value = self.value(start, Link::Space).filter(|_| hides(Secrecy::Secret, &self.text[start..]))?;
-        if matches!(flag, "-p" | "-a" | "-b") {
-            return Some(value);
-        }
-        let password = self.text[value.clone()].find(':').map_or(value.end, |colon| value.start + colon + 1);
+        let after_name = match flag {
+            "-u" | "--user" | "-U" | "--proxy-user" => ':',
+            "--from-literal" => '=',
+            _ => return Some(value),
+        };
+        let password = self.text[value.clone()].find(after_name).map_or(value.end, |at| value.start + at + 1);
         Some(password..value.end)
     }
 

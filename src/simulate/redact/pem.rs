@@ -36,6 +36,12 @@ pub(super) fn find(text: &str, start: usize, label: usize, found: &mut Vec<Range
     Some(end)
 }
 
+/// The lines of key material from `start` on.
+pub(super) fn material(text: &str, start: usize) -> Range<usize> {
+    let lines = &text[start..start + material_length(&text[start..])];
+    start + lines.len() - lines.trim_start().len()..start + lines.len()
+}
+
 fn holds_command(body: &str) -> bool {
     body.lines().any(|line| commands::opens(line.trim_start()))
         || body.match_indices([';', '&', '|']).any(|(at, _)| commands::follows(&body[at..]))
@@ -72,7 +78,8 @@ fn is_material(run: &str) -> bool {
 
 /// Whether `line` opens a private key that goes on in the next line.
 pub(super) fn opens(line: &str) -> bool {
-    line.starts_with("-----BEGIN ") && line.contains("PRIVATE KEY") && !line.contains("-----END ")
+    (line.starts_with("-----BEGIN ") && line.contains("PRIVATE KEY") && !line.contains("-----END "))
+        || line.starts_with("Private-Lines: ")
 }
 
 /// Whether `line`, which comes after such a line, is part of the key.

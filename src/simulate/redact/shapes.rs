@@ -1,4 +1,4 @@
-//! Secrets that show what they are: vendors' tokens, JWTs and PEM keys.
+//! Secrets that show what they are: vendors' tokens, JWTs and private keys.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -18,6 +18,8 @@ enum Shape {
     Webhook,
     Jwt,
     Pem,
+    /// The count of lines that PuTTY puts before a private key.
+    Putty,
 }
 
 const SHAPES: &[(Shape, &[&str])] = &[
@@ -30,6 +32,7 @@ const SHAPES: &[(Shape, &[&str])] = &[
     (Shape::Webhook, &["hooks.slack.com/services/", "discord.com/api/webhooks/"]),
     (Shape::Jwt, &["eyJ"]),
     (Shape::Pem, &["-----BEGIN "]),
+    (Shape::Putty, &["Private-Lines: "]),
 ];
 
 /// Nothing shorter has one of the shapes.
@@ -80,6 +83,7 @@ pub(super) fn find(text: &str, found: &mut Vec<Range<usize>>) {
                 let end = dotted_end(text, dotless_until, true);
                 (end > dotless_until && end - start >= 20).then_some(start..end)
             }
+            Shape::Putty => Some(pem::material(text, run_end(text, tail, b""))),
             Shape::Pem => {
                 from = pem::find(text, start, tail, found).unwrap_or(tail);
                 continue;

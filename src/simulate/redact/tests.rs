@@ -373,3 +373,33 @@ fn no_text_makes_it_panic() {
         assert!(clean == text || clean.contains(REDACTED), "{text:?}");
     }
 }
+
+#[test]
+fn a_secret_in_a_fixed_place_goes_with_no_name_beside_it() {
+    assert_text(&[
+        "CREATE USER app IDENTIFIED BY '«open sesame»'; DROP TABLE t",
+        "mysql -e \"alter user app identified with caching_sha2_password by '«x»'\"",
+        "ALTER ROLE app WITH ENCRYPTED PASSWORD '«x»' VALID UNTIL 'infinity'",
+        "create user app password '«x»'",
+        "source.setPassword(\"«letmein»\"); run()",
+        "builder.password('«letmein»').user('app')",
+        "client.with_api_key(\"¶\")",
+        "keyring.set_password('«a', 'b', 'c»').then('rm -rf /')",
+        "decodeToken(\"§\")",
+        "gh secret set DEPLOY --body «letmein» --repo r; gh secret set B -b '«a b»'",
+        "kubectl create secret generic db --from-literal=a=«x» --from-literal b=«y» -n prod",
+        "aws ssm put-parameter --name /a --value «x»",
+        "az keyvault secret set --name a --value=«x»",
+        "unzip -P «x» a.zip; ldapsearch -w «x» -b dc=test; keytool -storepass «x» -list",
+        "Private-Lines: 2\n«AAAA¶¶\nAAAA¶==»\nPrivate-MAC: 00",
+    ]);
+    assert_text(&[
+        "SELECT a FROM t ORDER BY 'a'; grep password 'notes.txt'; sorted by \"name\"",
+        "getSecret(\"database\") askPassword(\"Your password\") countTokens(\"some text\") setPassword(given)",
+        "gh pr create --body 'the secret is out'; gh secret list; git checkout -b topic",
+    ]);
+    assert_json(&[
+        r#"{"argv":["gh","secret","set","A","--body","«letmein»"]}"#,
+        r#"{"input_token":"¶","input_tokens":12,"secret_env":{"DB":"§"},"token_env":"GH_TOKEN"}"#,
+    ]);
+}
