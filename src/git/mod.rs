@@ -1,7 +1,8 @@
 //! The only door to Git.
 //!
-//! Objects are read through libgit2, which checks their hashes and ignores `refs/replace`. The `git` program
-//! does what libgit2 cannot: talk to remotes with the user's credentials, and read every kind of index.
+//! Objects are read through libgit2 or, on a long history, from the [`packs`]. Both check each object's hash and
+//! ignore `refs/replace`. The `git` program does what libgit2 cannot: talk to remotes with the user's credentials,
+//! and read every kind of index.
 
 mod checkout;
 mod fetch;
@@ -9,6 +10,7 @@ mod history;
 mod hooks;
 mod notes;
 mod objects;
+mod packs;
 mod process;
 mod refs;
 mod survey;
@@ -40,6 +42,7 @@ pub const MAX_BLOB_BYTES: usize = 256 << 20;
 /// An open repository.
 pub struct Repo {
     git: git2::Repository,
+    packs: RefCell<packs::Packs>,
     /// Working-tree files that have been given an id but are not in the object database.
     unsaved: RefCell<HashMap<Id, Vec<u8>>>,
     /// Whether a partial clone may fetch an object that it lacks.
@@ -70,7 +73,8 @@ impl Repo {
             .remedy("run `git config remote.origin.promisor true`, then `git config --unset extensions.partialClone`"),
             _ => failed("open the repository")(cause),
         })?;
-        Ok(Self { git, unsaved: RefCell::default(), fetches: true, environment: Vec::new() })
+        let packs = RefCell::new(packs::Packs::of(git.commondir()));
+        Ok(Self { git, packs, unsaved: RefCell::default(), fetches: true, environment: Vec::new() })
     }
 
     /// For a repository that another user can write to: a fetch would run whatever its settings name.

@@ -56,9 +56,13 @@ impl Notes {
         Ok(Some(blob))
     }
 
-    pub fn add_line(&mut self, repo: &Repo, commit: Id, line: &str) -> Result<()> {
-        require_small_note(commit, line.len() + 1)?;
-        self.notes.entry(commit).or_default().insert(repo.write(ObjectType::Blob, format!("{line}\n").as_bytes())?);
+    /// Adds a line to the note of each of these commits.
+    pub fn add_lines(&mut self, repo: &Repo, lines: Vec<(Id, String)>) -> Result<()> {
+        let (commits, notes): (Vec<Id>, Vec<String>) = lines.into_iter().map(|(id, line)| (id, line + "\n")).unzip();
+        commits.iter().zip(&notes).try_for_each(|(commit, note)| require_small_note(*commit, note.len()))?;
+        for (commit, blob) in commits.into_iter().zip(repo.write_blobs(&notes)?) {
+            self.notes.entry(commit).or_default().insert(blob);
+        }
         Ok(())
     }
 

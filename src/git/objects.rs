@@ -7,6 +7,9 @@ use crate::problem::{Problem, Result};
 
 use super::{Id, Repo, failed};
 
+/// Git's own `unpackLimit`.
+const WORTH_A_PACK: usize = 100;
+
 /// What the trust walk needs of a commit.
 #[derive(Clone, Debug)]
 pub struct Commit {
@@ -76,7 +79,25 @@ impl Repo {
         Ok(self.git.odb().and_then(|odb| odb.write(kind, bytes)).map_err(failed("write to the repository"))?)
     }
 
+    /// Many files go into one pack: a file of its own for each would be slow to write, and slow Git down until a `gc`.
+    pub(super) fn write_blobs(&self, contents: &[impl AsRef<[u8]>]) -> Result<Vec<Id>> {
+        let contents = contents.iter().map(AsRef::as_ref);
+        if contents.len() < WORTH_A_PACK {
+            return contents.map(|content| self.write(ObjectType::Blob, content)).collect();
+        }
+        let mut stream = Vec::new();
+        for content in contents.clone() {
+            stream.extend([format!("blob\ndata {}\n", content.len()).as_bytes(), content].concat());
+        }
+        stream.extend(b"done\n");
+        self.feed(&["fast-import", "--quiet", "--done"], &stream)?;
+        contents.map(|content| self.id_of(ObjectType::Blob, content)).collect()
+    }
+
     pub(super) fn read<T>(&self, id: Id, kind: ObjectType, read: impl FnOnce(&[u8]) -> T) -> Result<T> {
+        if let Some(bytes) = self.packs.try_borrow_mut().as_mut().ok().and_then(|packs| packs.read(id, kind)) {
+            return Ok(read(bytes));
+        }
         let odb = self.git.odb().map_err(failed("open the object database"))?;
         let absent = |cause: &git2::Error| cause.code() == git2::ErrorCode::NotFound;
         let object = odb

@@ -1,6 +1,7 @@
 //! Running the `git` program.
 
 use std::ffi::OsString;
+use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, Command, Output, Stdio};
 
@@ -16,13 +17,22 @@ impl Repo {
 
     /// Like [`Self::run`], where exit statuses up to `highest` are answers and not failures.
     pub(super) fn run_allowing(&self, highest: i32, arguments: &[&str]) -> Result<Vec<u8>> {
+        self.run_with(highest, arguments, &[])
+    }
+
+    /// For a command that reads all of `input` before it prints much.
+    pub(super) fn feed(&self, arguments: &[&str], input: &[u8]) -> Result<()> {
+        self.run_with(0, arguments, input).map(drop)
+    }
+
+    fn run_with(&self, highest: i32, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         let mut git = Command::new("git");
         git.env("GIT_DIR", self.git.path()).env("GIT_NO_REPLACE_OBJECTS", "1").env("LC_ALL", "C");
         git.envs(self.environment.iter().cloned());
         if let Some(top) = self.work_tree() {
             git.env("GIT_WORK_TREE", top).current_dir(top);
         }
-        let output = finish(git.args(arguments))?;
+        let output = finish(git.args(arguments), input)?;
         if output.status.code().is_some_and(|status| (0..=highest).contains(&status)) {
             return Ok(output.stdout);
         }
@@ -37,15 +47,19 @@ impl Repo {
     }
 }
 
-fn finish(git: &mut Command) -> Result<Output> {
+fn finish(git: &mut Command, input: &[u8]) -> Result<Output> {
     let unavailable =
         |cause| Problem::new(format!("cannot run `git`: {cause}")).remedy("install Git and put it on PATH");
-    Ok(git.stdin(Stdio::null()).output().map_err(unavailable)?)
+    let stdin = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
+    let mut git = git.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(unavailable)?;
+    // A `git` that stops reading has failed, and says why.
+    let _ = git.stdin.take().map(|mut stdin| stdin.write_all(input));
+    Ok(git.wait_with_output().map_err(unavailable)?)
 }
 
 /// Starts the pager that Git would use, and as Git would. `None` if there is none, or it does not start.
 pub fn start_pager() -> Option<(Child, ChildStdin)> {
-    let setting = String::from_utf8(finish(Command::new("git").args(["var", "GIT_PAGER"])).ok()?.stdout).ok()?;
+    let setting = String::from_utf8(finish(Command::new("git").args(["var", "GIT_PAGER"]), &[]).ok()?.stdout).ok()?;
     let words: Vec<&str> = match setting.trim() {
         "" | "cat" => return None,
         // With no shell between, a pager that is not installed fails here and does not swallow the output.
@@ -87,7 +101,7 @@ impl Scratch {
         }
         git.env("PATH", &self.search_path).env("GIT_CONFIG_NOSYSTEM", "1").env_remove("XDG_CONFIG_HOME");
         git.env("HOME", &self.home).env("USERPROFILE", &self.home);
-        let output = finish(git.current_dir(directory).args(arguments))?;
+        let output = finish(git.current_dir(directory).args(arguments), &[])?;
         Ok((output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()))
     }
 }

@@ -113,10 +113,8 @@ impl Tree {
 
     /// Of the entries that this tree shares with `other`, those from the first to the last with another id.
     fn differing(&self, other: &Self) -> &[Entry] {
-        let offsets = std::iter::successors(first_difference(&self.bytes, &other.bytes, 0), |offset| {
-            first_difference(&self.bytes, &other.bytes, offset + 1)
-        });
-        let (first, last) = (offsets.clone().next().unwrap_or(0), offsets.last().unwrap_or(0));
+        let first = first_difference(&self.bytes, &other.bytes, 0).unwrap_or(self.bytes.len());
+        let last = last_difference(&self.bytes, &other.bytes).unwrap_or(first);
         let after = |offset| self.entries.partition_point(|entry| entry.name_end < offset);
         &self.entries[after(first).saturating_sub(1)..after(last)]
     }
@@ -148,12 +146,20 @@ impl Tree {
     }
 }
 
+/// So many bytes are compared at once, with no call.
+const STRIDE: usize = 32;
+
 /// The first offset from `from` on at which two texts of one length differ.
 fn first_difference(one: &[u8], other: &[u8], from: usize) -> Option<usize> {
-    const STRIDE: usize = 128;
-    let start =
-        from + STRIDE * one[from..].chunks(STRIDE).zip(other[from..].chunks(STRIDE)).position(|(a, b)| a != b)?;
+    let [ones, others] = [one, other].map(|text| text[from..].as_chunks::<STRIDE>().0);
+    let start = from + STRIDE * ones.iter().zip(others).take_while(|(a, b)| a == b).count();
     Some(start + one[start..].iter().zip(&other[start..]).position(|(a, b)| a != b)?)
+}
+
+fn last_difference(one: &[u8], other: &[u8]) -> Option<usize> {
+    let [ones, others] = [one, other].map(|text| text.as_rchunks::<STRIDE>().1);
+    let end = one.len() - STRIDE * ones.iter().zip(others).rev().take_while(|(a, b)| a == b).count();
+    one[..end].iter().zip(&other[..end]).rposition(|(a, b)| a != b)
 }
 
 /// Reads trees, and keeps the last version of each directory: the next commit mostly needs the same ones.

@@ -40,6 +40,7 @@ impl Walker<'_> {
     pub fn attest(&mut self, commits: &[Id], signer: &Signer, tick: &mut dyn FnMut()) -> Result<Attested> {
         let (mut auditor, mut additions, mut done) = (Auditor::new(self.repo)?, Notes::default(), Attested::default());
         let mut stored = foldhash::HashMap::<Digest, Vec<SignedChain>>::default();
+        let mut lines = Vec::new();
         self.walk(commits.last().copied())?;
         for &commit in commits {
             tick();
@@ -82,10 +83,11 @@ impl Walker<'_> {
             };
             let statement = Statement { commit: commit.to_string(), state: trusted.digest, predicate };
             let envelope = Envelope::seal(PayloadType::Attestation, &statement.to_json(), signer)?;
-            additions.add_line(self.repo, commit, &envelope.to_line())?;
+            lines.push((commit, envelope.to_line()));
             done.signed.push(statement.commit);
         }
         if !done.signed.is_empty() {
+            additions.add_lines(self.repo, lines)?;
             self.repo.add_notes(&additions)?;
         }
         Ok(done)

@@ -32,7 +32,7 @@ impl Snapshot {
 pub struct Loader<'r> {
     repo: &'r Repo,
     trees: Trees<'r>,
-    survey: Survey,
+    pub(super) survey: Survey,
     /// The tree that was read last, and what it holds.
     current: Option<(Id, Arc<Snapshot>)>,
     /// The files of that tree which have a [`place`].
@@ -85,7 +85,7 @@ impl<'r> Loader<'r> {
             changed = changed || previous.as_ref().is_some_and(|previous| previous.state.named.touches(path));
         };
         match self.survey.changes(previous_tree, tree) {
-            Some(changes) => changes.iter().for_each(|(path, file)| note(path, *file)),
+            Some(changes) => changes.for_each(|(path, file)| note(path, file)),
             None => self.trees.diff(previous_tree, tree, &mut note)?,
         }
         let snapshot = match previous.filter(|_| !changed) {
@@ -104,6 +104,7 @@ impl<'r> Loader<'r> {
     pub(super) fn line(&mut self, tip: Id, known: impl FnMut(Id) -> bool) -> Result<Vec<Commit>> {
         let line;
         (line, self.survey) = self.repo.surveyed_line(tip, known, TRUST_PATH)?;
+        self.by_tree.reserve(line.len());
         Ok(line)
     }
 

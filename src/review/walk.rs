@@ -79,7 +79,8 @@ impl<'r> Walker<'r> {
         let known = line.first().map_or(Some(&tip), |oldest| oldest.parents.first());
         let mut position = known.and_then(|id| self.positions.get(id)).cloned().unwrap_or_default();
         self.positions.reserve(line.len());
-        for commit in &line {
+        for (commit, age) in line.iter().zip((0..line.len()).rev()) {
+            self.loader.survey.turn_to(age);
             self.advance(&mut position, commit)?;
             self.positions.insert(commit.id, position.clone());
         }

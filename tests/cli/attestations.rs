@@ -230,7 +230,7 @@ fn changing_any_one_byte_of_a_payload_or_its_bundle_fails() {
     replace(&format!("{}/{}", &hex[..2], &hex[2..]), edited.collect::<String>().as_bytes());
     assert!(!verifies(), "one of the edited payloads counts");
     let mut genuine = Notes::default();
-    genuine.add_line(&repo, head, &note).unwrap();
+    genuine.add_lines(&repo, vec![(head, note)]).unwrap();
     repo.add_notes(&genuine).unwrap();
     assert!(verifies());
 }

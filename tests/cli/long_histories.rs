@@ -69,3 +69,51 @@ fn the_differences_between_random_trees_are_those_that_git_lists() {
         assert_eq!(found, listed.collect());
     }
 }
+
+const HASHES: [(&str, usize); 2] = [("--object-format=sha1", 20), ("--object-format=sha256", 32)];
+
+#[test]
+fn a_packed_commit_under_another_id_is_refused() {
+    for (format, id_bytes) in HASHES {
+        let dir = Dir::empty_clone(format);
+        dir.commit("empty");
+        let mut commits = dir.import((0..300).map(|number| writing("file", number)));
+        dir.sh("git repack -a -d -q").ok();
+        let packs = std::fs::read_dir(dir.path.join(".git/objects/pack")).unwrap().map(|file| file.unwrap().path());
+        let path = packs.filter(|path| path.extension().unwrap() == "idx").last().unwrap();
+
+        // After 1,032 bytes an index has each object's id, then each checksum, then each offset.
+        let mut index = std::fs::read(&path).unwrap();
+        let count = u32::from_be_bytes(index[1028..1032].try_into().unwrap()) as usize;
+        let repo = Repo::open(&dir.path).unwrap();
+        let swapped = [(); 2].map(|()| repo.parse_id(commits.pop().unwrap().as_bytes()).unwrap());
+        let places = swapped.map(|id| index[1032..].chunks(id_bytes).position(|own| own == id.as_bytes()).unwrap());
+        let [one, other] = places.map(|place| 1032 + count * (id_bytes + 4) + place * 4);
+        (0..4).for_each(|byte| index.swap(one + byte, other + byte));
+        std::fs::remove_file(&path).unwrap();
+        std::fs::write(&path, index).unwrap();
+
+        let repo = Repo::open(&dir.path).unwrap();
+        for pair in commits.windows(2) {
+            let [parent, child] = [&pair[0], &pair[1]].map(|hex| repo.parse_id(hex.as_bytes()).unwrap());
+            assert_eq!(repo.commit(child).unwrap().parents[..], [parent]);
+        }
+        for id in swapped {
+            assert!(repo.commit(id).unwrap_err().to_string().contains("cannot read object"), "{format}");
+        }
+    }
+}
+
+#[test]
+fn the_notes_of_a_long_range_go_into_one_pack() {
+    for (format, _) in HASHES {
+        let dir = Dir::empty_clone(format).protected();
+        let commits = dir.import((0..121).map(|number| writing("file", number)));
+        let range = format!("{}..main", commits[0]);
+        dir.trustline(&["attest", &range, "--key", &dir.key("alice")]).ok().says("120 commits");
+        dir.sh(&format!("git fsck --strict && git trustline verify {range}")).ok();
+        let note = dir.sh("git notes --ref trustline list main").ok().stdout;
+        let (folder, name) = note.trim().split_at(2);
+        assert!(!dir.path.join(".git/objects").join(folder).join(name).exists());
+    }
+}
