@@ -46,6 +46,7 @@ pub fn inert(text: &str) -> Cow<'_, str> {
 }
 
 /// Whether a decoder that ignores letter case could take one key for the other.
+#[inline]
 pub fn same_but_for_case(a: &str, b: &str) -> bool {
     let fold = |text: &str| text.to_uppercase().to_lowercase();
     a.eq_ignore_ascii_case(b) || !(a.is_ascii() && b.is_ascii()) && fold(a) == fold(b)

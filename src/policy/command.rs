@@ -34,7 +34,7 @@ impl<'a> Line<'a> {
         Self { commands: smallvec![Command { text: whole.clone(), bare: None }], whole, risky: false }
     }
 
-    pub(super) fn read(&self, command: &Command<'a>, first: bool, mut reading: Reading<'a>) -> Reading<'a> {
+    pub(super) fn read(&self, command: &Command<'a>, first: bool, reading: &mut Reading<'a>) {
         reading.flags.set(Flag::Risky, self.risky);
         reading.set(View::Command, command.text.clone());
         if let Some(bare) = &command.bare {
@@ -43,7 +43,6 @@ impl<'a> Line<'a> {
         if first && self.whole != command.text {
             reading.set(View::Line, self.whole.clone());
         }
-        reading
     }
 }
 

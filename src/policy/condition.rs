@@ -2,55 +2,65 @@
 
 use std::cmp::Ordering;
 use std::fmt;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher as _, Hash, Hasher};
 use std::ops::Not;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use smallvec::SmallVec;
 
 use super::{Flag, Pattern, Role, View};
 
 /// What a test looks at: the tool's name, one argument, or several that play the same part.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Argument {
-    names: Arc<[String]>,
-    first: Uncompared,
+#[derive(Clone)]
+pub struct Argument(Arc<Names>);
+
+struct Names {
+    sorted: Vec<String>,
+    /// The place of the name that the user listed first. It makes no difference to any decision.
+    first: usize,
+    /// Of `sorted`. The prover compares and hashes arguments more often than anything else.
+    hash: u64,
 }
 
-/// The place of the name that the user listed first. It makes no difference to any decision.
-#[derive(Clone, Copy, Default, Eq)]
-struct Uncompared(usize);
-
-impl PartialEq for Uncompared {
-    fn eq(&self, _: &Self) -> bool {
-        true
+impl PartialEq for Argument {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || (self.0.hash == other.0.hash && self.names() == other.names())
     }
 }
 
-impl Ord for Uncompared {
-    fn cmp(&self, _: &Self) -> Ordering {
-        Ordering::Equal
+impl Eq for Argument {}
+
+impl Ord for Argument {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.names().cmp(other.names())
     }
 }
 
-impl PartialOrd for Uncompared {
+impl PartialOrd for Argument {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl Hash for Uncompared {
-    fn hash<H: Hasher>(&self, _: &mut H) {}
+impl Hash for Argument {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.0.hash);
+    }
 }
 
 impl Argument {
+    fn new(sorted: Vec<String>, first: usize) -> Self {
+        Self(Arc::new(Names { hash: foldhash::fast::FixedState::default().hash_one(&sorted), sorted, first }))
+    }
+
     pub fn tool() -> Self {
-        Self { names: Arc::default(), first: Uncompared::default() }
+        static TOOL: LazyLock<Argument> = LazyLock::new(|| Argument::new(Vec::new(), 0));
+        TOOL.clone()
     }
 
     /// One argument. Dots lead into objects, and a number into a list.
     pub fn named(name: &str) -> Self {
-        Self { names: Arc::new([name.to_owned()]), first: Uncompared::default() }
+        Self::new(vec![name.to_owned()], 0)
     }
 
     /// Whichever of `first` and `others` a call has, judged like the elements of a list.
@@ -58,21 +68,22 @@ impl Argument {
         let mut names: Vec<String> = others.into_iter().chain([first]).map(str::to_owned).collect();
         names.sort();
         names.dedup();
-        Self { first: Uncompared(names.partition_point(|name| name.as_str() < first)), names: names.into() }
+        let first = names.partition_point(|name| name.as_str() < first);
+        Self::new(names, first)
     }
 
     /// The dotted names, sorted; none for the tool's name.
     pub fn names(&self) -> &[String] {
-        &self.names
+        &self.0.sorted
     }
 
     /// The name to use in an example.
     pub fn usual_name(&self) -> &str {
-        self.names.get(self.first.0).map_or("", String::as_str)
+        self.names().get(self.0.first).map_or("", String::as_str)
     }
 
     pub fn is_tool(&self) -> bool {
-        self.names.is_empty()
+        self.names().is_empty()
     }
 
     pub fn is(&self, flag: Flag) -> Condition {
@@ -95,7 +106,7 @@ impl Argument {
 
 impl fmt::Debug for Argument {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&if self.is_tool() { "<tool>".to_owned() } else { self.names.join("|") })
+        f.write_str(&if self.is_tool() { "<tool>".to_owned() } else { self.names().join("|") })
     }
 }
 

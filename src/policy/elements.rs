@@ -91,6 +91,7 @@ pub struct Splitter<'a, 'c> {
 type Argv<'a, 'l> = Option<&'l Option<Line<'a>>>;
 
 impl<'a, 'c> Splitter<'a, 'c> {
+    #[inline]
     pub fn new(dialect: &'c Dialect, at: &'c Directories) -> Self {
         let mut splitter = Self { dialect, at, readings: SmallVec::new() };
         splitter.add(Reading::default());
@@ -143,6 +144,7 @@ impl<'a, 'c> Splitter<'a, 'c> {
         Some(rows)
     }
 
+    #[inline]
     fn add(&mut self, reading: Reading<'a>) -> u32 {
         self.readings.push(reading);
         self.readings.len() as u32 - 1
@@ -245,47 +247,45 @@ impl<'a, 'c> Splitter<'a, 'c> {
     /// The readings of a value that is not split as a list: one, or one for each command of a shell line.
     fn leaf(&mut self, value: &'a Value, wanted: Wanted<'_>, argv: Argv<'a, '_>) -> Option<Rows> {
         let as_command = wanted.roles.has(Role::Command);
-        if let (Value::String(text), false) = (value, as_command) {
-            // A reading is large, so the commonest kind is filled in where it will stay.
-            let (dialect, at, number) = (self.dialect, self.at, self.add(Reading::flagged(Flags::TEXT)));
-            read_text(text.as_str().into(), wanted.roles, dialect, at, &mut self.readings[number as usize]);
-            return Some(smallvec![smallvec![(wanted.number, number)]]);
-        }
         let own_line = (as_command && argv.is_none()).then(|| (self.dialect.split)(value)).flatten();
         let line = argv.unwrap_or(&own_line);
-        let mut reading = match (value, line) {
+        let number = match (value, line) {
             (Value::Null, _) => {
                 return Some(self.alike(&[wanted], if argv.is_some() { Flags::EMPTY_LIST } else { Flags::NONE }));
             }
             (Value::String(text), _) => self.text(text.as_str().into(), wanted.roles),
             (Value::Array(_), Some(line)) => self.text(line.whole.clone(), wanted.roles),
-            (Value::Bool(value), _) => Reading::flagged(if *value { Flags::TRUE } else { Flags::FALSE }),
+            (Value::Bool(value), _) => self.add(Reading::flagged(if *value { Flags::TRUE } else { Flags::FALSE })),
             (Value::Number(number), _) => {
-                Number::new(number).map_or(Reading::flagged(Flags::OBJECT), Reading::of_number)
+                self.add(Number::new(number).map_or(Reading::flagged(Flags::OBJECT), Reading::of_number))
             }
-            (Value::Array(_) | Value::Object(_), _) => Reading::flagged(Flags::OBJECT),
+            (Value::Array(_) | Value::Object(_), _) => self.add(Reading::flagged(Flags::OBJECT)),
         };
-        let Some((line, (last, others))) = line.as_ref().and_then(|line| Some((line, line.commands.split_last()?)))
-        else {
-            reading.flags.set(Flag::UnclearCommand, as_command || reading.flags.has(Flag::NotText));
-            return Some(smallvec![smallvec![(wanted.number, self.add(reading))]]);
+        let Some(line) = line else {
+            let flags = &mut self.readings[number as usize].flags;
+            flags.set(Flag::UnclearCommand, as_command || flags.has(Flag::NotText));
+            return Some(smallvec![smallvec![(wanted.number, number)]]);
         };
         // Each command's reading borrows the text but would copy a long argv, so stop before that adds up.
-        if others.len() >= MAX_COMBINATIONS {
+        if line.commands.len() > MAX_COMBINATIONS {
             return None;
         }
-        let mut rows = Rows::new();
-        for (index, command) in others.iter().enumerate() {
-            rows.push(smallvec![(wanted.number, self.add(line.read(command, index == 0, reading.clone())))]);
+        for _ in 1..line.commands.len() {
+            self.add(self.readings[number as usize].clone());
         }
-        rows.push(smallvec![(wanted.number, self.add(line.read(last, others.is_empty(), reading)))]);
+        let mut rows = Rows::new();
+        for (own, command) in (number..).zip(&line.commands) {
+            line.read(command, own == number, &mut self.readings[own as usize]);
+            rows.push(smallvec![(wanted.number, own)]);
+        }
         Some(rows)
     }
 
-    fn text(&self, text: Cow<'a, str>, roles: Roles) -> Reading<'a> {
-        let mut reading = Reading::flagged(Flags::TEXT);
-        read_text(text, roles, self.dialect, self.at, &mut reading);
-        reading
+    /// A reading is large, so it is filled in where it will stay.
+    fn text(&mut self, text: Cow<'a, str>, roles: Roles) -> u32 {
+        let number = self.add(Reading::flagged(Flags::TEXT));
+        read_text(text, roles, self.dialect, self.at, &mut self.readings[number as usize]);
+        number
     }
 }
 

@@ -7,10 +7,11 @@ use foldhash::HashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::pattern::needle::{self, Needle};
+use super::pattern::{Expr, Prefixes};
 use super::{Argument, Atom, Condition, Fact, Flag, Policy, Reading, Roles, View};
 
 /// Up to this many patterns are quicker to try than to search for.
-const FEW: usize = 8;
+const FEW: usize = 2;
 
 /// A set of small numbers.
 #[derive(Debug)]
@@ -18,16 +19,19 @@ pub struct Set(SmallVec<[u64; 4]>);
 
 /// Derived, it would copy word by word.
 impl Clone for Set {
+    #[inline]
     fn clone(&self) -> Self {
         Self(SmallVec::from_slice(&self.0))
     }
 }
 
 impl Set {
+    #[inline]
     fn new(size: usize) -> Self {
         Self(smallvec![0; size.div_ceil(64)])
     }
 
+    #[inline]
     fn insert(&mut self, number: u32) {
         self.0[number as usize / 64] |= 1 << (number % 64);
     }
@@ -59,32 +63,48 @@ struct Triggers {
 
 #[derive(Debug, Default)]
 struct Search {
-    needles: Vec<(Needle, u32)>,
+    /// The needles that a text would start with, as most do in commands, tools and hosts.
+    leading: Vec<(Needle, u32)>,
+    sorted: OnceLock<Prefixes>,
+    elsewhere: Vec<(Needle, u32)>,
+    /// Should building it fail, every needle counts as found.
+    automaton: OnceLock<Option<AhoCorasick>>,
     /// Conditions that any text at all could make true.
     any_text: Vec<u32>,
-    /// Built on first use. Should that fail, every needle counts as found.
-    automaton: OnceLock<Option<AhoCorasick>>,
+    is_used: bool,
 }
 
 impl Search {
+    fn add(&mut self, expr: &Expr, number: u32) {
+        self.is_used = true;
+        match needle::needles(expr) {
+            Some(needles) if needles[..] == [needle::leading(expr.pieces())] => {
+                self.leading.extend(needles.into_iter().map(|needle| (needle, number)));
+            }
+            Some(needles) => self.elsewhere.extend(needles.into_iter().map(|needle| (needle, number))),
+            None => self.any_text.push(number),
+        }
+    }
+
     fn find(&self, text: &str, found: &mut Set) {
         found.extend(&self.any_text);
-        if self.needles.is_empty() {
-            return;
+        if !self.leading.is_empty() {
+            let sorted = self.sorted.get_or_init(|| self.leading.iter().cloned().collect());
+            sorted.agreeing(text.chars().map(needle::blur_char), 8, |number| found.insert(number));
         }
         let build = || {
-            let needles = self.needles.iter().map(|(needle, _)| needle);
+            let needles = self.elsewhere.iter().map(|(needle, _)| needle);
             // A table is the quickest to search, and the slowest to build.
-            let kind = if self.needles.len() <= 24 { AhoCorasickKind::DFA } else { AhoCorasickKind::ContiguousNFA };
+            let kind = if needles.len() <= 24 { AhoCorasickKind::DFA } else { AhoCorasickKind::ContiguousNFA };
             AhoCorasick::builder().kind(Some(kind)).prefilter(false).build(needles).ok()
         };
-        match self.automaton.get_or_init(build) {
-            Some(automaton) => {
+        match (self.elsewhere.len() > FEW).then(|| self.automaton.get_or_init(build)) {
+            Some(Some(automaton)) => {
                 automaton
                     .find_overlapping_iter(&needle::blur(text)[..])
-                    .for_each(|hit| found.insert(self.needles[hit.pattern()].1));
+                    .for_each(|hit| found.insert(self.elsewhere[hit.pattern()].1));
             }
-            None => self.needles.iter().for_each(|(_, number)| found.insert(*number)),
+            _ => self.elsewhere.iter().for_each(|(_, number)| found.insert(*number)),
         }
     }
 }
@@ -94,20 +114,14 @@ impl Triggers {
         match fact {
             Fact::Is(flag) => self.by_flag[*flag as usize].push(number),
             Fact::AtLeast(_) | Fact::AtMost(_) => self.by_flag[Flag::NotText as usize].push(number),
-            Fact::Matches(view, pattern) => {
-                let search = &mut self.by_view[*view as usize];
-                match needle::needles(pattern.expr()) {
-                    Some(needles) => search.needles.extend(needles.into_iter().map(|needle| (needle, number))),
-                    None => search.any_text.push(number),
-                }
-            }
+            Fact::Matches(view, pattern) => self.by_view[*view as usize].add(pattern.expr(), number),
         }
     }
 
     fn find(&self, reading: &Reading<'_>, found: &mut Set) {
         reading.flags.numbers().for_each(|flag| found.extend(&self.by_flag[flag]));
         for (view, search) in View::ALL.into_iter().zip(&self.by_view) {
-            if let Some(text) = reading.view(view) {
+            if let Some(text) = reading.view(view).filter(|_| search.is_used) {
                 search.find(text, found);
             }
         }
@@ -218,9 +232,8 @@ impl Index {
         }
 
         let (mut tool, mut untriggered_groups) = (Triggers::default(), Set::new(groups.len()));
-        let worth_a_search = groups.len() > FEW;
         for (number, group) in (0..).zip(&mut groups) {
-            match necessary(&group.tools).filter(|_| worth_a_search) {
+            match necessary(&group.tools) {
                 Some((_, atoms)) => atoms.iter().for_each(|atom| tool.add(&atom.fact, number)),
                 None => untriggered_groups.insert(number),
             }
@@ -231,6 +244,7 @@ impl Index {
         Self { size, groups, tool, untriggered_groups, arguments, untriggered_rules }
     }
 
+    #[inline]
     pub fn plan(&self, tool: &Reading<'_>) -> Plan {
         let mut possible = self.untriggered_groups.clone();
         self.tool.find(tool, &mut possible);

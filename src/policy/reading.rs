@@ -180,21 +180,21 @@ pub struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    pub fn flagged(flags: Flags) -> Self {
-        Self { flags, ..Self::default() }
+    /// A reading is large. Inlined, it is built where it will stay.
+    #[inline]
+    pub const fn flagged(flags: Flags) -> Self {
+        Self { flags, number: None, views: [const { None }; View::ALL.len()], answers: RefCell::new(Vec::new()) }
     }
 
     pub fn of_number(number: Number) -> Self {
         Self { flags: Flags::NUMBER, number: Some(number), ..Self::default() }
     }
 
+    #[inline]
     pub fn of_tool(name: &'a str) -> Self {
-        let mut reading = Self::flagged(Flags::TEXT);
-        let plain = name.bytes().fold(true, |plain, byte| plain & byte.is_ascii_graphic());
-        let odd = name.is_empty() || !plain && (name.trim() != name || name.chars().any(crate::text::is_hidden));
-        reading.flags.set(Flag::OddName, odd);
-        reading.set(View::Text, name);
-        reading
+        let flags = if is_odd_name(name) { Flags::TEXT.and(&[Flag::OddName]) } else { Flags::TEXT };
+        let views = [Some(name.into()), None, None, None, None, None, None];
+        Self { flags, number: None, views, answers: RefCell::default() }
     }
 
     #[inline]
@@ -202,6 +202,7 @@ impl<'a> Reading<'a> {
         self.views[view as usize].as_deref()
     }
 
+    #[inline]
     pub fn set(&mut self, view: View, text: impl Into<Cow<'a, str>>) {
         self.views[view as usize] = Some(text.into());
     }
@@ -211,6 +212,7 @@ impl<'a> Reading<'a> {
         Reading { flags: self.flags, number: self.number, views, answers: self.answers }
     }
 
+    #[inline]
     pub fn holds(&self, fact: &Fact) -> bool {
         match fact {
             Fact::Is(flag) => self.flags.has(*flag),
@@ -219,16 +221,23 @@ impl<'a> Reading<'a> {
             Fact::Matches(view, pattern) => match self.view(*view) {
                 None => false,
                 Some(text) if text.len() <= 1024 => pattern.matches(text),
-                Some(text) => {
-                    let mut answers = self.answers.borrow_mut();
-                    let known = answers.iter().find(|(seen, asked, _)| seen == view && asked == pattern);
-                    known.map(|(.., answer)| *answer).unwrap_or_else(|| {
-                        let answer = pattern.matches(text);
-                        answers.push((*view, pattern.clone(), answer));
-                        answer
-                    })
-                }
+                Some(text) => self.long_text_matches(*view, text, pattern),
             },
         }
     }
+
+    fn long_text_matches(&self, view: View, text: &str, pattern: &Pattern) -> bool {
+        let mut answers = self.answers.borrow_mut();
+        let known = answers.iter().find(|(seen, asked, _)| *seen == view && asked == pattern);
+        known.map(|(.., answer)| *answer).unwrap_or_else(|| {
+            let answer = pattern.matches(text);
+            answers.push((view, pattern.clone(), answer));
+            answer
+        })
+    }
+}
+
+fn is_odd_name(name: &str) -> bool {
+    let plain = name.bytes().fold(true, |plain, byte| plain & byte.is_ascii_graphic());
+    name.is_empty() || !plain && (name.trim() != name || name.chars().any(crate::text::is_hidden))
 }

@@ -20,7 +20,7 @@ use smallvec::SmallVec;
 pub use set::{Anchor, Base, PathSet, segment_glob};
 
 use super::pattern::{Case, Class, Expr};
-use super::{Flag, Reading, View};
+use super::{Flag, Reading, Role, View};
 use crate::problem::{Problem, Result};
 
 const ROOT_MARK: char = '\u{1}';
@@ -295,6 +295,16 @@ pub fn views_of(text: &str) -> Option<(Expr, Expr)> {
         anchor.followed_by(Expr::sequence(named))
     });
     Some((exact, folded))
+}
+
+/// The pieces of a pattern after the end of the project directory or of home. A view has each end at most once.
+pub fn after_mark(view: View, pieces: &[Expr]) -> Option<(Anchor, &[Expr])> {
+    (view.role() == Role::Path).then_some(())?;
+    pieces.iter().enumerate().find_map(|(at, piece)| match piece {
+        Expr::One(class) if *class == ENDS_ROOT => Some((Anchor::Project, &pieces[at + 1..])),
+        Expr::One(class) if *class == ENDS_HOME => Some((Anchor::Home, &pieces[at + 1..])),
+        _ => None,
+    })
 }
 
 /// The project directory and home that a view's marks stand for, where it has them.

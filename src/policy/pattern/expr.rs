@@ -166,6 +166,7 @@ impl Expr {
     }
 
     /// What follows what, at the top level.
+    #[inline]
     pub fn pieces(&self) -> &[Self] {
         match self {
             Self::Sequence(pieces) => pieces,

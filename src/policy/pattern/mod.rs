@@ -4,6 +4,7 @@
 
 mod expr;
 pub mod needle;
+mod prefixes;
 mod regex;
 
 use std::hash::{BuildHasher as _, Hash, Hasher};
@@ -13,6 +14,7 @@ use regex_automata::meta::Regex;
 use regex_syntax::hir::{Hir, Look};
 
 pub use expr::{Case, Class, Expr};
+pub use prefixes::Prefixes;
 
 use crate::problem::Problem;
 
@@ -26,15 +28,39 @@ pub struct Pattern(Arc<Inner>);
 struct Inner {
     expr: Expr,
     hash: u64,
+    shape: Shape,
     /// Built on first use: most patterns of a large policy never meet a text that could match them.
     matcher: OnceLock<Box<Regex>>,
+}
+
+/// Most patterns are literals and stars, which need no compiling.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Shape {
+    Anything,
+    /// With `Case::Any` if any literal is in any case.
+    Wildcard(Case),
+    Other,
+}
+
+impl Shape {
+    fn of(expr: &Expr) -> Self {
+        let start = if expr.pieces().is_empty() { Self::Wildcard(Case::Exact) } else { Self::Anything };
+        expr.pieces().iter().fold(start, |shape, piece| match (shape, piece) {
+            _ if piece.is_anything() => shape,
+            (Self::Anything, Expr::Text(_, Case::Exact)) => Self::Wildcard(Case::Exact),
+            (_, Expr::Text(_, Case::Exact)) => shape,
+            // Beyond ASCII, folding case changes lengths.
+            (Self::Anything | Self::Wildcard(_), Expr::Text(text, _)) if text.is_ascii() => Self::Wildcard(Case::Any),
+            _ => Self::Other,
+        })
+    }
 }
 
 impl Pattern {
     /// For an expression that the program wrote, or whose size follows from a checked length.
     pub fn new(expr: Expr) -> Self {
         let hash = foldhash::fast::FixedState::default().hash_one(&expr);
-        Self(Arc::new(Inner { expr, hash, matcher: OnceLock::new() }))
+        Self(Arc::new(Inner { shape: Shape::of(&expr), expr, hash, matcher: OnceLock::new() }))
     }
 
     /// For an expression made from a user's text.
@@ -61,14 +87,19 @@ impl Pattern {
     }
 
     pub fn matches(&self, text: &str) -> bool {
-        if let Some(matcher) = self.0.matcher.get() {
-            return matcher.is_match(text);
-        }
-        match wildcard_match(self.expr().pieces(), text) {
-            Some(answer) => answer,
+        let uncompiled = match self.0.shape {
+            Shape::Anything => return true,
+            // On a long text the search for a literal in any case is not linear.
+            Shape::Wildcard(case) if case == Case::Exact || (text.len() <= 256 && text.is_ascii()) => {
+                wildcard_match(self.expr().pieces(), text)
+            }
+            _ => None,
+        };
+        uncompiled.unwrap_or_else(|| match self.0.matcher.get() {
+            Some(matcher) => matcher.is_match(text),
             None if needle::rules_out(self.expr(), text) => false,
             None => self.0.matcher.get_or_init(|| Box::new(compile(self.expr()))).is_match(text),
-        }
+        })
     }
 }
 
@@ -92,17 +123,8 @@ impl std::fmt::Debug for Pattern {
     }
 }
 
-/// Matches the commonest shape, literals and stars, without compiling. `None` for any other shape.
+/// Matches literals and stars. `None` where it cannot tell.
 fn wildcard_match(pieces: &[Expr], text: &str) -> Option<bool> {
-    let simple = |piece: &Expr| match piece {
-        Expr::Text(_, Case::Exact) => true,
-        // Beyond ASCII, folding case changes lengths; and on a long text the search below is not linear.
-        Expr::Text(literal, Case::Any) => text.len() <= 256 && literal.is_ascii() && text.is_ascii(),
-        _ => piece.is_anything(),
-    };
-    if !pieces.iter().all(simple) {
-        return None;
-    }
     let (mut rest, mut floating) = (text, false);
     for (index, piece) in pieces.iter().enumerate() {
         let Expr::Text(literal, case) = piece else {
@@ -110,7 +132,7 @@ fn wildcard_match(pieces: &[Expr], text: &str) -> Option<bool> {
             continue;
         };
         let is_at = |at: &usize| match (rest.as_bytes().get(*at..at + literal.len()), case) {
-            (Some(found), Case::Exact) => found == literal.as_bytes(),
+            (Some(found), Case::Exact) => found.first() == literal.as_bytes().first() && found == literal.as_bytes(),
             (Some(found), Case::Any) => found.eq_ignore_ascii_case(literal.as_bytes()),
             (None, _) => false,
         };
@@ -119,8 +141,8 @@ fn wildcard_match(pieces: &[Expr], text: &str) -> Option<bool> {
             (true, None, _) => rest.len().checked_sub(literal.len()).filter(is_at),
             // Two literals in a row differ in case, and the first place that fits one may not fit both.
             (true, Some(Expr::Text(..)), _) => return None,
-            (true, _, Case::Exact) => rest.find(literal.as_str()),
-            (true, _, Case::Any) => (0..rest.len()).find(is_at),
+            (true, _, Case::Exact) if rest.len() > 64 => rest.find(literal.as_str()),
+            (true, ..) => (0..rest.len()).find(is_at),
         };
         let Some(at) = found else { return Some(false) };
         (rest, floating) = (&rest[at + literal.len()..], false);

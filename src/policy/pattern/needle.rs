@@ -11,7 +11,7 @@ pub type Needle = SmallVec<[u8; 24]>;
 pub type Needles = SmallVec<[Needle; 1]>;
 
 /// The byte that stands for `c` in blurred text. All that is not ASCII looks alike.
-fn blur_char(c: char) -> u8 {
+pub fn blur_char(c: char) -> u8 {
     match c {
         '\u{212a}' => b'k',
         '\u{17f}' => b's',
@@ -45,12 +45,8 @@ pub fn needles(expr: &Expr) -> Option<Needles> {
     let mut run = Needle::new();
     for piece in expr.pieces() {
         let inner = match piece {
-            Expr::Text(text, _) => {
-                run.extend(text.chars().map(blur_char));
-                continue;
-            }
-            Expr::One(class) if let Some(byte) = only_byte(class.ranges()) => {
-                run.push(byte);
+            _ if let Some(text) = literal(piece) => {
+                run.extend_from_slice(&text);
                 continue;
             }
             Expr::Look(_) => continue,
@@ -65,6 +61,25 @@ pub fn needles(expr: &Expr) -> Option<Needles> {
     }
     consider(Needles::from_buf([run]));
     best
+}
+
+/// The blurred text with which every match of `pieces` starts.
+pub fn leading(pieces: &[Expr]) -> Needle {
+    pieces.iter().map_while(literal).flatten().collect()
+}
+
+/// The blurred text with which every match of `pieces` ends, backwards.
+pub fn trailing(pieces: &[Expr]) -> Needle {
+    pieces.iter().rev().map_while(literal).flat_map(|text| text.into_iter().rev()).collect()
+}
+
+/// The one blurred text that `piece` matches, if there is only one.
+fn literal(piece: &Expr) -> Option<Needle> {
+    match piece {
+        Expr::Text(text, _) => Some(text.chars().map(blur_char).collect()),
+        Expr::One(class) => only_byte(class.ranges()).map(|byte| Needle::from_slice(&[byte])),
+        _ => None,
+    }
 }
 
 /// The blurred byte of a small class whose characters all blur alike.

@@ -47,6 +47,7 @@ pub struct Word<'a> {
 }
 
 /// Whether a shell gives `c` no meaning inside a word.
+#[inline]
 pub fn is_plain(c: char) -> bool {
     c.is_ascii_alphanumeric()
         || matches!(c, '-' | '.' | '/' | '_' | '=' | ':' | ',' | '@' | '%' | '+')
