@@ -1,15 +1,28 @@
 //! Witnesses with the names of real tools, where the prover had to make a name up or leave the call bare.
 
+use std::cell::LazyCell;
+
+use foldhash::HashSet;
+
 use super::{Change, EarlierCalls, Witness};
 use crate::formats::Document;
 use crate::policy::{Call, Policy};
 
-/// Swaps the witness for the first call to a known tool, or like one of the format's examples, that shows
+/// Swaps each witness for the first call to a known tool, or like one of the format's examples, that shows
 /// the same change.
-pub(super) fn dress(change: &mut Change, old: &Document, new: &Document, known: &[Call]) {
+pub(super) fn dress(changes: &mut [Change], old: &Document, new: &Document, known: &[Call]) {
+    let rules = [old, new].into_iter().flat_map(|side| side.policy.rules());
+    let named: LazyCell<HashSet<&String>, _> = LazyCell::new(|| rules.flat_map(|rule| &*rule.tools.globs).collect());
+    for change in changes {
+        let is_named = !known.is_empty() && named.contains(&change.witness.call.tool);
+        dress_one(change, is_named, [old, new], known);
+    }
+}
+
+/// `is_named` says whether a rule names the witness's very tool.
+fn dress_one(change: &mut Change, is_named: bool, [old, new]: [&Document; 2], known: &[Call]) {
     let own = &change.witness.call;
     let sides = [&old.policy, &new.policy];
-    let is_named = sides.iter().flat_map(|side| side.rules()).any(|rule| rule.tools.globs.contains(&own.tool));
     let (same_tool, other_tools): (Vec<&Call>, _) = known.iter().partition(|tool| tool.tool == own.tool);
     let tools = same_tool.into_iter().chain(other_tools.into_iter().filter(|_| !is_named && new.format.is_trustline()));
     let in_scope = |tool: &&Call| {

@@ -116,7 +116,7 @@ impl<'a> Linter<'a> {
     }
 
     fn is_impossible(&mut self, condition: Condition, decisions: Vec<Expected<'_>>) -> bool {
-        matches!(self.prover.sketch(&Question { conditions: vec![condition], decisions, choices: None }), Ok(None))
+        matches!(self.prover.sketch(&Question::new(vec![condition], decisions)), Ok(None))
     }
 
     fn example(&mut self, question: &Question<'_>, confirm: &dyn Fn(&Witness) -> bool) -> Option<Witness> {
@@ -150,10 +150,7 @@ impl<'a> Linter<'a> {
                 },
                 Expected { throughout: false, ..Expected::new(self.policy, own_levels) },
             ];
-            matches!(
-                self.prover.sketch(&Question { conditions: vec![rule.condition()], decisions, choices: None }),
-                Ok(None)
-            )
+            matches!(self.prover.sketch(&Question::new(vec![rule.condition()], decisions)), Ok(None))
         })
     }
 
@@ -177,8 +174,7 @@ impl<'a> Linter<'a> {
 
     /// Names what else decides the rule's calls, going by one of them.
     fn rival(&mut self, calls: &Condition, rule: &Rule, counts: &dyn Fn(&Rule) -> bool) -> (String, Option<Call>) {
-        let example = self
-            .example(&Question { conditions: vec![calls.clone()], decisions: Vec::new(), choices: None }, &|_| true);
+        let example = self.example(&Question::new(vec![calls.clone()], Vec::new()), &|_| true);
         let rival = example.as_ref().and_then(|witness| {
             witness.replay(self.policy).reasons.iter().find_map(|reason| match reason {
                 Reason::Rule(other) if (other.line, &other.id) != (rule.line, &rule.id) && counts(other) => {
@@ -211,7 +207,7 @@ impl<'a> Linter<'a> {
             .filter(|other| other.origin == own.origin && other.id != rule.id && argument(other) == argument(own))
             .collect();
         let conditions = vec![rule.condition(), Condition::any(others.iter().map(|other| other.condition()))];
-        let witness = self.example(&Question { conditions, decisions: Vec::new(), choices: None }, &|_| true)?;
+        let witness = self.example(&Question::new(conditions, Vec::new()), &|_| true)?;
         let denied_by = |other: &&Rule| {
             witness
                 .replay(policy)
@@ -239,11 +235,7 @@ impl<'a> Linter<'a> {
             !Tools::matching(&globs.collect::<Vec<_>>(), Certainty::Possible).condition
         });
         let conditions = [rule.condition()].into_iter().chain(named).collect();
-        let question = Question {
-            conditions,
-            decisions: vec![Expected::new(policy, Level::Approval..=Level::Approval)],
-            choices: None,
-        };
+        let question = Question::new(conditions, vec![Expected::new(policy, Level::Approval..=Level::Approval)]);
         self.example(&question, &|witness| witness.replay(policy).effect == Effect::Approval)
             .map(|witness| witness.call)
     }

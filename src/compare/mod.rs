@@ -4,8 +4,8 @@
 //!
 //! 1. [`align`] finds the rules that changed; one of them decides any call whose decision changed.
 //! 2. [`rules`] and [`quotas`] ask, for each of those, whether there is such a call.
-//! 3. [`question`] and [`solver`] answer by choosing a value for each argument, loading other rules only
-//!    when they get in the way.
+//! 3. [`question`] and [`solver`] answer by choosing a value for each argument. The [`critic`] loads other rules only
+//!    when they get in the way, and only those that [`overlap`] the question.
 //! 4. [`values`] finds one argument's value, and [`strings`] a text, by searching automata.
 //!
 //! "No" is always a proof. "Yes" is always a call that was replayed through `decide` on both sides.
@@ -13,9 +13,11 @@
 
 mod align;
 mod budget;
+mod critic;
 mod examples;
 mod lint;
 mod outcome;
+mod overlap;
 mod pooled;
 mod question;
 mod quotas;
@@ -41,7 +43,7 @@ use question::{Answer, Expected, Prover, Question};
 /// witnesses easier to read.
 pub fn compare(old: &Document, new: &Document, known: &[Call]) -> Comparison {
     let mut found = compare_policies(&old.policy, &new.policy);
-    found.changes.iter_mut().for_each(|change| examples::dress(change, old, new, known));
+    examples::dress(&mut found.changes, old, new, known);
     let mut shown = foldhash::HashSet::default();
     found.changes.retain(|change| {
         let cause = change.cause.as_ref().map(|cause| cause.id.clone());
@@ -87,8 +89,7 @@ pub fn prove_guard(policy: &Policy, guard: &Guard) -> Proof {
         Level::Allowed => return Proof::Holds,
     };
     let conditions = [guard.calls.clone()].into_iter().chain(quotas::outside_empty_ones(policy)).collect();
-    let question =
-        Question { conditions, decisions: vec![Expected::new(policy, too_wide..=Level::Allowed)], choices: None };
+    let question = Question::new(conditions, vec![Expected::new(policy, too_wide..=Level::Allowed)]);
     let mut prover = Prover::new(policy.dialect(), &[policy], &[&guard.calls]);
     match prover.ask(&question, &|witness| witness.replay(policy).effect.level() >= too_wide) {
         Answer::None => Proof::Holds,

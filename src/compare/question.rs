@@ -4,15 +4,14 @@ use std::cell::RefCell;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-use foldhash::{HashMap, HashSet};
-
 use super::Witness;
 use super::budget::{Bounded, Effort};
-use super::solver::{Critic, Model, Review, solve};
+use super::critic::{Decisions, Indexes};
+use super::solver::{Model, solve};
 use super::values::{Mode, Style, Values};
 use super::vocabulary::{Choice, Vocabulary};
 use super::witness;
-use crate::policy::{Argument, Condition, Dialect, Directories, Level, Policy, Reading, Roles, Rule, matching};
+use crate::policy::{Argument, Condition, Dialect, Directories, Level, Policy, Roles, Rule};
 
 pub const OUT_OF_STEPS: &str = "the search ran out of steps";
 
@@ -22,6 +21,16 @@ pub struct Question<'a> {
     pub decisions: Vec<Expected<'a>>,
     /// The ways to read grouped arguments that are worth trying, if not all are.
     pub choices: Option<Rc<[Choice]>>,
+    /// What must hold besides, of a call that this rule matches.
+    pub if_matched: Box<ConditionsFor<'a>>,
+}
+
+type ConditionsFor<'a> = dyn Fn(&Rule) -> Vec<Condition> + 'a;
+
+impl<'a> Question<'a> {
+    pub fn new(conditions: Vec<Condition>, decisions: Vec<Expected<'a>>) -> Self {
+        Self { conditions, decisions, choices: None, if_matched: Box::new(|_| Vec::new()) }
+    }
 }
 
 /// What the rules of one policy must say of the call. Quotas play no part.
@@ -40,75 +49,6 @@ impl<'a> Expected<'a> {
     pub fn new(policy: &'a Policy, levels: RangeInclusive<Level>) -> Self {
         let throughout = *levels.start() > Level::Denied;
         Self { policy, levels, throughout, default: policy.default_effect().level(), without: None }
-    }
-
-    fn counts(&self, rule: &Rule) -> bool {
-        self.without.is_none_or(|without| !without(rule))
-    }
-
-    /// Why the level is not in `levels`, if it is not, given the numbers of the rules that match.
-    /// Rules that are `ruled_out` are known not to match any solution.
-    fn objection(
-        &self,
-        matched: &[usize],
-        levels: &RangeInclusive<Level>,
-        ruled_out: &dyn Fn(&Rule) -> bool,
-    ) -> Option<Condition> {
-        let (rules, caps) = (self.policy.rules(), self.policy.caps());
-        let mut matched = matched.iter().copied().filter(|number| self.counts(self.policy.numbered(*number)));
-        let winner = matched.clone().next().filter(|number| *number < rules.len());
-        let cap = matched.find(|number| *number >= rules.len());
-        let level = match winner.map_or(self.default, |number| rules[number].effect.level()) {
-            Level::Allowed if cap.is_some() => Level::Approval,
-            level => level,
-        };
-        if levels.contains(&level) {
-            return None;
-        }
-        let stops = winner.map(|number| !rules[number].condition());
-        if let Some(cap) = cap.filter(|_| *levels.start() == Level::Allowed) {
-            return Some(!self.policy.numbered(cap).condition());
-        }
-        // Either the winner stops matching, or an earlier rule that would do takes over. An allow does for
-        // an approval under a cap, so then a cap must come to match first.
-        let capping_would_do = *levels.end() == Level::Approval;
-        let would_do = |rule: &&Rule| match rule.effect.level() {
-            Level::Allowed if capping_would_do => cap.is_some(),
-            level => levels.contains(&level),
-        };
-        let earlier = rules[..winner.unwrap_or(rules.len())].iter().filter(would_do);
-        let ways = earlier.chain(caps.iter().filter(|_| capping_would_do && cap.is_none()));
-        Some(Condition::any(
-            stops.into_iter().chain(ways.filter(|rule| self.counts(rule) && !ruled_out(rule)).map(Rule::condition)),
-        ))
-    }
-
-    /// The rules that must not match: those that would not do, and that no rule which would do precedes.
-    fn blockers(&self) -> impl Iterator<Item = &'a Rule> {
-        let would_do = |rule: &Rule| {
-            let level = rule.effect.level();
-            self.levels.contains(&level) || level == Level::Allowed && self.levels.contains(&Level::Approval)
-        };
-        self.policy.rules().iter().filter(|rule| self.counts(rule)).take_while(move |rule| !would_do(rule))
-    }
-}
-
-/// The blockers of each policy for each range of levels, by content, kept from one question to the next.
-///
-/// Two versions of a policy share most rules. One that must not match on one side is no way out on the other.
-#[derive(Default)]
-struct Blockers(RefCell<HashMap<(*const Policy, RangeInclusive<Level>), Contents>>);
-
-/// Rules by their tools and their condition.
-type Contents = HashSet<[Condition; 2]>;
-
-impl Blockers {
-    fn include(&self, expected: &Expected<'_>, rule: &Rule) -> bool {
-        let content = |rule: &Rule| [rule.tools.condition.clone(), rule.when.clone()];
-        let mut known = self.0.borrow_mut();
-        let key = (std::ptr::from_ref(expected.policy), expected.levels.clone());
-        expected.without.is_none()
-            && known.entry(key).or_insert_with(|| expected.blockers().map(content).collect()).contains(&content(rule))
     }
 }
 
@@ -130,7 +70,7 @@ pub struct Possible {
 pub struct Prover {
     values: Values,
     vocabulary: Vocabulary,
-    blockers: Blockers,
+    indexes: Indexes,
     default_directories: Rc<Directories>,
 }
 
@@ -144,7 +84,7 @@ impl Prover {
         Self {
             values: Values::new(dialect),
             vocabulary: Vocabulary::new(tested),
-            blockers: Blockers::default(),
+            indexes: Indexes::default(),
             default_directories: Rc::default(),
         }
     }
@@ -218,75 +158,11 @@ impl Prover {
             let conditions = question.conditions.iter().map(|condition| vocabulary.apply(choice, condition));
             let goal: Vec<Condition> =
                 conditions.chain([vocabulary.allows(choice)]).chain(vocabulary.axioms.iter().cloned()).collect();
-            let critic =
-                Decisions { expected: &question.decisions, vocabulary, blockers: &self.blockers, choice, accept };
+            let critic = Decisions { question, vocabulary, indexes: &self.indexes, choice, accept };
             if let Some(model) = solve(&mut self.values, &critic, mode, &goal)? {
                 return Ok(Some(model));
             }
         }
         Ok(None)
-    }
-}
-
-/// Holds a model to the expected decisions.
-struct Decisions<'a> {
-    expected: &'a [Expected<'a>],
-    vocabulary: &'a Vocabulary,
-    blockers: &'a Blockers,
-    choice: &'a Choice,
-    accept: &'a dyn Fn(&Model) -> bool,
-}
-
-impl Decisions<'_> {
-    fn objection(
-        &self,
-        expected: &Expected<'_>,
-        levels: &RangeInclusive<Level>,
-        choice: &Choice,
-        model: &Model,
-    ) -> Option<Condition> {
-        let groups = self.vocabulary.readings(choice, model);
-        let reading_of = |argument: &Argument| -> Option<&Reading<'_>> {
-            groups
-                .iter()
-                .find(|(group, _)| *group == argument)
-                .map(|(_, reading)| reading)
-                .or_else(|| model.reading(argument))
-        };
-        let matched = matching(expected.policy, model.reading(&Argument::tool())?, &reading_of);
-        let others = self.expected.iter().filter(|other| choice == self.choice && !std::ptr::eq(*other, expected));
-        let ruled_out = |rule: &Rule| others.clone().any(|other| self.blockers.include(other, rule));
-        Some(self.vocabulary.apply(choice, &expected.objection(&matched, levels, &ruled_out)?))
-    }
-}
-
-impl Critic for Decisions<'_> {
-    fn review(&self, model: &Model) -> Review {
-        let own =
-            self.expected.iter().find_map(|expected| self.objection(expected, &expected.levels, self.choice, model));
-        let elsewhere = || {
-            let others = self.vocabulary.choices_in(model).into_iter().filter(|other| other != self.choice);
-            others.into_iter().find_map(|other| {
-                let mut throughout = self.expected.iter().filter(|expected| expected.throughout);
-                let objection = throughout.find_map(|expected| {
-                    self.objection(expected, &(*expected.levels.start()..=Level::Allowed), &other, model)
-                })?;
-                Some(Condition::any([!self.vocabulary.allows(&other), objection]))
-            })
-        };
-        match own.or_else(elsewhere) {
-            Some(objection) => Review::Needs(objection),
-            None if (self.accept)(model) => Review::Accepted,
-            None => Review::Rejected,
-        }
-    }
-
-    fn all_objections(&self) -> Vec<Condition> {
-        let blockers = self.expected.iter().flat_map(Expected::blockers);
-        blockers.map(|rule| self.vocabulary.apply(self.choice, &!rule.condition())).collect()
-    }
-
-    fn roles(&self, argument: &Argument) -> Roles {
-        self.vocabulary.roles(argument)
     }
 }

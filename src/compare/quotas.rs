@@ -139,13 +139,14 @@ impl Search<'_> {
     /// the verdict, so only the first few of those are kept.
     fn classes(&self, prover: &mut Prover) -> Result<Vec<Class>, &'static str> {
         const MAX_CLASSES: usize = 256;
-        let question = |conditions: Vec<Condition>, wider: Level| Question {
-            conditions,
-            decisions: vec![
-                Expected::new(self.wider, wider..=Level::Allowed),
-                Expected::new(self.stricter, Level::Approval..=Level::Allowed),
-            ],
-            choices: None,
+        let question = |conditions: Vec<Condition>, wider: Level| {
+            Question::new(
+                conditions,
+                vec![
+                    Expected::new(self.wider, wider..=Level::Allowed),
+                    Expected::new(self.stricter, Level::Approval..=Level::Allowed),
+                ],
+            )
         };
         let counted_by =
             |quotas: &[usize]| Condition::all(quotas.iter().map(|quota| self.quotas[*quota].tools.condition.clone()));

@@ -1,5 +1,6 @@
 //! The changes that rules make: one question for each changed rule and each pair of decisions.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -54,13 +55,15 @@ pub fn suspects<'a>(versions: Versions<'a>) -> Vec<Suspect<'a>> {
 /// A kind of change: the level on the stricter side, and on the wider.
 type Gap = (Level, Level);
 
+/// For each rule that was blamed for a kind of change, that a call is not among those that it accounts for.
+type Reported<'a> = HashMap<(*const Rule, Gap), Vec<(Suspect<'a>, Condition)>>;
+
 pub struct Inquiry<'a> {
     versions: Versions<'a>,
     prover: &'a mut Prover,
     by_id: HashMap<&'a str, Vec<Suspect<'a>>>,
     direction: Direction,
-    /// The calls that are accounted for, with who was blamed.
-    reported: Vec<(Suspect<'a>, Gap, Condition)>,
+    reported: Rc<RefCell<Reported<'a>>>,
     explained: HashSet<&'a str>,
     /// For the suspect under examination.
     choices: Rc<[Choice]>,
@@ -143,26 +146,28 @@ impl<'a> Inquiry<'a> {
     }
 
     /// Calls within `scope` that the suspect decides, with this gap, and that are not yet accounted for.
-    fn question(&self, suspect: Suspect<'_>, gap: Gap, scope: &Condition) -> Question<'a> {
+    fn question(&self, suspect: Suspect<'a>, gap: Gap, scope: &Condition) -> Question<'a> {
         let wider_side = self.direction.wider_side();
         let (wider, stricter) = (self.versions.of(wider_side), self.versions.of(wider_side.other()));
         let closed = quotas::outside_empty_ones(wider);
         // Each written rule of one side is shown, even where another covers it.
-        let is_sibling = |other: &Suspect<'_>| {
+        let is_sibling = move |other: &Suspect<'_>| {
             let distinct_and_written = |(a, b): (&Rule, &Rule)| {
                 !std::ptr::eq(a, b) && (a.origin, b.origin) == (Origin::Written, Origin::Written)
             };
             !suspect.cap && other.side == suspect.side && other.rule.zip(suspect.rule).is_some_and(distinct_and_written)
         };
-        let reported = self
-            .reported
-            .iter()
-            .filter(|(other, seen, _)| *seen == gap && !is_sibling(other))
-            .map(|(.., outside)| outside.clone());
+        let reported = self.reported.clone();
+        let unreported = move |rule: &Rule| {
+            let reported = reported.borrow();
+            let blamed = reported.get(&(rule, gap)).into_iter().flatten();
+            blamed.filter(|(other, _)| !is_sibling(other)).map(|(_, outside)| outside.clone()).collect()
+        };
         // Where arguments are grouped, the combination that shows the change need not be the wider side's strictest.
         let widest = if self.prover.vocabulary().has_choices() { Level::Allowed } else { gap.1 };
         Question {
-            conditions: [scope.clone()].into_iter().chain(closed).chain(reported).collect(),
+            conditions: [scope.clone()].into_iter().chain(closed).collect(),
+            if_matched: Box::new(unreported),
             decisions: vec![
                 Expected::new(wider, gap.1..=widest),
                 Expected { throughout: false, ..Expected::new(stricter, gap.0..=gap.0) },
@@ -237,7 +242,9 @@ impl<'a> Inquiry<'a> {
             witness,
         };
         self.found.changes.push(change);
-        self.reported.push((suspect, gap, !scope));
+        if let Some(rule) = suspect.rule {
+            self.reported.borrow_mut().entry((rule, gap)).or_default().push((suspect, !scope));
+        }
         self.explained.insert(suspect.rule.map_or("", |rule| &rule.id));
         true
     }

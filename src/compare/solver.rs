@@ -5,12 +5,15 @@
 //! candidate breaks them, so a question about one rule never looks at most of the others.
 
 use std::borrow::Cow;
+use std::cell::Cell;
+use std::collections::VecDeque;
 use std::ops::BitOr;
 use std::rc::Rc;
 
 use foldhash::HashMap;
 
 use super::budget::{Bounded, OutOfSteps};
+use super::overlap::{Given, Knowledge, Overlap};
 use super::strings::plainly_disjoint;
 use super::values::{Candidate, Literal, Mode, Values, Wish, is_too_odd};
 use crate::policy::pattern::{Case, Expr};
@@ -20,6 +23,10 @@ use crate::policy::{Argument, Atom, Condition, Fact, Reading, Roles};
 const MAX_DEPTH: usize = 400;
 /// Past this many objections in one question, the critic is asked for all of them at once.
 const PATIENCE: usize = 8;
+/// How many assumptions are looked at for what plainly follows from them.
+const GLANCE: usize = 12;
+/// Among no more choices than this, the later ones exclude the earlier.
+const FEW_CHOICES: usize = 8;
 
 /// A value for the tool's name, and for each argument that is not missing.
 #[derive(Clone, Debug, Default)]
@@ -35,16 +42,19 @@ impl Model {
     }
 }
 
-pub enum Review {
+/// Conditions of which one must hold. There may be one for each rule, and the first mostly does.
+pub type Ways<'a> = Box<dyn Iterator<Item = Condition> + 'a>;
+
+pub enum Review<'a> {
     Accepted,
-    /// Something that every solution meets and this model does not.
-    Needs(Condition),
+    /// Something that every solution meets, given what is assumed, and this model does not.
+    Needs(Ways<'a>),
     /// It will not do, and nothing was learned.
     Rejected,
 }
 
 pub trait Critic {
-    fn review(&self, model: &Model) -> Review;
+    fn review(&self, model: &Model, assumed: &Assumptions<'_>) -> Review<'_>;
     /// Things that every solution meets, for when objections one at a time are taking too long.
     fn all_objections(&self) -> Vec<Condition>;
     fn roles(&self, argument: &Argument) -> Roles;
@@ -97,6 +107,37 @@ struct Assumed {
     because: Splits,
 }
 
+/// What the solver has assumed, and which of that a critic has relied on.
+pub struct Assumptions<'a> {
+    trail: &'a [Assumed],
+    open: &'a [(Condition, Splits)],
+    relied_on: Cell<Splits>,
+    steps: Cell<usize>,
+}
+
+impl Assumptions<'_> {
+    /// For each rule, whether it could still match.
+    pub fn allow(&self, overlap: &Overlap, stands_for: &dyn Fn(&Argument, &Argument) -> bool) -> Vec<bool> {
+        // As in `settled`, the question's own assumptions come first.
+        let (trail, open) = (self.trail.iter().take(GLANCE), self.open.iter().take(GLANCE));
+        let by_atoms = trail.map(|assumed| (Given::by_atom(&assumed.atom, assumed.holds), assumed.because));
+        let all = by_atoms.chain(open.map(|(condition, because)| (Given::by_disjunction(condition), *because)));
+        let (givens, splits): (Vec<_>, Vec<_>) =
+            all.flat_map(|(givens, because)| givens.into_iter().map(move |given| (given, because))).unzip();
+        let (possible, reasons) = overlap.possible(&Knowledge { givens: &givens, stands_for });
+        self.relied_on.update(|blame| reasons.iter().fold(blame, |blame, reason| blame | splits[*reason]));
+        self.steps.update(|steps| steps + overlap.steps() * (1 + givens.len()));
+        possible
+    }
+}
+
+/// A disjunction that is simplified only as far as its choices are needed.
+struct Choices<'a> {
+    ready: VecDeque<Condition>,
+    rest: Ways<'a>,
+    because: Splits,
+}
+
 struct Solver<'a> {
     values: &'a mut Values,
     critic: &'a dyn Critic,
@@ -109,7 +150,7 @@ struct Solver<'a> {
     objections: usize,
 }
 
-impl Solver<'_> {
+impl<'a> Solver<'a> {
     /// Searches under further assumptions, and takes them back.
     fn branch(
         &mut self,
@@ -138,27 +179,29 @@ impl Solver<'_> {
         mut loaded: bool,
     ) -> Attempt<Model> {
         let mut units = Cow::Borrowed(assumptions);
-        let (choices, because) = loop {
+        let mut choices = loop {
             if let Err(blame) = self.assume_all(&units, &mut model)? {
                 return Ok(Err(blame));
             }
             self.values.budget.spend(400 + 10 * self.open.len())?;
             // The newest first: an older one may be waiting for its own parts to be settled.
-            let (needed, because) = match self.open.iter().rfind(|(condition, _)| !model.satisfies(condition)) {
-                Some(broken) => broken.clone(),
-                None => match self.critic.review(&model) {
-                    Review::Accepted => return Ok(Ok(model)),
-                    Review::Rejected => return Ok(Err(Splits::ALL)),
-                    Review::Needs(condition) => {
+            let (rest, because): (Ways<'a>, _) = match self.open.iter().rfind(|(open, _)| !model.satisfies(open)) {
+                Some((broken, because)) => (Box::new(std::iter::once(broken.clone())), *because),
+                None => match self.review(&model)? {
+                    (Review::Accepted, _) => return Ok(Ok(model)),
+                    (Review::Rejected, _) => return Ok(Err(Splits::ALL)),
+                    (Review::Needs(ways), because) => {
                         self.objections += 1;
-                        (condition, Splits::NONE)
+                        (ways, because)
                     }
                 },
             };
-            units = match self.simplify(&needed, because)? {
-                (Condition::Any(choices), because) => break (choices, because),
-                unit => vec![unit].into(),
-            };
+            let mut choices = Choices { ready: VecDeque::new(), rest, because };
+            self.prepare(&mut choices, FEW_CHOICES + 1)?;
+            if choices.ready.len() > 1 {
+                break choices;
+            }
+            units = vec![(choices.ready.pop_front().unwrap_or(Condition::NEVER), choices.because)].into();
             // Each further pattern would mean searching again with all those before it.
             if self.objections > PATIENCE && !loaded && units[0].0 != Condition::NEVER {
                 loaded = true;
@@ -169,8 +212,8 @@ impl Solver<'_> {
             }
         };
 
-        let (mut assumptions, mut blame) = (Vec::new(), because);
-        for choice in choices.iter() {
+        let (mut assumptions, mut blame, are_few) = (Vec::new(), Splits::NONE, choices.ready.len() <= FEW_CHOICES);
+        while let Some(choice) = choices.ready.pop_front() {
             assumptions.push((choice.clone(), Splits::at(depth)));
             let failure = match self.branch(&assumptions, model.clone(), depth + 1, loaded)? {
                 Err(failure) if failure.has(Splits::at(depth)) => failure.without(depth),
@@ -179,11 +222,37 @@ impl Solver<'_> {
             assumptions.pop();
             blame = blame | failure;
             // Later choices exclude the earlier simple ones, so that no case is searched twice.
-            if choices.len() <= 8 && matches!(choice, Condition::Holds(_) | Condition::Fails(_)) {
-                assumptions.push((!choice.clone(), failure));
+            if are_few && matches!(choice, Condition::Holds(_) | Condition::Fails(_)) {
+                assumptions.push((!choice, failure));
+            }
+            self.prepare(&mut choices, 1)?;
+        }
+        Ok(Err(blame | choices.because))
+    }
+
+    /// What the critic says, and the splits that it rests on.
+    fn review(&mut self, model: &Model) -> Bounded<(Review<'a>, Splits)> {
+        let assumed =
+            Assumptions { trail: &self.trail, open: &self.open, relied_on: Splits::NONE.into(), steps: 0.into() };
+        let review = self.critic.review(model, &assumed);
+        self.values.budget.spend(assumed.steps.get())?;
+        Ok((review, assumed.relied_on.get()))
+    }
+
+    /// Makes `wanted` choices ready, if there are that many.
+    fn prepare(&mut self, choices: &mut Choices<'_>, wanted: usize) -> Bounded<()> {
+        while choices.ready.len() < wanted
+            && let Some(way) = choices.rest.next()
+        {
+            let simpler;
+            (simpler, choices.because) = self.simplify(&way, choices.because)?;
+            match simpler {
+                Condition::Constant(false) => {}
+                Condition::Any(parts) => choices.ready.extend(parts.iter().cloned()),
+                _ => choices.ready.push_back(simpler),
             }
         }
-        Ok(Err(blame))
+        Ok(())
     }
 
     /// Assumes each condition and brings the model into line.
@@ -245,7 +314,7 @@ impl Solver<'_> {
         let Fact::Matches(view, pattern) = &atom.fact else { return None };
         // The question's own assumptions come first, and are the ones that settle most.
         let mut assumed =
-            self.trail.iter().take(12).filter(|known| known.holds && known.atom.argument == atom.argument);
+            self.trail.iter().take(GLANCE).filter(|known| known.holds && known.atom.argument == atom.argument);
         assumed.find_map(|known| match &known.atom.fact {
             Fact::Matches(seen, other) if seen == view => match other.expr() {
                 Expr::Text(text, Case::Exact) => Some((pattern.matches(text), known.because)),

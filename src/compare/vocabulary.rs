@@ -133,6 +133,12 @@ impl Vocabulary {
         })
     }
 
+    /// Whether [`Self::apply`] turns a test of `own`'s views into one of `other`'s.
+    pub fn stands_for(&self, choice: &Choice, own: &Argument, other: &Argument) -> bool {
+        let member = self.groups.iter().zip(&choice.0).find(|((group, _), _)| group == own);
+        member.map_or(Some(own), |(_, member)| member.as_ref()) == Some(other)
+    }
+
     /// What each open group reads as in `model`.
     pub fn readings(&self, choice: &Choice, model: &Model) -> Vec<(&Argument, Reading<'static>)> {
         let each = self.groups.iter().zip(&choice.0).map(|((group, members), member)| {

@@ -300,6 +300,18 @@ fn one_change_among_a_thousand_rules_is_found() {
 }
 
 #[test]
+fn a_thousand_rules_that_are_all_replaced_are_all_decided() {
+    let policy = |program: &str| {
+        let effect = |number: usize| if number.is_multiple_of(5) { "deny" } else { "allow" };
+        v2(&lines(0..1000, |number| format!("{} sh when.command.command = '{program}{number} *'", effect(number))))
+    };
+    // No deny stands in the way of an allow of the other version.
+    let changes = listed(&policy("old"), &policy("new"));
+    let count = |kind: &str| changes.iter().filter(|change| change.starts_with(kind)).count();
+    assert_eq!([count("default-deny>allow"), count("allow>default-deny"), changes.len()], [800, 800, 1600]);
+}
+
+#[test]
 fn an_exponential_pattern_is_unproven_unless_it_is_beside_the_point() {
     let hard = "allow t when.s.regex = ['(?s)a.{24}$', '(?s)[^a].{24}$']";
     let comparison = compared(&v2(hard), &v2(&format!("{hard} \n allow t when.s.regex = '(?s).{{25}}'")));

@@ -108,13 +108,15 @@ struct Part {
 
 /// Whether no text can match both, going only by the literals that they start and end with.
 pub fn plainly_disjoint(a: &Pattern, b: &Pattern) -> bool {
-    let literal = |piece: Option<&'_ Expr>| match piece {
-        Some(Expr::Text(text, _)) if text.is_ascii() => text.as_bytes().to_owned(),
-        _ => Vec::new(),
-    };
+    fn literal(piece: Option<&Expr>) -> &[u8] {
+        match piece {
+            Some(Expr::Text(text, _)) if text.is_ascii() => text.as_bytes(),
+            _ => &[],
+        }
+    }
     let (a, b) = (a.expr().pieces(), b.expr().pieces());
     let differ = |(a, b): (&u8, &u8)| !a.eq_ignore_ascii_case(b);
-    literal(a.first()).iter().zip(&literal(b.first())).any(differ)
+    literal(a.first()).iter().zip(literal(b.first())).any(differ)
         || literal(a.last()).iter().rev().zip(literal(b.last()).iter().rev()).any(differ)
 }
 

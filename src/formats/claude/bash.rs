@@ -240,6 +240,10 @@ impl Glob {
         let matched = match self.text.strip_prefix(wrapper).filter(|_| !wrapper.is_empty()) {
             Some(inner) => Condition::all([Self::new(inner).matching(), whole_line()]),
             None if self.opens_with_wrapper() => Condition::any([self.matching(), whole_line()]),
+            // The second part follows from the first. With it the prover need not try each deny's bare command.
+            None if self.literal().split_once(' ').is_some_and(|(program, _)| !program.contains('=')) => {
+                Condition::all([self.matching(), !view_is(View::BareCommand, Expr::anything())])
+            }
             None => self.matching(),
         };
         let closed = (filling != "x").then(|| command_is(wildcard(&format!("*{filling}*{filling}*"))));

@@ -373,3 +373,13 @@ fn lint_finds_an_allow_that_cannot_work_but_spares_one_that_restates_the_vendor(
     }
     only_note(&claude(&["deny Bash(cat :*)"]), "undocumented-rule", "two spaces");
 }
+
+#[test]
+fn new_denies_are_decided_beside_many_allows() {
+    let allows = (0..800).map(|number| format!("allow Bash(tool{number} run:*)"));
+    let denies = (0..100).map(|number| format!("deny Bash(other{number} run:*)"));
+    let rules: Vec<String> = allows.chain(denies).collect();
+    let rules: Vec<&str> = rules.iter().map(String::as_str).collect();
+    let comparison = compared(&claude(&rules[..800]), &claude(&rules));
+    assert_eq!((comparison.verdict(), comparison.changes.len(), comparison.doubts.len()), (Narrowed, 100, 0));
+}
