@@ -14,6 +14,7 @@ use crate::trust::{PublicKey, Role, Settings};
 
 use super::Say;
 use super::home::{self, Home};
+use super::stamps::Stamps;
 
 const VERSION: &str = "trustline.broker-memory/v1";
 
@@ -74,6 +75,8 @@ pub struct Authority {
     accepted: Arc<Accepted>,
     /// The memory's text and the ref's commit when they were last looked at.
     seen: Option<(Option<Vec<u8>>, Option<Id>)>,
+    /// Of the files that those were read from, from before they were read.
+    stamps: Option<Stamps>,
     say: Say,
 }
 
@@ -93,7 +96,7 @@ impl Authority {
             say(&inert(&format!("warning: the broker keeps to {kept}; delete `{}` to start afresh", path.display())));
         }
         let accepted = recall(&repo, &memory, home)?;
-        Ok(Self { home: home.clone(), repo, memory, accepted, seen: None, say })
+        Ok(Self { home: home.clone(), repo, memory, accepted, seen: None, stamps: None, say })
     }
 
     pub fn accepted(&self) -> &Arc<Accepted> {
@@ -110,10 +113,23 @@ impl Authority {
 
     /// The commit to obey now. Brokers that share a directory move together, and none moves back.
     pub(super) fn current(&mut self) -> Result<Arc<Accepted>> {
+        if !self.stamps.as_ref().is_some_and(Stamps::still_hold) {
+            self.stamps = None;
+            let files = |this: &Self| this.repo.files_of_reference(&this.memory.reference);
+            let before = files(self);
+            let stamps = before.clone().and_then(|files| Stamps::take([files, vec![path(&self.home)]].concat()));
+            self.catch_up()?;
+            let is_resolved = matches!(self.seen, Some((_, Some(_))));
+            self.stamps = stamps.filter(|_| is_resolved && files(self) == before);
+        }
+        Ok(self.accepted.clone())
+    }
+
+    fn catch_up(&mut self) -> Result<()> {
         let tip = self.repo.resolve(&self.memory.reference);
         let now = (home::read(&path(&self.home))?, tip.as_ref().ok().copied());
         if self.seen.as_ref() == Some(&now) {
-            return Ok(self.accepted.clone());
+            return Ok(());
         }
         let _lock = self.home.lock()?;
         let stored = home::read(&path(&self.home))?;
@@ -132,7 +148,7 @@ impl Authority {
             home::write(&path(&self.home), &text)?;
         }
         self.seen = Some((Some(text.into_bytes()), now.1));
-        Ok(self.accepted.clone())
+        Ok(())
     }
 
     /// Takes the last trusted commit on the line of `tip`, so that an unapproved commit cannot hide a narrowing beneath it.

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use crate::simulate::{Fault, Line, LineReader, Message, Messages, Redactor};
 use crate::text::{grouped, inert};
 
-use super::wire::{self, Asker, Client, INTERNAL_ERROR};
+use super::wire::{Asker, Client, INTERNAL_ERROR, Outgoing};
 use super::{Say, lock, process};
 
 const TICK: Duration = Duration::from_millis(100);
@@ -34,6 +34,8 @@ pub(super) struct Owed {
     pub last_id: u64,
     /// Why the server is no longer spoken to.
     pub closed: Option<String>,
+    /// Whether anyone waits for [`Exchange::settled`]. Signalling it costs a system call.
+    is_awaited: bool,
 }
 
 pub(super) struct Exchange {
@@ -66,8 +68,8 @@ impl Exchange {
     }
 
     /// Blocks while the server does not read, until [`Self::watch`] ends it.
-    pub fn send(&self, message: &Value) {
-        let sent = lock(&self.input).as_mut().map(|input| wire::write_line(input, message));
+    pub fn send(&self, message: &Outgoing) {
+        let sent = lock(&self.input).as_mut().map(|input| message.write_to(input));
         if sent.is_some_and(|sent| sent.is_err()) {
             self.close("has exited");
         }
@@ -97,11 +99,9 @@ impl Exchange {
 
     /// Waits until each request has its answer or its error.
     pub fn settle(&self) {
-        drop(
-            self.settled
-                .wait_while(lock(&self.owed), |owed| !owed.requests.is_empty())
-                .unwrap_or_else(PoisonError::into_inner),
-        );
+        let mut owed = lock(&self.owed);
+        owed.is_awaited = true;
+        drop(self.settled.wait_while(owed, |owed| !owed.requests.is_empty()).unwrap_or_else(PoisonError::into_inner));
     }
 
     /// Ends the server once a request has gone without a sign of life for `timeout`.
@@ -120,7 +120,7 @@ impl Exchange {
 
     /// Passes on the server's answers until it exits or breaks the protocol.
     pub fn listen(&self, output: impl Read, max_bytes: usize) {
-        let mut lines = LineReader::new(BufReader::with_capacity(1 << 16, output), max_bytes);
+        let mut lines = LineReader::new(BufReader::with_capacity(process::PIPE_BYTES, output), max_bytes);
         let why = loop {
             let understood = match lines.read() {
                 Ok(Some((_, Line::TooLong))) => {
@@ -143,10 +143,10 @@ impl Exchange {
     fn receive(&self, mut message: Value) -> Option<()> {
         match (message["method"].as_str(), message.get("id")) {
             (None, _) => return self.answer(message),
-            (Some("ping"), Some(id)) => self.send(&json!({"jsonrpc": "2.0", "id": id, "result": {}})),
+            (Some("ping"), Some(id)) => self.send(&Outgoing::result(id, &json!({}))),
             (Some(_), Some(id)) => {
                 let error = json!({"code": Fault::METHOD_NOT_FOUND, "message": "the broker passes on no request to the client"});
-                self.send(&json!({"jsonrpc": "2.0", "id": id, "error": error}));
+                self.send(&Outgoing::error(id, &error));
             }
             (Some("notifications/tools/list_changed"), None) => self.tools_stale.store(true, Ordering::SeqCst),
             (Some("notifications/progress"), None) => self.progress(message["params"].take()),
@@ -170,7 +170,7 @@ impl Exchange {
             // It was cancelled.
             None => {}
         }
-        if owed.requests.is_empty() {
+        if owed.is_awaited && owed.requests.is_empty() {
             self.settled.notify_all();
         }
         Some(())
@@ -185,7 +185,7 @@ impl Exchange {
             *since = Instant::now();
             let mut params = self.scrubbed(params);
             params["progressToken"] = token.clone();
-            self.client.send(&wire::notification("notifications/progress", &params));
+            self.client.send(&Outgoing::notification("notifications/progress", &params));
         }
     }
 

@@ -1,7 +1,7 @@
 //! A connection's log: an audit bundle that is whole after every entry. A seal signs its length and last hash.
 
 use std::fs::File;
-use std::io::{self, Seek as _, SeekFrom, Write as _};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -33,19 +33,20 @@ impl Log {
         let (file, open) = files.map_err(|cause| unwritable(&path, &cause))?;
         let (audit, opening) = Audit::start(declared, Allowed::Forwarded);
         let mut log = Self { path, file, _open: open, audit, end: 0 };
-        log.write(opening).inspect_err(|_| drop(std::fs::remove_file(&log.path)))?;
+        log.write(opening + Audit::END).inspect_err(|_| drop(std::fs::remove_file(&log.path)))?;
         Ok(log)
     }
 
     /// After an error the log must not be used again: the chain has an entry that the file lacks.
     pub fn append(&mut self, entry: &Entry) -> Result<()> {
-        let text = self.audit.append(entry).to_owned();
+        let text = [self.audit.append(entry), Audit::END].concat();
         self.write(text)
     }
 
+    /// `text` ends as a bundle does.
     fn write(&mut self, text: String) -> Result<()> {
-        let length = text.len() as u64;
-        if let Err(cause) = self.write_at_end(&(text + Audit::END)) {
+        let length = (text.len() - Audit::END.len()) as u64;
+        if let Err(cause) = self.write_at_end(&text) {
             // Putting the old end back needs no new space.
             let _ = self.write_at_end(Audit::END).and_then(|()| self.file.set_len(self.end + Audit::END.len() as u64));
             return Err(unwritable(&self.path, &cause).into());
@@ -55,7 +56,11 @@ impl Log {
     }
 
     fn write_at_end(&mut self, text: &str) -> io::Result<()> {
-        self.file.seek(SeekFrom::Start(self.end)).and_then(|_| self.file.write_all(text.as_bytes()))
+        #[cfg(unix)]
+        return std::os::unix::fs::FileExt::write_all_at(&self.file, text.as_bytes(), self.end);
+        #[cfg(not(unix))]
+        io::Seek::seek(&mut self.file, io::SeekFrom::Start(self.end))
+            .and_then(|_| io::Write::write_all(&mut self.file, text.as_bytes()))
     }
 }
 

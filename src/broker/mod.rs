@@ -18,10 +18,11 @@ mod session;
 mod settings;
 #[cfg(unix)]
 pub mod socket;
+mod stamps;
 mod upstream;
 mod wire;
 
-use std::io::{BufRead, Write};
+use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -95,10 +96,11 @@ impl Broker {
         })
     }
 
-    /// Serves the one client that started this process, until it closes `input`.
-    pub fn serve(&self, input: impl BufRead, output: impl Write + Send + 'static) -> Result<()> {
+    /// Serves the one client that started this process, until it closes stdin.
+    pub fn serve(&self) -> Result<()> {
         (self.say)(SHARED_USER);
-        Session::new(self, Client::new(output), None)?.run(input)
+        process::widen(&io::stdout());
+        Session::new(self, Client::new(io::stdout()), None)?.run(io::stdin().lock())
     }
 
     fn terms(&self, accepted: Arc<Accepted>) -> Terms {

@@ -16,7 +16,7 @@ use super::launch::{self, Launch};
 use super::log::Log;
 use super::settings::Settings;
 use super::upstream::Upstream;
-use super::wire::{self, Asker, Client, INTERNAL_ERROR, NOT_ADMITTED};
+use super::wire::{self, Asker, Client, INTERNAL_ERROR, NOT_ADMITTED, Outgoing};
 use super::{Broker, Terms, grant, lock};
 
 pub(super) struct Session<'b> {
@@ -250,7 +250,7 @@ impl<'b> Session<'b> {
 
     fn announce_tools(&self) {
         if self.greeted {
-            self.client.send(&wire::notification("notifications/tools/list_changed", &json!({})));
+            self.client.send(&Outgoing::notification("notifications/tools/list_changed", &json!({})));
         }
     }
 

@@ -13,7 +13,7 @@ use crate::problem::{Problem, Result};
 use super::exchange::{Exchange, Waiter};
 use super::launch::Launch;
 use super::settings::Settings;
-use super::wire::{self, Asker, Client, HANDSHAKE_VERSIONS, STATELESS_VERSION};
+use super::wire::{self, Asker, Client, HANDSHAKE_VERSIONS, Outgoing, STATELESS_VERSION};
 use super::{Say, lock, process};
 
 /// How long a server has to exit once its input is closed.
@@ -67,7 +67,7 @@ impl Upstream {
         let hello = json!({"protocolVersion": newest, "capabilities": {}, "clientInfo": wire::identity()});
         let mut response = self.ask("initialize", hello)?;
         if HANDSHAKE_VERSIONS.iter().any(|version| response["result"]["protocolVersion"] == *version) {
-            self.exchange.send(&wire::notification("notifications/initialized", &json!({})));
+            self.exchange.send(&Outgoing::notification("notifications/initialized", &json!({})));
             return Ok(response["result"].take());
         }
         self.stateless = true;
@@ -126,7 +126,7 @@ impl Upstream {
             |_: &u64, (waiter, _): &mut (Waiter, Instant)| matches!(waiter, Waiter::Client(asker) if asker.id == *id);
         let cancelled = lock(&self.exchange.owed).requests.extract_if(.., is_it).next();
         if let Some((id, _)) = cancelled {
-            self.exchange.send(&wire::notification("notifications/cancelled", &json!({"requestId": id})));
+            self.exchange.send(&Outgoing::notification("notifications/cancelled", &json!({"requestId": id})));
         }
     }
 
@@ -145,9 +145,7 @@ impl Upstream {
         if wants_progress {
             params["_meta"]["progressToken"] = id.into();
         }
-        let mut request = json!({"jsonrpc": "2.0", "id": id, "method": method});
-        request["params"] = params;
-        self.exchange.send(&request);
+        self.exchange.send(&Outgoing::request(id, method, &params));
     }
 
     fn ask(&self, method: &str, params: Value) -> Result<Value> {

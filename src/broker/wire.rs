@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
+use crate::canonical;
 use crate::formats::registry::Server;
 
 use super::lock;
@@ -65,9 +66,9 @@ impl Client {
         Self(Arc::new(Mutex::new(output)))
     }
 
-    pub fn send(&self, message: &Value) {
+    pub fn send(&self, message: &Outgoing) {
         // A client that has gone is noticed where its requests are read.
-        let _ = write_line(&mut *lock(&self.0), message);
+        let _ = message.write_to(&mut *lock(&self.0));
     }
 
     pub fn result(&self, asker: &Asker, mut result: Value) {
@@ -85,13 +86,11 @@ impl Client {
                 fields.extend([("ttlMs".to_owned(), 0.into()), ("cacheScope".to_owned(), "private".into())]);
             }
         }
-        let mut response = json!({"jsonrpc": "2.0", "id": asker.id});
-        response["result"] = result;
-        self.send(&response);
+        self.send(&Outgoing::result(&asker.id, &result));
     }
 
     pub fn error(&self, id: &Value, error: &Value) {
-        self.send(&json!({"jsonrpc": "2.0", "id": id, "error": error}));
+        self.send(&Outgoing::error(id, error));
     }
 
     pub fn fail(&self, id: &Value, code: i32, message: &str) {
@@ -99,15 +98,47 @@ impl Client {
     }
 }
 
-/// In one write, so that the reader wakes once.
-pub(super) fn write_line(output: &mut (impl Write + ?Sized), message: &Value) -> std::io::Result<()> {
-    let mut line = serde_json::to_vec(message)?;
-    line.push(b'\n');
-    output.write_all(&line).and_then(|()| output.flush())
-}
+/// A JSON-RPC message as it is sent.
+pub(super) struct Outgoing(String);
 
-pub(super) fn notification(method: &str, params: &Value) -> Value {
-    json!({"jsonrpc": "2.0", "method": method, "params": params})
+impl Outgoing {
+    /// `body` is `params`, `result` or `error`, with its value.
+    fn new(id: Option<&Value>, method: Option<&str>, (body, value): (&str, &Value)) -> Self {
+        let mut line = String::with_capacity(4096);
+        line.push_str(r#"{"jsonrpc":"2.0""#);
+        if let Some(id) = id {
+            line.push_str(r#","id":"#);
+            canonical::write_unchanged(&mut line, id);
+        }
+        if let Some(method) = method {
+            line.push_str(r#","method":"#);
+            canonical::write_str(&mut line, method);
+        }
+        line.extend([",\"", body, "\":"]);
+        canonical::write_unchanged(&mut line, value);
+        Self(line + "}\n")
+    }
+
+    pub fn request(id: u64, method: &str, params: &Value) -> Self {
+        Self::new(Some(&id.into()), Some(method), ("params", params))
+    }
+
+    pub fn notification(method: &str, params: &Value) -> Self {
+        Self::new(None, Some(method), ("params", params))
+    }
+
+    pub fn result(id: &Value, result: &Value) -> Self {
+        Self::new(Some(id), None, ("result", result))
+    }
+
+    pub fn error(id: &Value, error: &Value) -> Self {
+        Self::new(Some(id), None, ("error", error))
+    }
+
+    /// In one write, so that the reader wakes once.
+    pub fn write_to(&self, output: &mut (impl Write + ?Sized)) -> std::io::Result<()> {
+        output.write_all(self.0.as_bytes()).and_then(|()| output.flush())
+    }
 }
 
 pub(super) fn identity() -> Value {

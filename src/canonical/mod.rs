@@ -8,4 +8,4 @@ mod write;
 pub use digest::Digest;
 pub use number::Number;
 pub use parse::{MAX_DEPTH, Strict, parse};
-pub use write::{to_string, write, write_str, write_unrounded};
+pub use write::{to_string, write, write_str, write_unchanged, write_unrounded};

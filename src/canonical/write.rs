@@ -13,15 +13,32 @@ pub fn to_string(value: &Value) -> String {
 
 /// Appends the RFC 8785 text of `value`, which rounds each number to a double.
 pub fn write(out: &mut String, value: &Value) {
-    write_value::<true>(out, value);
+    write_value(out, value, Numbers::Rounded);
 }
 
 /// Like [`write`], except that a number that no double holds keeps its digits.
 pub fn write_unrounded(out: &mut String, value: &Value) {
-    write_value::<false>(out, value);
+    write_value(out, value, Numbers::Unrounded);
 }
 
-fn write_value<const ROUND: bool>(out: &mut String, value: &Value) {
+/// Like [`write`], except that every number stays as it was spelled: to some readers `1.0` is not `1`.
+pub fn write_unchanged(out: &mut String, value: &Value) {
+    write_value(out, value, Numbers::Unchanged);
+}
+
+#[derive(Clone, Copy)]
+enum Numbers {
+    Rounded,
+    Unrounded,
+    Unchanged,
+}
+
+fn write_value(out: &mut String, value: &Value, numbers: Numbers) {
+    let write_member = |out: &mut String, (key, value): (&String, &Value)| {
+        write_str(out, key);
+        out.push(':');
+        write_value(out, value, numbers);
+    };
     match value {
         Value::Null => out.push_str("null"),
         Value::Bool(value) => out.push_str(if *value { "true" } else { "false" }),
@@ -30,36 +47,35 @@ fn write_value<const ROUND: bool>(out: &mut String, value: &Value) {
             out.push_str(number.as_str());
         }
         Value::Number(number) => {
-            match if ROUND { number.as_f64() } else { Number::new(number).and_then(Number::exact) } {
+            let double = match numbers {
+                Numbers::Rounded => number.as_f64(),
+                Numbers::Unrounded => Number::new(number).and_then(Number::exact),
+                Numbers::Unchanged => None,
+            };
+            match double {
                 Some(double) => out.push_str(ryu_js::Buffer::new().format_finite(double)),
                 None => out.push_str(number.as_str()),
             }
         }
         Value::String(text) => write_str(out, text),
-        Value::Array(items) => write_all(out, ['[', ']'], items, write_value::<ROUND>),
+        Value::Array(items) => write_all(out, ['[', ']'], items, |out, item| write_value(out, item, numbers)),
         // The map is in UTF-8 order, which is UTF-16 order until a key leaves the basic plane.
         Value::Object(object) if object.keys().all(|key| key.is_ascii()) => {
-            write_all(out, ['{', '}'], object, write_member::<ROUND>);
+            write_all(out, ['{', '}'], object, write_member);
         }
         Value::Object(object) => {
             let mut members: Vec<_> = object.iter().collect();
             members.sort_by(|(a, _), (b, _)| a.encode_utf16().cmp(b.encode_utf16()));
-            write_all(out, ['{', '}'], members, write_member::<ROUND>);
+            write_all(out, ['{', '}'], members, write_member);
         }
     }
-}
-
-fn write_member<const ROUND: bool>(out: &mut String, (key, value): (&String, &Value)) {
-    write_str(out, key);
-    out.push(':');
-    write_value::<ROUND>(out, value);
 }
 
 fn write_all<T>(
     out: &mut String,
     [open, close]: [char; 2],
     items: impl IntoIterator<Item = T>,
-    write_one: fn(&mut String, T),
+    write_one: impl Fn(&mut String, T),
 ) {
     out.push(open);
     for (index, item) in items.into_iter().enumerate() {
@@ -73,8 +89,9 @@ fn write_all<T>(
 
 /// Appends `text` as an RFC 8785 string.
 pub fn write_str(out: &mut String, mut text: &str) {
+    out.reserve(text.len() + 2);
     out.push('"');
-    while let Some(at) = text.bytes().position(|byte| byte < 0x20 || byte == b'"' || byte == b'\\') {
+    while let Some(at) = first_to_escape(text.as_bytes()) {
         out.push_str(&text[..at]);
         match text.as_bytes()[at] {
             b'"' => out.push_str("\\\""),
@@ -92,6 +109,14 @@ pub fn write_str(out: &mut String, mut text: &str) {
     out.push('"');
 }
 
+fn first_to_escape(text: &[u8]) -> Option<usize> {
+    let is_escaped = |byte: &u8| (*byte < 0x20) | (*byte == b'"') | (*byte == b'\\');
+    // With no early exit, a whole chunk is tested at once.
+    let is_plain = |chunk: &&[u8; 16]| !chunk.iter().fold(false, |any, byte| any | is_escaped(byte));
+    let plain = 16 * text.as_chunks().0.iter().take_while(is_plain).count();
+    Some(plain + text[plain..].iter().position(is_escaped)?)
+}
+
 #[cfg(test)]
 mod tests {
     fn canonical(text: &str) -> String {
@@ -104,6 +129,15 @@ mod tests {
             canonical("[1.0, -0, 1E21, 1e20, 1.5e-07, 0.000001]"),
             "[1,0,1e+21,100000000000000000000,1.5e-7,0.000001]"
         );
+    }
+
+    #[test]
+    fn unchanged_text_is_what_serde_writes() {
+        let texts = (0..40).map(|plain| format!("{0}\"é{0}\\\n{0}\u{1}", "x".repeat(plain)));
+        let numbers = crate::canonical::parse(b"[1.0, -0.0, 1e+21, 12345678901234567890123]").unwrap();
+        let (value, mut text) = (serde_json::json!([Vec::from_iter(texts), numbers]), String::new());
+        super::write_unchanged(&mut text, &value);
+        assert_eq!(text, value.to_string());
     }
 
     #[test]

@@ -90,7 +90,7 @@ impl Broker {
                 let broker = broker::Broker::open(server, self.policy.as_deref(), home, &first, say)?;
                 match &self.listen {
                     Some(path) => socket::listen(&broker, path)?,
-                    None => broker.serve(io::stdin().lock(), io::stdout())?,
+                    None => broker.serve()?,
                 }
             }
             _ => self.list(console, &home)?,

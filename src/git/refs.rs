@@ -1,5 +1,7 @@
 //! Names for commits: revisions, ranges and branches.
 
+use std::path::PathBuf;
+
 use crate::problem::{Problem, Result};
 
 use super::objects::damaged;
@@ -35,7 +37,7 @@ impl Repo {
     /// The commit that a revision names.
     pub fn resolve(&self, revision: &str) -> Result<Id> {
         let unknown = || Problem::new(format!("`{revision}` names no commit"));
-        // The broker asks this before every call, and a full name needs none of the guessing.
+        // A full name needs none of the guessing.
         let full_name =
             (revision == "HEAD" || revision.starts_with("refs/")).then(|| self.git.refname_to_id(revision).ok());
         let object =
@@ -70,6 +72,24 @@ impl Repo {
     pub fn merging(&self) -> Option<Id> {
         let heads = std::fs::read(self.git.path().join("MERGE_HEAD")).ok()?;
         self.parse_id(heads.split(u8::is_ascii_whitespace).next()?)
+    }
+
+    /// Files of which one changes whenever `HEAD`, or a branch given by its full name, moves. None if that is not known.
+    pub fn files_of_reference(&self, name: &str) -> Option<Vec<PathBuf>> {
+        let (mut files, mut name) = (Vec::new(), name.to_owned());
+        if name == "HEAD" {
+            files.push(self.git.path().join("HEAD"));
+            name = self.git.find_reference("HEAD").ok()?.symbolic_target().ok()??.to_owned();
+        }
+        let common = self.git.commondir();
+        let is_plain = ["refs/heads/", "refs/remotes/"].iter().any(|kind| name.starts_with(kind))
+            && self.git.find_reference(&name).is_ok_and(|reference| reference.target().is_some())
+            && !common.join("reftable").exists();
+        is_plain.then_some(())?;
+        // Where a ref has a file of its own, that counts.
+        let own = common.join(name);
+        files.extend((!own.is_file()).then(|| common.join("packed-refs")).into_iter().chain([own]));
+        Some(files)
     }
 
     /// What the ref with this full name points at.

@@ -25,6 +25,37 @@ fn only_an_approved_commit_widens() {
 }
 
 #[test]
+fn a_narrowing_after_a_quiet_spell_holds_at_once_however_the_ref_is_kept() {
+    for (before, after) in [
+        ("git status", "git merge -q narrow"),
+        ("git pack-refs --all", "git merge -q narrow"),
+        ("git pack-refs --all", "git merge -q narrow && git pack-refs --all"),
+        ("git status", "git checkout -q narrow"),
+        ("git checkout -q --detach", "git merge -q narrow"),
+        (
+            "git symbolic-ref refs/heads/alias refs/heads/main && git symbolic-ref HEAD refs/heads/alias",
+            "git merge -q narrow",
+        ),
+    ] {
+        let rig = Rig::with(|rig| {
+            rig.repo.write(POLICY_PATH, wide());
+            rig.register().ok();
+        });
+        rig.repo.sh("git checkout -q -b narrow").ok();
+        rig.repo.write(POLICY_PATH, POLICY).commit("narrow");
+        rig.repo.sh(&format!("git checkout -q main && {before}")).ok();
+        let mut client = rig.connect();
+        for _ in 0..2 {
+            assert_eq!(client.read("src/a"), "done");
+            // Long enough for the broker to go by the times of the files.
+            std::thread::sleep(std::time::Duration::from_millis(80));
+        }
+        rig.repo.sh(after).ok();
+        assert_eq!(client.read("src/a"), "no-allow-rule", "{before}, {after}");
+    }
+}
+
+#[test]
 fn a_first_start_on_an_unapproved_commit_takes_the_last_trusted_one() {
     let rig = Rig::new();
     rig.repo.write(POLICY_PATH, wide()).commit("unapproved");
