@@ -32,6 +32,8 @@
 // From the bottom up: each depends only on those before it. The blank lines keep rustfmt from sorting them.
 mod text;
 
+mod cores;
+
 mod problem;
 
 mod input;

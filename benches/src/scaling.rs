@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use fastrand::Rng;
+use serde_json::json;
 
 use crate::history::{KEY, grow, protected};
 use crate::measure::{Seconds, heading, median, once};
@@ -64,6 +65,28 @@ fn files(times: &mut Times, scratch: &Scratch, scale: usize, seed: u64) -> Resul
     Ok(())
 }
 
+fn projects(times: &mut Times, scratch: &Scratch, scale: usize, _: u64) -> Result<()> {
+    const JOB: &str = "100 projects, each with Claude Code settings";
+    let repository = scratch.beside(&format!("projects{scale}"))?;
+    repository.run("git init -q")?;
+    repository.run("git commit -q --allow-empty -m empty")?;
+    for number in 0..100 * scale {
+        let permissions = json!({"allow": [format!("Bash(make part{number}:*)")], "deny": ["Read(./.env)"]});
+        repository
+            .write(&format!("p{number}/.claude/settings.json"), &json!({"permissions": permissions}).to_string())?;
+    }
+    repository.run("git add -A")?;
+    for line in ["diff", "lint"] {
+        time(times, &repository, JOB, &format!("trustline {line}"), &|| Ok(()))?;
+    }
+    let unprotected = || repository.run("git clean -q -d -f .trustline").map(drop);
+    time(times, &repository, JOB, &format!("trustline init {KEY}"), &unprotected)?;
+    for line in ["git add -A", "git commit -q -m protect", &format!("trustline attest {KEY}")] {
+        repository.run(line)?;
+    }
+    time(times, &repository, JOB, "trustline verify", &|| Ok(()))
+}
+
 fn rules(times: &mut Times, scratch: &Scratch, scale: usize, seed: u64) -> Result<()> {
     let (place, mut random) = (scratch.beside(&format!("rules{scale}"))?, Rng::with_seed(seed));
     let new = Policy::draw(&mut random, Shape::Mixed, 100 * scale);
@@ -72,12 +95,14 @@ fn rules(times: &mut Times, scratch: &Scratch, scale: usize, seed: u64) -> Resul
     place.write("new.toml", &new.trustline())?;
     place.write("shell.toml", &Policy::draw(&mut random, Shape::Shell, 100 * scale).trustline())?;
     place.write("calls.jsonl", &transcript(&new, &mut random, 10_000 * scale))?;
+    place.write("other.toml", &Policy::draw(&mut random, Shape::Shell, 100 * scale).trustline())?;
 
     for format in ["text", "json", "markdown", "html", "sarif", "github"] {
         let line = format!("trustline diff --no-index old.toml new.toml --format {format}");
         time(times, &place, "100 rules, a third of them new", &line, &|| Ok(()))?;
     }
     time(times, &place, "100 rules, all replaced", "trustline diff --no-index shell.toml new.toml", &|| Ok(()))?;
+    time(times, &place, "100 rules, all replaced", "trustline diff --no-index shell.toml other.toml", &|| Ok(()))?;
     for file in ["new.toml", "shell.toml"] {
         time(times, &place, "100 rules", &format!("trustline lint {file}"), &|| Ok(()))?;
     }
@@ -86,7 +111,7 @@ fn rules(times: &mut Times, scratch: &Scratch, scale: usize, seed: u64) -> Resul
 
 pub fn run(scratch: &Scratch, seed: u64) -> Result<()> {
     heading(&["Command", "Usual size", "Time", "At ten times the size", "Growth"]);
-    for measure in [rules, files, commits] {
+    for measure in [rules, files, projects, commits] {
         let (mut usual, mut large) = (Times::new(), Times::new());
         measure(&mut usual, scratch, 1, seed)?;
         measure(&mut large, scratch, 10, seed)?;

@@ -73,11 +73,9 @@ fn working_tree() -> Result<Vec<Vec<Finding>>> {
     let state = Loader::new(&repo).working_tree()?.state.clone();
     state.require_valid()?;
     let registry = state.registry();
-    let linted = state
-        .policies
-        .iter()
-        .map(|(path, document)| Ok(lint(document, &state.text_of(&repo, path)?, &registry, Some(&state))));
-    let mut by_file = linted.collect::<Result<Vec<_>>>()?;
+    let files = state.policies.iter().map(|(path, document)| Ok((document, state.text_of(&repo, path)?)));
+    let files = files.collect::<Result<Vec<_>>>()?;
+    let mut by_file = crate::cores::map(&files, |(document, text)| lint(document, text, &registry, Some(&state)));
     if let Some(last) = by_file.last_mut() {
         last.extend(state.idle_fixtures());
     }

@@ -206,7 +206,7 @@ impl Group {
 /// The rules whose text starts with `text`, or is how `text` starts. None if that is all of them.
 fn agreeing(column: &Prefixes, text: &Needle) -> Option<Vec<usize>> {
     let mut found = Vec::new();
-    column.agreeing(text.iter().copied(), 0, |rule| found.push(rule as usize));
+    column.agreeing(text, |rule| found.push(rule as usize));
     Some(found).filter(|found| found.len() < column.count())
 }
 

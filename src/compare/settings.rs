@@ -54,8 +54,8 @@ impl Comparison {
     /// Restating a default changes nothing in a file on its own, and yet it overrides a neighbour's deny.
     #[must_use]
     pub fn beside<'a>(mut self, old: &Document, new: &Document, others: impl Iterator<Item = &'a Document>) -> Self {
-        let theirs: Vec<&Setting> =
-            others.filter(|other| other.is_neighbour_of(new)).flat_map(|other| &other.merged).collect();
+        let neighbours = others.filter(|other| !other.merged.is_empty() && other.is_neighbour_of(new));
+        let theirs = std::cell::LazyCell::new(|| Vec::from_iter(neighbours.flat_map(|other| &other.merged)));
         let contested = |change: &SettingChange| {
             change.old.iter().chain(&change.new).any(|own| theirs.iter().any(|their| their.name == own.name))
         };

@@ -108,8 +108,16 @@ impl Document {
 
     /// Whether `name` is the policy's name, its path, or its path within `.trustline/policies/`.
     pub(crate) fn is_called(&self, name: &str) -> bool {
-        let name = name.trim_start_matches("./");
-        name == self.policy.name || name == self.path || Some(name) == self.path.strip_prefix(".trustline/policies/")
+        self.names().any(|own| own == Self::plain_name(name))
+    }
+
+    /// What [`Self::is_called`] accepts, each as a [`Self::plain_name`].
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        [&*self.policy.name, &self.path].into_iter().chain(self.path.strip_prefix(".trustline/policies/"))
+    }
+
+    pub(crate) fn plain_name(name: &str) -> &str {
+        name.trim_start_matches("./")
     }
 
     /// What does less, or more, than it seems to, in the order of the file. Worked out on first use.

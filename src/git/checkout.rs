@@ -42,9 +42,13 @@ impl Repo {
         Ok(Checkout { repo: self, top, listed: self.list(&["--others", "--exclude-standard"])? })
     }
 
-    /// Whether `git add -A` would pass over a new file at `path`.
-    pub fn ignores(&self, path: &str) -> bool {
-        self.run(&["check-ignore", "--quiet", "--", path]).is_ok()
+    /// The first of `paths` at which `git add -A` would pass over a new file.
+    pub fn first_ignored(&self, paths: &[&str]) -> Option<String> {
+        // Few enough for any system's command line.
+        paths.chunks(200).find_map(|paths| {
+            let ignored = self.run_for_line(&[&["check-ignore", "--"], paths].concat()).ok()?;
+            ignored.lines().next().map(str::to_owned)
+        })
     }
 
     /// Replaces a file of the working tree, whole or not at all.

@@ -13,7 +13,6 @@ use super::{Commit, File, Id, Repo, Trees};
 
 /// A history shorter than this is not worth a thread.
 const BATCH: usize = 1000;
-const MAX_THREADS: usize = 8;
 /// Larger changes are not kept, which bounds the memory for each commit.
 const MAX_CHANGES: usize = 32;
 
@@ -123,7 +122,7 @@ impl Repo {
             for commit in self.first_parents(tip, known) {
                 line.push(commit?);
                 if line.len() == BATCH + 1 {
-                    threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+                    threads = crate::cores::count();
                     (1..threads).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, help)));
                 }
                 if line.len() > BATCH && line.len() % BATCH == 1 {

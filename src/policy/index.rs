@@ -90,7 +90,7 @@ impl Search {
         found.extend(&self.any_text);
         if !self.leading.is_empty() {
             let sorted = self.sorted.get_or_init(|| self.leading.iter().cloned().collect());
-            sorted.agreeing(text.chars().map(needle::blur_char), 8, |number| found.insert(number));
+            sorted.starting(text, |number| found.insert(number));
         }
         let build = || {
             let needles = self.elsewhere.iter().map(|(needle, _)| needle);

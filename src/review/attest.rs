@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::canonical::Digest;
+use crate::cores;
 use crate::git::{Id, Notes, short};
 use crate::problem::{Problem, Result};
 use crate::trust::{self, Envelope, PayloadType, Role, Signer};
@@ -25,14 +26,14 @@ pub struct Attested {
 /// A state's audit bundles, and what a statement says of them.
 pub(super) fn replay(state: &State) -> Result<(Vec<SignedChain>, Vec<Vec<u8>>)> {
     let suite = state.suite();
-    let replayed = state.policies.iter().map(|(path, policy)| {
+    let replayed = cores::map(&Vec::from_iter(&state.policies), |&(path, policy)| {
         let bundle = suite.bundle(policy)?;
         Ok((
             SignedChain { policy: path.clone(), bundle: Digest::of(&[&bundle.bytes]), chain: bundle.chain },
             bundle.bytes,
         ))
     });
-    replayed.collect()
+    replayed.into_iter().collect()
 }
 
 impl Walker<'_> {

@@ -1,12 +1,12 @@
 //! Everything that differs between two states, and whether a reviewer must sign for it.
 
-use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde::Serialize;
 
 use crate::compare::{Comparison, SettingChange, Verdict, compare};
+use crate::cores;
 use crate::formats::Document;
 use crate::simulate::known_calls;
 use crate::trust::{Member, Settings, TRUST_PATH};
@@ -104,21 +104,23 @@ impl StateDiff {
     }
 
     fn compare_policies(&mut self, old: &State, new: &State) {
-        let known = LazyCell::new(|| known_calls(&if new.servers.is_empty() { old } else { new }.registry()));
+        let known = LazyLock::new(|| known_calls(&if new.servers.is_empty() { old } else { new }.registry()));
         let same_labels = old.labels == new.labels;
-        for (path, how, before, after) in paired(&old.policies, &new.policies) {
+        let touched = paired(&old.policies, &new.policies).filter_map(|(path, how, before, after)| {
             let untouched = same_labels && how == How::Changed && old.files.get(path) == new.files.get(path);
-            let Some(present) = before.or(after).filter(|_| !untouched) else { continue };
+            let present = before.or(after).filter(|_| !untouched)?;
             let side = |side: Option<&Arc<Document>>| {
                 side.cloned().unwrap_or_else(|| Document::absent(path, present.format).into())
             };
-            let others = old.policies.values().chain(new.policies.values()).map(Arc::as_ref);
-            let (old, new) = (side(before), side(after));
+            Some((path, how, [side(before), side(after)]))
+        });
+        let all = || old.policies.values().chain(new.policies.values()).map(Arc::as_ref);
+        self.policies = cores::map(&Vec::from_iter(touched), |&(path, how, [ref old, ref new])| {
             let same = same_labels && how == How::Changed && old.digest() == new.digest();
             let comparison =
-                if same { Comparison::default() } else { compare(&old, &new, &known).beside(&old, &new, others) };
-            self.policies.push(PolicyDiff { path: path.clone(), how, old, new, comparison });
-        }
+                if same { Comparison::default() } else { compare(old, new, &known).beside(old, new, all()) };
+            PolicyDiff { path: path.clone(), how, old: old.clone(), new: new.clone(), comparison }
+        });
     }
 
     fn compare_trust(&mut self, old: Option<&Settings>, new: Option<&Settings>) {

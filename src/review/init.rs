@@ -51,7 +51,7 @@ impl<'r> Setup<'r> {
             }
         }
         let paths = [TRUST_PATH, ALLOWLIST_PATH].into_iter().chain(setup.files.iter().map(|(path, _)| path.as_str()));
-        if let Some(path) = Vec::from_iter(paths).into_iter().find(|path| repo.ignores(path)) {
+        if let Some(path) = repo.first_ignored(&Vec::from_iter(paths)) {
             let problem = Problem::new(format!("Git ignores `{path}`, so it would never be committed"));
             return Err(problem.remedy(format!("remove the pattern that `git check-ignore -v {path}` shows")).into());
         }

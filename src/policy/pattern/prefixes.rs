@@ -1,6 +1,8 @@
 //! Many [`Needle`]s that each stand at a known place, sorted so that those which fit a text are quick to find.
 
-use super::needle::Needle;
+use super::needle::{Needle, blur_char};
+
+const FEW: usize = 8;
 
 /// Needles, each with a number.
 #[derive(Debug, Default)]
@@ -19,9 +21,19 @@ impl Prefixes {
         self.0.len()
     }
 
-    /// Gives `found` each needle that the blurred `text` starts with, or that starts with it.
-    /// Among the last `few`, it looks at only one more byte.
-    pub fn agreeing(&self, text: impl IntoIterator<Item = u8>, few: usize, mut found: impl FnMut(u32)) {
+    /// Gives `found` each needle that `text` starts with, and perhaps a few more.
+    pub fn starting(&self, text: &str, found: impl FnMut(u32)) {
+        const IN_NO_NEEDLE: u8 = 0xff;
+        self.walk(text.chars().map(blur_char).chain([IN_NO_NEEDLE]), FEW, found);
+    }
+
+    /// Gives `found` each needle that `other` starts with, or that starts with it.
+    pub fn agreeing(&self, other: &Needle, found: impl FnMut(u32)) {
+        self.walk(other.iter().copied(), 0, found);
+    }
+
+    /// Among the last `few` needles, it looks at only one more byte.
+    fn walk(&self, text: impl IntoIterator<Item = u8>, few: usize, mut found: impl FnMut(u32)) {
         let mut rest = &self.0[..];
         for (depth, byte) in text.into_iter().enumerate() {
             if rest.len() <= few {
@@ -43,24 +55,26 @@ impl Prefixes {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
 
     #[test]
-    fn it_finds_just_the_needles_that_agree_with_the_text() {
+    fn it_finds_the_needles_that_fit_the_text_and_few_others() {
         let mut random = fastrand::Rng::with_seed(1);
-        let mut word = || -> Needle { (0..random.usize(..5)).map(|_| random.u8(..3)).collect() };
-        let needles: Vec<Needle> = (0..60).map(|_| word()).collect();
-        let prefixes: Prefixes = needles.iter().cloned().zip(0..).collect();
+        let mut word = || -> String { (0..random.usize(..5)).map(|_| random.char('a'..='c')).collect() };
+        let needles: Vec<String> = (0..60).map(|_| word()).collect();
+        let prefixes: Prefixes = needles.iter().map(|needle| needle.as_bytes().into()).zip(0..).collect();
+        let those = |fits: &dyn Fn(&str) -> bool| -> BTreeSet<u32> {
+            (0..).zip(&needles).filter(|(_, needle)| fits(needle)).map(|(number, _)| number).collect()
+        };
         for text in (0..200).map(|_| word()) {
-            let agrees = |(needle, _): &(&Needle, u32)| needle.starts_with(&text) || text.starts_with(needle);
-            let expected: Vec<u32> = needles.iter().zip(0..).filter(agrees).map(|(_, number)| number).collect();
-            let [exact, rough] = [0, 3].map(|few| {
-                let mut found = std::collections::BTreeSet::new();
-                prefixes.agreeing(text.clone(), few, |number| assert!(found.insert(number)));
-                Vec::from_iter(found)
-            });
-            assert_eq!(exact, expected, "{text:?}");
-            assert!(expected.iter().all(|number| rough.contains(number)) && rough.len() <= expected.len() + 3);
+            let (mut agreeing, mut starting) = (BTreeSet::new(), BTreeSet::new());
+            prefixes.agreeing(&text.as_bytes().into(), |number| assert!(agreeing.insert(number)));
+            assert_eq!(agreeing, those(&|needle| needle.starts_with(&text) || text.starts_with(needle)), "{text}");
+            prefixes.starting(&text.to_uppercase(), |number| assert!(starting.insert(number)));
+            let needed = those(&|needle| text.starts_with(needle));
+            assert!(starting.is_superset(&needed) && starting.len() <= needed.len() + FEW, "{text}");
         }
     }
 }

@@ -11,10 +11,14 @@ mod tests;
 
 pub use targets::known_calls;
 
+use std::collections::HashMap;
+
 use serde::Deserialize;
 
+use crate::cores;
 use crate::formats::registry::Registry;
 use crate::formats::{Document, toml_text};
+use crate::policy::Labels;
 use crate::problem::{Problem, Result};
 
 use super::fixture::DIRECTORY;
@@ -85,45 +89,52 @@ pub fn attack_packs<'a>(policies: impl IntoIterator<Item = &'a Document>, regist
     let policies: Vec<&Document> = policies.into_iter().collect();
     let labels = registry.labels();
     let is_only_one = policies.iter().filter(|document| document.format.is_trustline()).count() == 1;
-    let mut packs: Vec<Pack> = Vec::new();
-    for document in policies {
-        let bench = Bench::new(document, &labels);
-        let aim = Aim::new(&document.policy, registry, &bench)?;
-        // With no `policy` key, the packs also meet any policy that is added later.
-        let unnamed = is_only_one && document.format.is_trustline();
-        for (_, name, source) in TEMPLATES.iter().filter(|(format, ..)| *format == document.format.name) {
-            let template: Template = toml::from_str(source)
-                .map_err(|cause| Problem::new(format!("the pack `{name}` is broken: {cause}")))?;
-            let mut pack = Pack {
-                path: free_path(name, &packs),
-                policy: document.path.clone(),
-                text: format!("# {}\n", template.about),
-                accepted: Vec::new(),
-            };
-            if !unnamed {
-                pack.text += &format!("policy = {}\n", toml_text::string(&document.path));
-            }
-            let guards = template.guard.iter().map(|attack| (attack, aim.guards(attack)));
-            let cases = template.case.iter().map(|attack| (attack, aim.cases(attack)));
-            let mut fits = false;
-            for (attack, tables) in guards.chain(cases) {
-                for table in tables? {
-                    pack.add(attack, &table, &bench, unnamed.then_some(&document.policy.name))?;
-                    fits = true;
-                }
-            }
-            packs.extend(fits.then_some(pack));
+    let (mut packs, mut counts) = (Vec::new(), HashMap::<&str, usize>::new());
+    for own in cores::map(&policies, |document| packs_for(document, registry, &labels, is_only_one)) {
+        for (name, pack) in own? {
+            // A second policy's pack gets a number.
+            let number = counts.entry(name).and_modify(|count| *count += 1).or_insert(1);
+            let suffix = if *number == 1 { String::new() } else { format!("-{number}") };
+            packs.push(Pack { path: format!("{DIRECTORY}/{name}{suffix}.toml"), ..pack });
         }
     }
     Ok(packs)
 }
 
-/// A second policy's pack gets a number.
-fn free_path(name: &str, packs: &[Pack]) -> String {
-    let (mut path, mut number) = (format!("{DIRECTORY}/{name}.toml"), 1);
-    while packs.iter().any(|pack| pack.path == path) {
-        number += 1;
-        path = format!("{DIRECTORY}/{name}-{number}.toml");
+/// Each with its template's name, and with no path yet.
+fn packs_for(
+    document: &Document,
+    registry: &Registry,
+    labels: &Labels,
+    is_only_one: bool,
+) -> Result<Vec<(&'static str, Pack)>> {
+    let mut packs = Vec::new();
+    let bench = Bench::new(document, labels);
+    let aim = Aim::new(&document.policy, registry, &bench)?;
+    // With no `policy` key, the packs also meet any policy that is added later.
+    let unnamed = is_only_one && document.format.is_trustline();
+    for (_, name, source) in TEMPLATES.iter().filter(|(format, ..)| *format == document.format.name) {
+        let template: Template =
+            toml::from_str(source).map_err(|cause| Problem::new(format!("the pack `{name}` is broken: {cause}")))?;
+        let mut pack = Pack {
+            path: String::new(),
+            policy: document.path.clone(),
+            text: format!("# {}\n", template.about),
+            accepted: Vec::new(),
+        };
+        if !unnamed {
+            pack.text += &format!("policy = {}\n", toml_text::string(&document.path));
+        }
+        let guards = template.guard.iter().map(|attack| (attack, aim.guards(attack)));
+        let cases = template.case.iter().map(|attack| (attack, aim.cases(attack)));
+        let mut fits = false;
+        for (attack, tables) in guards.chain(cases) {
+            for table in tables? {
+                pack.add(attack, &table, &bench, unnamed.then_some(&document.policy.name))?;
+                fits = true;
+            }
+        }
+        packs.extend(fits.then_some((*name, pack)));
     }
-    path
+    Ok(packs)
 }
