@@ -2,7 +2,7 @@
 //!
 //! Objects are read through libgit2 or, on a long history, from the [`packs`]. Both check each object's hash and
 //! ignore `refs/replace`. The `git` program does what libgit2 cannot: talk to remotes with the user's credentials,
-//! and read every kind of index.
+//! read every kind of index, and pack many notes at once.
 
 mod checkout;
 mod fetch;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::commands;
 use super::extent::{QUOTES, head, quoted_length};
 use super::names::{Names, Secrecy, is_opaque, looks_generated};
 
@@ -64,7 +65,10 @@ pub(super) fn arguments(path: &str, rest: &str, names: &Names) -> Option<Range<u
         found.end = rest.len() - inner.len() + length;
         next = rest[found.end + 1..].strip_prefix(',').unwrap_or("").trim_start_matches(' ');
     }
-    ((takes && secrecy != Secrecy::Counted) || is_opaque(&rest[found.clone()])).then_some(found)
+    let text = &rest[found.clone()];
+    let holds_command =
+        text.contains('\n') || text.match_indices([';', '&', '|']).any(|(at, _)| commands::follows(&text[at..]));
+    (!holds_command && ((takes && secrecy != Secrecy::Counted) || is_opaque(text))).then_some(found)
 }
 
 /// Whether, in SQL, a password follows `keyword`, which follows `lead`.
@@ -76,8 +80,8 @@ pub(super) fn takes_sql_password(lead: &str, keyword: &str) -> bool {
     match keyword {
         // `IDENTIFIED WITH plugin BY`
         "BY" | "by" | "AS" | "as" => is_after(3, &["identified"]),
-        "password" => is_after(2, &["with", "user", "role", "login", "encrypted", "by"]),
-        _ => keyword == "PASSWORD",
+        "password" | "PASSWORD" => is_after(2, &["with", "user", "role", "login", "encrypted", "unencrypted", "by"]),
+        _ => false,
     }
 }
 

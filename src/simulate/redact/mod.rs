@@ -143,9 +143,7 @@ impl Walk<'_> {
             (_, Secrecy::Listed) => self.hide(value),
             (Value::Null | Value::Bool(_), _) => {}
             (_, Secrecy::Secret) => self.hide(value),
-            (Value::String(text), Secrecy::Ambiguous | Secrecy::Counted) if !names::is_plain(text, secrecy) => {
-                self.hide(value)
-            }
+            (Value::String(text), _) if secrecy.is_doubtful() && !names::is_plain(text, secrecy) => self.hide(value),
             (Value::String(text), _) => {
                 if let Cow::Owned(clean) = self.text(text) {
                     *text = clean;
@@ -233,7 +231,7 @@ impl Walk<'_> {
     /// Whether `item` would be a secret on a command line, after the words `before` it.
     fn introduces(&self, before: &[Value], item: &Value) -> bool {
         let Some(name) = before.last().and_then(Value::as_str).filter(|name| name.len() <= 64) else { return false };
-        let programs = before.iter().take(2).filter_map(Value::as_str).filter(|word| word.len() <= 64);
+        let programs = before.iter().take(3).filter_map(Value::as_str).filter(|word| word.len() <= 64);
         let mut line: String = programs.chain([name]).flat_map(|word| [word, " "]).collect();
         let start = line.len();
         line.push_str(item.as_str().map_or("0", |text| &text[..text.floor_char_boundary(256)]));
@@ -243,7 +241,7 @@ impl Walk<'_> {
         let inside = |secret: &Range<usize>| {
             secret.start == start
                 || matches!(name, "-u" | "--user" | "--from-literal")
-                || line[start..].starts_with("-p")
+                || ["-p", "--from-literal=", "--body=", "--value="].iter().any(|flag| line[start..].starts_with(flag))
         };
         !name.contains([' ', '=', ':']) && found.iter().any(|secret| secret.end > start && inside(secret))
     }

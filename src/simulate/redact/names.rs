@@ -10,9 +10,18 @@ pub(super) enum Secrecy {
     Ambiguous,
     /// `tokens` and `token_value` are as often a count, of any size.
     Counted,
+    /// `secret_env` as often names the variable that has the secret.
+    Variable,
     Secret,
     /// Named by the policy, which may hide values of any type.
     Listed,
+}
+
+impl Secrecy {
+    /// Whether it depends on the value.
+    pub fn is_doubtful(self) -> bool {
+        matches!(self, Self::Ambiguous | Self::Counted | Self::Variable)
+    }
 }
 
 /// Secret at the end of any word: `PGPASSWORD`, `x-api-key`.
@@ -149,7 +158,7 @@ impl Names {
         let is_doubtful = (is_fact && words.is_one_of(last, &["env"]))
             || (is_unit && !is_fact && !plural && words.is_one_of(at - 1, &["input"]));
         if is_doubtful && !is_place {
-            if is_unit { Secrecy::Counted } else { Secrecy::Ambiguous }
+            if is_unit { Secrecy::Counted } else { Secrecy::Variable }
         } else if is_place || is_fact || is_unit {
             Secrecy::Public
         } else if stem == "token" && (plural || at < last) {
@@ -217,11 +226,9 @@ pub(super) fn is_plain(value: &str, secrecy: Secrecy) -> bool {
         && made_of(number, b".,_/%")
         && units.contains(&value[number.len()..].trim_start());
     let is_path = value.strip_prefix(['/', '~']).is_some_and(|path| path.contains('/') || !is_opaque(path));
-    let is_variable = value.contains('_')
-        && value.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
-        && Names::default().of_key(value) != Secrecy::Public;
+    let is_variable = value.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
     is_count
-        || is_variable
+        || (is_variable && secrecy == Secrecy::Variable)
         || is_date
         || is_path
         || value.get(1..3) == Some(":\\")

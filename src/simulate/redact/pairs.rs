@@ -151,6 +151,7 @@ impl Scan<'_> {
     fn literal_after(&self, word: &Range<usize>) -> Option<Range<usize>> {
         let (name, after) = (&self.text[word.clone()], &self.text[word.end..]);
         if after.starts_with('(') {
+            (!self.closes_quote(word.end + 1)).then_some(())?;
             return code::arguments(name, after, self.names).map(|found| word.end + found.start..word.end + found.end);
         }
         let literal = after.strip_prefix(' ')?.trim_start_matches(' ');
@@ -183,7 +184,7 @@ impl Scan<'_> {
             return self.value(start, link);
         }
         // `auth: fix the login form` is a commit's subject.
-        let is_doubtful = matches!(secrecy, Secrecy::Ambiguous | Secrecy::Counted) && !text[start..].starts_with('{');
+        let is_doubtful = secrecy.is_doubtful() && !text[start..].starts_with('{');
         if is_doubtful && link == Link::Colon && !looks_generated(first_word(&text[start..])) {
             let is_whole_line =
                 text[start + first_word(&text[start..]).len()..].chars().next().is_none_or(|c| c == '\n');
@@ -438,8 +439,10 @@ fn hides(secrecy: Secrecy, rest: &str) -> bool {
     match secrecy {
         Secrecy::Public => false,
         Secrecy::Listed => true,
-        Secrecy::Counted if rest.starts_with('{') => is_opaque(&rest[..bracketed_length(head(rest))]),
-        Secrecy::Ambiguous | Secrecy::Counted if rest.starts_with('{') || is_plain(whole(), secrecy) => false,
-        Secrecy::Ambiguous | Secrecy::Counted | Secrecy::Secret => !variable && !literal(),
+        Secrecy::Counted | Secrecy::Variable if rest.starts_with('{') => {
+            is_opaque(&rest[..bracketed_length(head(rest))])
+        }
+        _ if secrecy.is_doubtful() && (rest.starts_with('{') || is_plain(whole(), secrecy)) => false,
+        _ => !variable && !literal(),
     }
 }

@@ -83,7 +83,9 @@ pub(super) fn find(text: &str, found: &mut Vec<Range<usize>>) {
                 let end = dotted_end(text, dotless_until, true);
                 (end > dotless_until && end - start >= 20).then_some(start..end)
             }
-            Shape::Putty => Some(pem::material(text, run_end(text, tail, b""))),
+            Shape::Putty => {
+                Some(pem::material(text, tail + text[tail..].bytes().take_while(u8::is_ascii_digit).count()))
+            }
             Shape::Pem => {
                 from = pem::find(text, start, tail, found).unwrap_or(tail);
                 continue;

@@ -380,6 +380,7 @@ fn a_secret_in_a_fixed_place_goes_with_no_name_beside_it() {
         "CREATE USER app IDENTIFIED BY '«open sesame»'; DROP TABLE t",
         "mysql -e \"alter user app identified with caching_sha2_password by '«x»'\"",
         "ALTER ROLE app WITH ENCRYPTED PASSWORD '«x»' VALID UNTIL 'infinity'",
+        "DB_PASS=«SUPER_SECRET» TOKEN_ENV=GH_TOKEN Private-Lines: «AKIA¶¶»",
         "create user app password '«x»'",
         "source.setPassword(\"«letmein»\"); run()",
         "builder.password('«letmein»').user('app')",
@@ -396,10 +397,15 @@ fn a_secret_in_a_fixed_place_goes_with_no_name_beside_it() {
     assert_text(&[
         "SELECT a FROM t ORDER BY 'a'; grep password 'notes.txt'; sorted by \"name\"",
         "getSecret(\"database\") askPassword(\"Your password\") countTokens(\"some text\") setPassword(given)",
+        "grep \"setPassword(\" src && rm -rf build && echo \"done\"",
+        "echo setPassword('\nrm -rf build\necho ')",
+        "grep -r PASSWORD \"/home/dev/.aws/credentials\"",
         "gh pr create --body 'the secret is out'; gh secret list; git checkout -b topic",
     ]);
     assert_json(&[
         r#"{"argv":["gh","secret","set","A","--body","«letmein»"]}"#,
+        r#"["kubectl","create","secret","generic","db","--from-literal","«a=x»","«--from-literal=b=y»"]"#,
+        r#"["aws","ssm","put-parameter","--name","a","--value","«x»"]"#,
         r#"{"input_token":"¶","input_tokens":12,"secret_env":{"DB":"§"},"token_env":"GH_TOKEN"}"#,
     ]);
 }
