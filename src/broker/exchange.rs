@@ -120,6 +120,8 @@ impl Exchange {
 
     /// Passes on the server's answers until it exits or breaks the protocol.
     pub fn listen(&self, output: impl Read, max_bytes: usize) {
+        // Once glibc has freed a block this large, it keeps that much between results and need not map it again.
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
         let mut lines = LineReader::new(BufReader::with_capacity(process::PIPE_BYTES, output), max_bytes);
         let why = loop {
             let understood = match lines.read() {

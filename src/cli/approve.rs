@@ -15,7 +15,6 @@ use super::Answer;
 use super::console::{Console, TextOrJson};
 use super::trust_options::{KeyOption, PinOption};
 
-/// Review the working tree's state, and sign it into the allowlist
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git trustline approve -m 'the agent may read the API docs'

@@ -11,7 +11,6 @@ use super::console::{Console, TextOrJson};
 use super::trust_options::{KeyOption, PinOption, Span};
 use super::{Answer, progress};
 
-/// Check commits, then sign their audit bundles into refs/notes/trustline
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git trustline attest && git trustline sync

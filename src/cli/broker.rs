@@ -13,7 +13,6 @@ use super::Answer;
 use super::console::{Console, TextOrJson};
 use super::trust_options::{KeyOption, parse_pin};
 
-/// Stand in for an MCP server, and let through only what a trusted commit allows
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("task").args(["listen", "connect", "logs", "seal", "verify"])))]
 #[command(after_help = "Examples:

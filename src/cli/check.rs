@@ -10,7 +10,6 @@ use super::console::Console;
 use super::report_format::ReportFormat;
 use super::trust_options::{PinOption, Span};
 
-/// Ask the gate whether a change is safe and approved
 #[derive(clap::Args)]
 #[command(after_help = "Exits 0 if the change may land, 1 if not, 2 if that could not be told.
 

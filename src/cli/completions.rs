@@ -17,7 +17,6 @@ _git_trustline() {
 complete -F _trustline -o bashdefault -o default git-trustline
 "#;
 
-/// Print a shell's tab completions
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git trustline completions bash > ~/.local/share/bash-completion/completions/git-trustline

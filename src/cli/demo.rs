@@ -17,7 +17,6 @@ const DIM: Style = Style::new().dimmed();
 
 const GIT_SETTINGS: &str = "[user]\nname = Reviewer\nemail = reviewer@example.invalid\n[init]\ndefaultBranch = main\n";
 
-/// Watch a diff, a blocked push, an approval and a verification in a throwaway repository
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git trustline demo

@@ -16,7 +16,6 @@ use super::policy_file::{FormatOption, registry_for};
 use super::report_format::ReportFormat;
 use super::{Answer, save_cases};
 
-/// Show what a change lets agents do, or no longer do, over all calls
 #[derive(clap::Args)]
 #[command(after_help = "Exits 0 whatever it finds, unless --exit-code is given. It needs no `init`.
 

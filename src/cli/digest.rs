@@ -13,7 +13,6 @@ use super::Answer;
 use super::console::{Console, TextOrJson};
 use super::policy_file::FormatOption;
 
-/// Print the digest of a state and of each of its policies
 #[derive(clap::Args)]
 #[command(after_help = "Layout, comments and line ends do not change a digest.
 

@@ -22,7 +22,6 @@ use super::policy_file::PolicyOptions;
 
 const MOST_CANDIDATES: usize = 10;
 
-/// Show the decision on one call, and the rules behind it
 #[derive(clap::Args)]
 #[command(after_help = "Exits 0 whatever the decision.
 

@@ -13,7 +13,6 @@ use super::console::Console;
 use super::report_format::ReportFormat;
 use super::trust_options::parse_pin;
 
-/// Check the event of a GitHub Actions job: what the action runs
 #[derive(clap::Args)]
 #[command(after_help = "Fetches the history that it needs, and writes annotations, the job summary, the step's outputs
 and one comment on the pull request. Exits as `check` does.

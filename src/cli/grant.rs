@@ -17,7 +17,6 @@ use super::trust_options::KeyOption;
 
 const LONGEST_SUMMARY: usize = 80;
 
-/// Let one call that needs approval through the broker, once
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git trustline grant         (lists the calls that wait)

@@ -14,7 +14,6 @@ use super::Answer;
 use super::console::{Console, TextOrJson};
 use super::trust_options::PinOption;
 
-/// Install or remove the hook that gates pushes
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git trustline hook install

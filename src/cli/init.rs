@@ -16,7 +16,6 @@ use super::Answer;
 use super::console::{Console, TextOrJson};
 use super::trust_options::{KEY_SETTING, KeyOption, PIN_SETTING, configured_pin, own_key_path};
 
-/// Protect this repository: trust file, attack fixtures, first approval, pin and hook
 #[derive(clap::Args)]
 #[command(after_help = "With no key named or configured, one is made in ~/.config/trustline/.
 

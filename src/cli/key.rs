@@ -15,7 +15,6 @@ use super::console::{Console, TextOrJson};
 
 const NEXT: &str = "It takes effect once a present reviewer has run `git trustline approve`.";
 
-/// Make a key, or add one to or remove one from the trust file
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git trustline key generate ~/.ssh/ci_attester

@@ -14,7 +14,6 @@ use super::console::Console;
 use super::policy_file::{FormatOption, registry_for};
 use super::report_format::ReportFormat;
 
-/// Find rules that do nothing, or more than they seem to
 #[derive(clap::Args)]
 #[command(after_help = "Exits 1 if it finds an error or a warning; notes alone give 0. It needs no `init`.
 

@@ -12,7 +12,6 @@ use crate::text::{counted, inert};
 use super::Answer;
 use super::console::{Console, TextOrJson};
 
-/// List the commits that changed a decision, newest first
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git trustline log

@@ -10,7 +10,6 @@ use crate::text::inert;
 use super::console::Console;
 use super::{Answer, Cli};
 
-/// Install the manual pages, so that `git trustline --help` works
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git trustline man

@@ -53,31 +53,57 @@ struct Cli {
     command: Command,
 }
 
+// Only the command that is run has its options built.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
+    /// Watch a diff, a blocked push, an approval and a verification in a throwaway repository
     Demo(demo::Demo),
+    /// Protect this repository: trust file, attack fixtures, first approval, pin and hook
     Init(init::Init),
+    /// Show what a change lets agents do, or no longer do, over all calls
     Diff(diff::Diff),
+    /// List the commits that changed a decision, newest first
     Log(log::Log),
+    /// Find rules that do nothing, or more than they seem to
     Lint(lint::Lint),
+    /// Show the decision on one call, and the rules behind it
     Explain(explain::Explain),
+    /// Replay recorded calls against a policy, executing nothing
     Simulate(simulate::Simulate),
+    /// Ask the gate whether a change is safe and approved
     Check(check::Check),
+    /// Review the working tree's state, and sign it into the allowlist
     Approve(approve::Approve),
+    /// Check commits, then sign their audit bundles into refs/notes/trustline
     Attest(attest::Attest),
+    /// Verify offline that commits are trusted from the pin, and attested
     Verify(verify::Verify),
+    /// Print a commit's attestations, or export the newest with its audit bundles
     Show(show::Show),
+    /// Fetch, unite and push attestations, which Git leaves out of clones and pushes
     Sync(sync::Sync),
+    /// Print the digest of a state and of each of its policies
     Digest(digest::Digest),
+    /// Show or set the allowlist entry that this clone's trust starts from
     Pin(pin::Pin),
+    /// Make a key, or add one to or remove one from the trust file
     Key(key::Key),
+    /// Install or remove the hook that gates pushes
     Hook(hook::Hook),
+    /// Pin what an MCP server offers, so that it can be reviewed and enforced
     Tools(tools::Tools),
+    /// Stand in for an MCP server, and let through only what a trusted commit allows
     Broker(broker::Broker),
+    /// Let one call that needs approval through the broker, once
     Grant(grant::Grant),
+    /// Check the event of a GitHub Actions job: what the action runs
     Github(github::Github),
+    /// Print the JSON Schema of a file that you write, for your editor
     Schema(schema::Schema),
+    /// Print a shell's tab completions
     Completions(completions::Completions),
+    /// Install the manual pages, so that `git trustline --help` works
     Man(man::Man),
 }
 

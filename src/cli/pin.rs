@@ -10,7 +10,6 @@ use super::Answer;
 use super::console::{Console, TextOrJson};
 use super::trust_options::{PIN_SETTING, configured_pin, parse_pin};
 
-/// Show or set the allowlist entry that this clone's trust starts from
 #[derive(clap::Args)]
 #[command(after_help = "Get the hash from a reviewer, not from the repository that it is meant to check.
 

@@ -5,7 +5,6 @@ use crate::problem::Result;
 use super::Answer;
 use super::console::Console;
 
-/// Print the JSON Schema of a file that you write, for your editor
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git trustline schema policy > policy.schema.json

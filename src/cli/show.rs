@@ -15,7 +15,6 @@ use crate::text::{counted, inert};
 use super::Answer;
 use super::console::{Console, TextOrJson};
 
-/// Print a commit's attestations, or export the newest with its audit bundles
 #[derive(clap::Args)]
 #[command(after_help = "This goes by the commit's own trust file. `verify` also checks that the commit is trusted.
 

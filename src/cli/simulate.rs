@@ -16,7 +16,6 @@ use super::policy_file::{PolicyOptions, warn_if_dropped};
 
 const ERRORS_SHOWN: usize = 3;
 
-/// Replay recorded calls against a policy, executing nothing
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git trustline simulate .trustline/policies/agent.toml calls.jsonl --out report

@@ -7,7 +7,6 @@ use crate::text::{counted, grouped};
 use super::Answer;
 use super::console::{Console, TextOrJson};
 
-/// Fetch, unite and push attestations, which Git leaves out of clones and pushes
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git trustline sync

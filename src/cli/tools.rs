@@ -14,7 +14,6 @@ use super::Answer;
 use super::broker::say;
 use super::console::{Console, TextOrJson};
 
-/// Pin what an MCP server offers, so that it can be reviewed and enforced
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git trustline tools register git -- mcp-server-git --repository .")]

@@ -17,7 +17,6 @@ use super::console::{Console, TextOrJson};
 use super::trust_options::{PinOption, Span};
 use super::{Answer, progress};
 
-/// Verify offline that commits are trusted from the pin, and attested
 #[derive(clap::Args)]
 #[command(after_help = "Exits 0 if all holds, 1 if not, 2 if that could not be told.
 

@@ -28,6 +28,8 @@ impl Repo {
     fn run_with(&self, highest: i32, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         let mut git = Command::new("git");
         git.env("GIT_DIR", self.git.path()).env("GIT_NO_REPLACE_OBJECTS", "1").env("LC_ALL", "C");
+        // Without room to spare, glibc grows and shrinks the heap for each object that `fast-import` compresses.
+        git.envs((!input.is_empty()).then_some(("MALLOC_TOP_PAD_", "1048576")));
         git.envs(self.environment.iter().cloned());
         if let Some(top) = self.work_tree() {
             git.env("GIT_WORK_TREE", top).current_dir(top);
