@@ -13,6 +13,7 @@ mod pem;
 mod shapes;
 #[cfg(test)]
 mod tests;
+mod urls;
 
 use std::borrow::Cow;
 use std::ops::Range;

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::extent::{QUOTES, bracketed_length, first_word, head, line_length, quoted_length, word_length};
 use super::names::{Names, Secrecy, holds_a_name, holds_a_value, is_opaque, is_plain, looks_generated};
-use super::{code, commands};
+use super::{code, commands, urls};
 
 /// What stands between a name and its value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,7 +38,7 @@ const SCHEMES: &[&str] = &["basic", "bearer", "token", "bot", "apikey", "negotia
 const NOT_VALUES: &[&str] =
     &["*", "true", "false", "null", "None", "nil", "undefined", "str", "&str", "string", "String", "await"];
 /// With only its place to go by, a shorter word is too likely a name, as in `kubectl get secret db01`.
-const SHORTEST_BARE: usize = 12;
+pub(super) const SHORTEST_BARE: usize = 12;
 
 /// Adds the places in `text` that hold the value of a secret's name.
 pub(super) fn find(text: &str, names: &Names, found: &mut Vec<Range<usize>>) {
@@ -80,7 +80,7 @@ pub(super) fn in_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.') || !byte.is_ascii()
 }
 
-fn word_end(text: &str, start: usize) -> usize {
+pub(super) fn word_end(text: &str, start: usize) -> usize {
     start + text[start..].bytes().take_while(|byte| in_word(*byte)).count()
 }
 
@@ -102,7 +102,7 @@ impl Scan<'_> {
     fn secret_after(&mut self, word: Range<usize>) -> Option<Range<usize>> {
         let (text, name) = (self.text, &self.text[word.clone()]);
         if text[word.end..].starts_with("://") {
-            return self.user_info(word.end + "://".len());
+            return urls::user_info(text, word.end + "://".len());
         }
         if text[self.previous.end..word.start].contains([';', '|', '&', '\n']) {
             self.program = "";
@@ -127,13 +127,13 @@ impl Scan<'_> {
         let secrecy = match self.secrecy(&word, link, start) {
             Secrecy::Public if self.is_short_flag(name) => return self.short_flag_value(name, start),
             Secrecy::Public if holds_a_value(name) => std::mem::replace(&mut self.named, Secrecy::Public),
-            Secrecy::Public if link == Link::Query && is_signature(name, &text[start..]) => Secrecy::Secret,
+            Secrecy::Public if link == Link::Query && urls::is_signature(name, &text[start..]) => Secrecy::Secret,
             Secrecy::Public if holds_a_name(name) => {
                 let start = start + usize::from(text[start..].starts_with(QUOTES));
                 self.named = self.names.of_key(&text[start..word_end(text, start)]);
                 return None;
             }
-            Secrecy::Public if link == Link::Colon && start == word.end + 1 => return self.before_host(start),
+            Secrecy::Public if link == Link::Colon && start == word.end + 1 => return urls::before_host(text, start),
             secrecy => secrecy,
         };
         if secrecy == Secrecy::Public || (link == Link::Colon && self.is_title(&word, start)) {
@@ -367,30 +367,6 @@ impl Scan<'_> {
         self.quotes.set((counted, open));
         open == Some(bytes[at])
     }
-
-    /// The password in `user:…@host.example`, with no scheme in front.
-    fn before_host(&self, start: usize) -> Option<Range<usize>> {
-        let end = word_end(self.text, start);
-        let has_host = self.text[end..].starts_with('@') && self.text[end..word_end(self.text, end + 1)].contains('.');
-        (has_host && end - start >= SHORTEST_BARE && looks_generated(&self.text[start..end])).then_some(start..end)
-    }
-
-    /// The password of the URL whose authority is at `start`, and a user name that is really a token.
-    fn user_info(&self, start: usize) -> Option<Range<usize>> {
-        let rest = &self.text[start..];
-        let ends_url = |c: char| c.is_ascii_whitespace() || matches!(c, '"' | '<' | '>');
-        let authority = rest.split(|c| ends_url(c) || matches!(c, '/' | '?' | '#')).next().unwrap_or(rest);
-        let colon = authority.find(':').filter(|_| !authority.starts_with('['));
-        let at = authority.rfind('@').or_else(|| {
-            // What follows the colon is no port, so it is a password with an unescaped `/`, `?` or `#`.
-            colon.filter(|colon| !authority[colon + 1..].bytes().all(|byte| byte.is_ascii_digit()))?;
-            rest.char_indices().take(256).take_while(|(_, c)| !ends_url(*c)).find(|(_, c)| *c == '@').map(|(at, _)| at)
-        })?;
-        let user = &rest[..colon.unwrap_or(at).min(at)];
-        let is_token = is_opaque(user) || user.split(['-', '_', '.']).any(|run| run.len() >= 20);
-        let from = if is_token { 0 } else { (user.len() + 1).min(at) };
-        hides(Secrecy::Secret, &rest[from..at]).then_some(start + from..start + at)
-    }
 }
 
 /// Whether what follows `NAME=` and a gap is its value, rather than the command that it is emptied for.
@@ -408,16 +384,8 @@ fn is_option(rest: &str) -> bool {
     rest.starts_with(['<', '>']) || (name.starts_with('-') && name.bytes().all(in_word) && is_written)
 }
 
-/// Parameters that are credentials in a URL, and ordinary words elsewhere.
-fn is_signature(name: &str, value: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    matches!(name.as_str(), "key" | "sig" | "hmac")
-        || name.ends_with("signature")
-        || (name == "code" && looks_generated(first_word(value).split('&').next().unwrap_or_default()))
-}
-
 /// Whether the value at the start of `rest` is hidden. A reference to a secret is evidence, and stays.
-fn hides(secrecy: Secrecy, rest: &str) -> bool {
+pub(super) fn hides(secrecy: Secrecy, rest: &str) -> bool {
     let value = rest.strip_prefix(QUOTES).unwrap_or(rest);
     let variable = value.strip_prefix("${").or_else(|| value.strip_prefix('$')).is_some_and(|name| {
         let after = name.trim_start_matches(|c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
