@@ -6,21 +6,23 @@ use foldhash::HashSet;
 
 use super::{Change, EarlierCalls, Witness};
 use crate::formats::Document;
-use crate::policy::{Call, Policy};
+use crate::policy::{Argument, Call};
 
 /// Swaps each witness for the first call to a known tool, or like one of the format's examples, that shows
 /// the same change.
 pub(super) fn dress(changes: &mut [Change], old: &Document, new: &Document, known: &[Call]) {
     let rules = [old, new].into_iter().flat_map(|side| side.policy.rules());
     let named: LazyCell<HashSet<&String>, _> = LazyCell::new(|| rules.flat_map(|rule| &*rule.tools.globs).collect());
+    let sides = [old, new].into_iter().filter(|_| !known.is_empty() && !changes.is_empty());
+    let groups: Vec<&Argument> = sides.flat_map(|side| side.policy.tested()).map(|(group, _)| group).collect();
     for change in changes {
         let is_named = !known.is_empty() && named.contains(&change.witness.call.tool);
-        dress_one(change, is_named, [old, new], known);
+        dress_one(change, is_named, [old, new], known, &groups);
     }
 }
 
 /// `is_named` says whether a rule names the witness's very tool.
-fn dress_one(change: &mut Change, is_named: bool, [old, new]: [&Document; 2], known: &[Call]) {
+fn dress_one(change: &mut Change, is_named: bool, [old, new]: [&Document; 2], known: &[Call], groups: &[&Argument]) {
     let own = &change.witness.call;
     let sides = [&old.policy, &new.policy];
     let (same_tool, other_tools): (Vec<&Call>, _) = known.iter().partition(|tool| tool.tool == own.tool);
@@ -28,7 +30,7 @@ fn dress_one(change: &mut Change, is_named: bool, [old, new]: [&Document; 2], kn
     let in_scope = |tool: &&Call| {
         change.scope.as_ref().is_none_or(|scope| scope.rules().iter().any(|rule| rule.tools.include(&tool.tool)))
     };
-    let renamed = tools.filter(in_scope).filter_map(|tool| as_call_to(tool, own, sides));
+    let renamed = tools.filter(in_scope).filter_map(|tool| as_call_to(tool, own, groups));
 
     let examples = new.format.examples.iter().filter_map(|(tool, argument, value)| match own.arguments.is_empty() {
         true => Some(Call::with(tool, argument, value)),
@@ -46,10 +48,10 @@ fn dress_one(change: &mut Change, is_named: bool, [old, new]: [&Document; 2], kn
 }
 
 /// The same values under `tool`'s own names for them, if it has a name for each.
-fn as_call_to(tool: &Call, call: &Call, sides: [&Policy; 2]) -> Option<Call> {
+fn as_call_to(tool: &Call, call: &Call, groups: &[&Argument]) -> Option<Call> {
     let arguments = call.arguments.iter().map(|(name, value)| {
-        let groups = sides.iter().flat_map(|side| side.tested()).filter(|(group, _)| group.names().contains(name));
-        let mut names = [name].into_iter().chain(groups.flat_map(|(group, _)| group.names()));
+        let groups = groups.iter().filter(|group| group.names().contains(name));
+        let mut names = [name].into_iter().chain(groups.flat_map(|group| group.names()));
         Some((names.find(|name| tool.arguments.contains_key(*name))?.clone(), value.clone()))
     });
     Some(Call { tool: tool.tool.clone(), arguments: arguments.collect::<Option<_>>()? })

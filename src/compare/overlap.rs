@@ -203,11 +203,12 @@ impl Group {
     }
 }
 
-/// The rules whose text starts with `text`, or is how `text` starts. None if that is all of them.
+/// The rules whose text starts with `text`, or is how `text` starts. None if that is plainly all of them.
 fn agreeing(column: &Prefixes, text: &Needle) -> Option<Vec<usize>> {
+    (!column.all_agree_with(text)).then_some(())?;
     let mut found = Vec::new();
     column.agreeing(text, |rule| found.push(rule as usize));
-    Some(found).filter(|found| found.len() < column.count())
+    Some(found)
 }
 
 #[cfg(test)]

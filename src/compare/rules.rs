@@ -63,6 +63,8 @@ pub struct Inquiry<'a> {
     prover: &'a mut Prover,
     by_id: HashMap<&'a str, Vec<Suspect<'a>>>,
     direction: Direction,
+    /// That the wider side has no quota of 0 for the call.
+    closed: Vec<Condition>,
     reported: Rc<RefCell<Reported<'a>>>,
     explained: HashSet<&'a str>,
     /// For the suspect under examination.
@@ -83,7 +85,8 @@ impl<'a> Inquiry<'a> {
             by_id.entry(&rule.id).or_default().push(*suspect);
         }
         let (reported, explained, choices) = Default::default();
-        let mut inquiry = Self { versions, prover, by_id, direction, reported, explained, choices, found };
+        let closed = quotas::outside_empty_ones(versions.of(direction.wider_side())).collect();
+        let mut inquiry = Self { versions, prover, by_id, direction, closed, reported, explained, choices, found };
         let stricter =
             versions.of(direction.wider_side().other()).tested().map(|(argument, _)| argument).collect::<Vec<_>>();
         for suspect in suspects {
@@ -149,7 +152,6 @@ impl<'a> Inquiry<'a> {
     fn question(&self, suspect: Suspect<'a>, gap: Gap, scope: &Condition) -> Question<'a> {
         let wider_side = self.direction.wider_side();
         let (wider, stricter) = (self.versions.of(wider_side), self.versions.of(wider_side.other()));
-        let closed = quotas::outside_empty_ones(wider);
         // Each written rule of one side is shown, even where another covers it.
         let is_sibling = move |other: &Suspect<'_>| {
             let distinct_and_written = |(a, b): (&Rule, &Rule)| {
@@ -166,7 +168,7 @@ impl<'a> Inquiry<'a> {
         // Where arguments are grouped, the combination that shows the change need not be the wider side's strictest.
         let widest = if self.prover.vocabulary().has_choices() { Level::Allowed } else { gap.1 };
         Question {
-            conditions: [scope.clone()].into_iter().chain(closed).collect(),
+            conditions: [scope.clone()].into_iter().chain(self.closed.iter().cloned()).collect(),
             if_matched: Box::new(unreported),
             decisions: vec![
                 Expected::new(wider, gap.1..=widest),

@@ -17,8 +17,10 @@ impl FromIterator<(Needle, u32)> for Prefixes {
 }
 
 impl Prefixes {
-    pub fn count(&self) -> usize {
-        self.0.len()
+    /// Whether [`Self::agreeing`] would plainly give every needle, as it does where all are the same.
+    pub fn all_agree_with(&self, other: &Needle) -> bool {
+        let Some(((first, _), (last, _))) = self.0.first().zip(self.0.last()) else { return true };
+        (first.starts_with(other) && last.starts_with(other)) || (first == last && other.starts_with(first))
     }
 
     /// Gives `found` each needle that `text` starts with, and perhaps a few more.
