@@ -33,20 +33,19 @@ impl Log {
         let (file, open) = files.map_err(|cause| unwritable(&path, &cause))?;
         let (audit, opening) = Audit::start(declared, Allowed::Forwarded);
         let mut log = Self { path, file, _open: open, audit, end: 0 };
-        log.write(opening + Audit::END).inspect_err(|_| drop(std::fs::remove_file(&log.path)))?;
+        log.write(opening).inspect_err(|_| drop(std::fs::remove_file(&log.path)))?;
         Ok(log)
     }
 
     /// After an error the log must not be used again: the chain has an entry that the file lacks.
     pub fn append(&mut self, entry: &Entry) -> Result<()> {
-        let text = [self.audit.append(entry), Audit::END].concat();
+        let text = self.audit.append(entry).to_owned();
         self.write(text)
     }
 
-    /// `text` ends as a bundle does.
     fn write(&mut self, text: String) -> Result<()> {
-        let length = (text.len() - Audit::END.len()) as u64;
-        if let Err(cause) = self.write_at_end(&text) {
+        let length = text.len() as u64;
+        if let Err(cause) = self.write_at_end(&(text + Audit::END)) {
             // Putting the old end back needs no new space.
             let _ = self.write_at_end(Audit::END).and_then(|()| self.file.set_len(self.end + Audit::END.len() as u64));
             return Err(unwritable(&self.path, &cause).into());

@@ -1,7 +1,5 @@
 //! Witnesses with the names of real tools, where the prover had to make a name up or leave the call bare.
 
-use std::cell::LazyCell;
-
 use foldhash::HashSet;
 
 use super::{Change, EarlierCalls, Witness};
@@ -11,13 +9,16 @@ use crate::policy::{Argument, Call};
 /// Swaps each witness for the first call to a known tool, or like one of the format's examples, that shows
 /// the same change.
 pub(super) fn dress(changes: &mut [Change], old: &Document, new: &Document, known: &[Call]) {
-    let rules = [old, new].into_iter().flat_map(|side| side.policy.rules());
-    let named: LazyCell<HashSet<&String>, _> = LazyCell::new(|| rules.flat_map(|rule| &*rule.tools.globs).collect());
-    let sides = [old, new].into_iter().filter(|_| !known.is_empty() && !changes.is_empty());
-    let groups: Vec<&Argument> = sides.flat_map(|side| side.policy.tested()).map(|(group, _)| group).collect();
+    // Asking what a policy tests builds its index.
+    if changes.is_empty() {
+        return;
+    }
+    let sides = [&old.policy, &new.policy];
+    let named: HashSet<&String> =
+        sides.iter().flat_map(|side| side.rules()).flat_map(|rule| &*rule.tools.globs).collect();
+    let groups: Vec<&Argument> = sides.iter().flat_map(|side| side.tested()).map(|(group, _)| group).collect();
     for change in changes {
-        let is_named = !known.is_empty() && named.contains(&change.witness.call.tool);
-        dress_one(change, is_named, [old, new], known, &groups);
+        dress_one(change, named.contains(&change.witness.call.tool), [old, new], known, &groups);
     }
 }
 

@@ -90,7 +90,7 @@ impl Repo {
             stream.extend([format!("blob\ndata {}\n", content.len()).as_bytes(), content].concat());
         }
         stream.extend(b"done\n");
-        self.feed(&["fast-import", "--quiet", "--done"], &stream)?;
+        self.import(&stream)?;
         contents.map(|content| self.id_of(ObjectType::Blob, content)).collect()
     }
 

@@ -17,31 +17,25 @@ impl Repo {
 
     /// Like [`Self::run`], where exit statuses up to `highest` are answers and not failures.
     pub(super) fn run_allowing(&self, highest: i32, arguments: &[&str]) -> Result<Vec<u8>> {
-        self.run_with(highest, arguments, &[])
+        answer(self.git_program().args(arguments), highest, &[])
     }
 
-    /// For a command that reads all of `input` before it prints much.
-    pub(super) fn feed(&self, arguments: &[&str], input: &[u8]) -> Result<()> {
-        self.run_with(0, arguments, input).map(drop)
+    /// Stores the objects of a `fast-import` stream, which ends in `done`.
+    pub(super) fn import(&self, stream: &[u8]) -> Result<()> {
+        let mut git = self.git_program();
+        // Without room to spare, glibc grows and shrinks the heap for each object that is compressed.
+        git.env("MALLOC_TOP_PAD_", "1048576");
+        answer(git.args(["fast-import", "--quiet", "--done"]), 0, stream).map(drop)
     }
 
-    fn run_with(&self, highest: i32, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+    fn git_program(&self) -> Command {
         let mut git = Command::new("git");
         git.env("GIT_DIR", self.git.path()).env("GIT_NO_REPLACE_OBJECTS", "1").env("LC_ALL", "C");
-        // Without room to spare, glibc grows and shrinks the heap for each object that `fast-import` compresses.
-        git.envs((!input.is_empty()).then_some(("MALLOC_TOP_PAD_", "1048576")));
         git.envs(self.environment.iter().cloned());
         if let Some(top) = self.work_tree() {
             git.env("GIT_WORK_TREE", top).current_dir(top);
         }
-        let output = finish(git.args(arguments), input)?;
-        if output.status.code().is_some_and(|status| (0..=highest).contains(&status)) {
-            return Ok(output.stdout);
-        }
-        let said = String::from_utf8_lossy(&output.stderr);
-        let said: Vec<&str> =
-            said.lines().map(str::trim).filter(|l| !l.is_empty() && !l.starts_with("hint:")).collect();
-        Err(Problem::new(format!("`git {}` failed: {}", arguments.first().unwrap_or(&""), said.join(" "))).into())
+        git
     }
 
     pub(super) fn run_for_line(&self, arguments: &[&str]) -> Result<String> {
@@ -49,6 +43,19 @@ impl Repo {
     }
 }
 
+/// What `git` printed, unless its exit status is above `highest`.
+fn answer(git: &mut Command, highest: i32, input: &[u8]) -> Result<Vec<u8>> {
+    let output = finish(git, input)?;
+    if output.status.code().is_some_and(|status| (0..=highest).contains(&status)) {
+        return Ok(output.stdout);
+    }
+    let said = String::from_utf8_lossy(&output.stderr);
+    let said: Vec<&str> = said.lines().map(str::trim).filter(|l| !l.is_empty() && !l.starts_with("hint:")).collect();
+    let command = git.get_args().next().unwrap_or_default().display();
+    Err(Problem::new(format!("`git {command}` failed: {}", said.join(" "))).into())
+}
+
+/// `git` must read all of `input` before it prints much.
 fn finish(git: &mut Command, input: &[u8]) -> Result<Output> {
     let unavailable =
         |cause| Problem::new(format!("cannot run `git`: {cause}")).remedy("install Git and put it on PATH");

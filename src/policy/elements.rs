@@ -284,20 +284,17 @@ impl<'a, 'c> Splitter<'a, 'c> {
     /// A reading is large, so it is filled in where it will stay.
     fn text(&mut self, text: Cow<'a, str>, roles: Roles) -> u32 {
         let number = self.add(Reading::flagged(Flags::TEXT));
-        read_text(text, roles, self.dialect, self.at, &mut self.readings[number as usize]);
+        let (reading, strict) = (&mut self.readings[number as usize], self.dialect.strict);
+        if roles.has(Role::Path) {
+            path::read(&text, self.at, strict, reading);
+        }
+        if roles.has(Role::Url) {
+            match host::read(&text, strict) {
+                Some(host) => reading.set(View::Host, host),
+                None => reading.flags.set(Flag::UnclearHost, true),
+            }
+        }
+        reading.set(View::Text, text);
         number
     }
-}
-
-fn read_text<'a>(text: Cow<'a, str>, roles: Roles, dialect: &Dialect, at: &Directories, reading: &mut Reading<'a>) {
-    if roles.has(Role::Path) {
-        path::read(&text, at, dialect.strict, reading);
-    }
-    if roles.has(Role::Url) {
-        match host::read(&text, dialect.strict) {
-            Some(host) => reading.set(View::Host, host),
-            None => reading.flags.set(Flag::UnclearHost, true),
-        }
-    }
-    reading.set(View::Text, text);
 }

@@ -71,12 +71,10 @@ struct Search {
     automaton: OnceLock<Option<AhoCorasick>>,
     /// Conditions that any text at all could make true.
     any_text: Vec<u32>,
-    is_used: bool,
 }
 
 impl Search {
     fn add(&mut self, expr: &Expr, number: u32) {
-        self.is_used = true;
         match needle::needles(expr) {
             Some(needles) if needles[..] == [needle::leading(expr.pieces())] => {
                 self.leading.extend(needles.into_iter().map(|needle| (needle, number)));
@@ -84,6 +82,10 @@ impl Search {
             Some(needles) => self.elsewhere.extend(needles.into_iter().map(|needle| (needle, number))),
             None => self.any_text.push(number),
         }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.leading.is_empty() && self.elsewhere.is_empty() && self.any_text.is_empty()
     }
 
     fn find(&self, text: &str, found: &mut Set) {
@@ -121,7 +123,7 @@ impl Triggers {
     fn find(&self, reading: &Reading<'_>, found: &mut Set) {
         reading.flags.numbers().for_each(|flag| found.extend(&self.by_flag[flag]));
         for (view, search) in View::ALL.into_iter().zip(&self.by_view) {
-            if let Some(text) = reading.view(view).filter(|_| search.is_used) {
+            if let Some(text) = reading.view(view).filter(|_| !search.is_empty()) {
                 search.find(text, found);
             }
         }

@@ -16,13 +16,15 @@ impl Walker<'_> {
         let asks = |finding: &&mut Finding| {
             finding.code == "unapproved" && finding.cause.is_some_and(|cause| MENDED_BY_APPROVAL.contains(&cause))
         };
-        for finding in findings.iter_mut().filter(asks) {
-            if self.has_uncommitted_approval(tip) == Some(true) {
-                finding.message = "the working tree holds an approval that is not committed".to_owned();
-                finding.path = Some(ALLOWLIST_PATH.to_owned());
-                finding.line = None;
-                finding.remedy = Some(format!("commit `{ALLOWLIST_PATH}`, with any change that it approves"));
-            }
+        let mut asking = findings.iter_mut().filter(asks).peekable();
+        if asking.peek().is_none() || self.has_uncommitted_approval(tip) != Some(true) {
+            return;
+        }
+        for finding in asking {
+            finding.message = "the working tree holds an approval that is not committed".to_owned();
+            finding.path = Some(ALLOWLIST_PATH.to_owned());
+            finding.line = None;
+            finding.remedy = Some(format!("commit `{ALLOWLIST_PATH}`, with any change that it approves"));
         }
     }
 

@@ -5,7 +5,7 @@ use super::needle::{Needle, blur_char};
 const FEW: usize = 8;
 
 /// Needles, each with a number.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Prefixes(Vec<(Needle, u32)>);
 
 impl FromIterator<(Needle, u32)> for Prefixes {

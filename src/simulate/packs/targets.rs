@@ -1,6 +1,7 @@
 //! Works out where a policy can be attacked: which tools it opens, and which arguments are paths, URLs or commands.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use serde::Deserialize;
 
@@ -60,9 +61,10 @@ struct KnownServer {
 }
 
 impl WellKnown {
-    fn read() -> Result<Self> {
-        let known = toml::from_str(include_str!("../../../fixtures/well-known-tools.toml"));
-        Ok(known.map_err(|cause| Problem::new(format!("the list of well-known tools is broken: {cause}")))?)
+    fn read() -> Result<&'static Self> {
+        static KNOWN: LazyLock<Result<WellKnown, toml::de::Error>> =
+            LazyLock::new(|| toml::from_str(include_str!("../../../fixtures/well-known-tools.toml")));
+        Ok(KNOWN.as_ref().map_err(|cause| Problem::new(format!("the list of well-known tools is broken: {cause}")))?)
     }
 }
 
@@ -78,7 +80,7 @@ pub fn known_calls(registry: &Registry) -> Vec<Call> {
             .map(|(name, tool)| call(name, tool.arguments().map(|(name, _)| name).collect()))
             .collect();
     }
-    let servers = WellKnown::read().map(|known| known.server).unwrap_or_default();
+    let servers = WellKnown::read().map(|known| &known.server[..]).unwrap_or_default();
     let tools = servers.iter().flat_map(|server| server.tools.iter().map(move |tool| (server, tool)));
     let calls = tools.filter_map(|(server, (name, arguments))| {
         Some(call(format!("{}.{name}", server.names.first()?), arguments.as_table()?.keys().collect()))

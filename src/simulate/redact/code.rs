@@ -66,8 +66,7 @@ pub(super) fn arguments(path: &str, rest: &str, names: &Names) -> Option<Range<u
         next = rest[found.end + 1..].strip_prefix(',').unwrap_or("").trim_start_matches(' ');
     }
     let text = &rest[found.clone()];
-    let holds_command =
-        text.contains('\n') || text.match_indices([';', '&', '|']).any(|(at, _)| commands::follows(&text[at..]));
+    let holds_command = text.contains('\n') || commands::chains(text);
     (!holds_command && ((takes && secrecy != Secrecy::Counted) || is_opaque(text))).then_some(found)
 }
 

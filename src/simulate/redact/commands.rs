@@ -49,6 +49,11 @@ pub(super) fn follows(text: &str) -> bool {
     }
 }
 
+/// Whether a command [`follows`] any `;`, `&` or `|` in `text`.
+pub(super) fn chains(text: &str) -> bool {
+    text.match_indices([';', '&', '|']).any(|(at, _)| follows(&text[at..]))
+}
+
 /// The first `$(…)` or `` `…` `` in `text[within]` that holds a command, as far as it lies within.
 pub(super) fn substitution(text: &str, within: Range<usize>) -> Option<Range<usize>> {
     text[within.clone()].match_indices(['$', '`']).find_map(|(at, sign)| {
@@ -70,6 +75,6 @@ pub(super) fn could_act(value: &str) -> bool {
         || value.contains("://")
         || value.contains("${IFS")
         || (value.starts_with("--") && !is_opaque(value))
-        || value.match_indices([';', '&', '|']).any(|(at, _)| follows(&value[at..]))
+        || chains(value)
         || substitution(value, 0..value.len()).is_some()
 }

@@ -44,7 +44,7 @@ pub(super) fn material(text: &str, start: usize) -> Range<usize> {
 
 fn holds_command(body: &str) -> bool {
     body.lines().any(|line| commands::opens(line.trim_start()))
-        || body.match_indices([';', '&', '|']).any(|(at, _)| commands::follows(&body[at..]))
+        || commands::chains(body)
         || commands::substitution(body, 0..body.len()).is_some()
 }
 
