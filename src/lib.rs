@@ -42,6 +42,8 @@ mod canonical;
 
 mod policy;
 
+mod finding;
+
 mod formats;
 
 mod compare;
@@ -81,6 +83,6 @@ pub mod internals {
     pub use crate::review::{Loader, Statement, Walker};
     pub use crate::simulate::{Fixture, Suite, starter, verify_bundle};
     pub use crate::trust::{
-        Allowlist, Approval as StateApproval, Entry, Envelope, KeySource, Member, PayloadType, Role, Settings, Signer,
+        Allowlist, AllowlistEntry, Envelope, KeyRole, KeySource, Member, PayloadType, Signer, StateApproval, TrustFile,
     };
 }

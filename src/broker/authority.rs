@@ -10,7 +10,7 @@ use crate::git::{Branch, Id, Repo, short};
 use crate::problem::{Problem, Result};
 use crate::review::{CheckReport, Loader, State, Walker};
 use crate::text::inert;
-use crate::trust::{PublicKey, Role, Settings};
+use crate::trust::{KeyRole, PublicKey, TrustFile};
 
 use super::Say;
 use super::home::{self, Home};
@@ -45,11 +45,11 @@ pub struct Accepted {
     pub digest: Digest,
     /// The id in the allowlist's first entry.
     pub repository: Digest,
-    settings: Arc<Settings>,
+    settings: Arc<TrustFile>,
 }
 
 impl Accepted {
-    pub(super) fn keys_with(&self, role: Role) -> impl Iterator<Item = PublicKey> {
+    pub(super) fn keys_with(&self, role: KeyRole) -> impl Iterator<Item = PublicKey> {
         self.settings.keys_with(role)
     }
 
@@ -58,7 +58,7 @@ impl Accepted {
     }
 
     /// Refuses a key whose signature nobody would accept.
-    pub(super) fn require_role(&self, key: PublicKey, role: Role) -> Result<()> {
+    pub(super) fn require_role(&self, key: PublicKey, role: KeyRole) -> Result<()> {
         if self.keys_with(role).any(|known| known == key) {
             return Ok(());
         }

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use crate::canonical::Digest;
 use crate::policy::Call;
 use crate::problem::{Problem, Result};
-use crate::trust::{Envelope, PayloadType, Role, Signer, random_bytes};
+use crate::trust::{Envelope, KeyRole, PayloadType, Signer, random_bytes};
 
 use super::authority::Accepted;
 use super::home::{self, Home};
@@ -88,7 +88,7 @@ impl Request {
         let Some(bytes) = home::read(&file(home, "grants", &self.id())?)? else { return Ok(Claim::Absent) };
         withdraw(home, &self.id());
         let envelope = Envelope::parse(PayloadType::Grant, bytes.trim_ascii()).ok();
-        let signed = envelope.and_then(|envelope| envelope.open(accepted.keys_with(Role::Operator)));
+        let signed = envelope.and_then(|envelope| envelope.open(accepted.keys_with(KeyRole::Operator)));
         let Some((key, Ok(grant))) = signed.map(|(key, payload)| (key, serde_json::from_value::<Grant>(payload)))
         else {
             return Ok(Claim::Void("is not signed by an operator"));
@@ -116,7 +116,7 @@ impl Request {
 
     /// Signs a grant that lasts `seconds`, and leaves it where the broker looks.
     pub fn grant(&self, home: &Home, accepted: &Accepted, signer: &Signer, seconds: i64) -> Result<()> {
-        accepted.require_role(signer.public_key(), Role::Operator)?;
+        accepted.require_role(signer.public_key(), KeyRole::Operator)?;
         if (self.repository, self.state) != (accepted.repository, accepted.digest) {
             let problem = Problem::new("the call was made under a state that the broker no longer obeys");
             return Err(problem.remedy("have the agent make it again").into());

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::finding::{Code, Finding};
 use crate::problem::{Problem, Result};
-use crate::review::Finding;
 use crate::simulate::{Allowed, Audit, Chain, Entry, verify_bundle};
-use crate::trust::{Envelope, PayloadType, Role, Signer};
+use crate::trust::{Envelope, KeyRole, PayloadType, Signer};
 
 use super::authority::Accepted;
 use super::home::{self, Home};
@@ -90,7 +90,7 @@ pub fn seal_path(path: &Path) -> PathBuf {
 
 /// Signs the log at `path` as it is now, with an attester's key.
 pub fn seal(path: &Path, accepted: &Accepted, signer: &Signer) -> Result<Chain> {
-    accepted.require_role(signer.public_key(), Role::Attester)?;
+    accepted.require_role(signer.public_key(), KeyRole::Attester)?;
     let unreadable = |cause| Problem::io("read", path, &cause);
     let file = File::open(path).map_err(unreadable)?;
     let refuse = |message: &str, remedy| Problem::new(message).in_file(path.to_string_lossy()).remedy(remedy);
@@ -115,20 +115,25 @@ pub fn seal(path: &Path, accepted: &Accepted, signer: &Signer) -> Result<Chain> 
 /// Checks the chain of the log at `path`, and that an attester sealed this very chain. Gives it and that attester's name.
 pub fn verify(path: &Path, accepted: &Accepted) -> Result<Result<(Chain, String), Box<Finding>>> {
     let fails = |code, message: &str| {
-        Ok(Err(Box::new(Finding::error(code, Problem::new(message).in_file(path.to_string_lossy())))))
+        Ok(Err(Box::new(Finding::new(code, Problem::new(message).in_file(path.to_string_lossy())))))
     };
     let chain = match File::open(path).and_then(verify_bundle).map_err(|cause| Problem::io("read", path, &cause))? {
         Ok(chain) => chain,
         Err(broken) => return fails(broken.code, &broken.message),
     };
     let Some(seal) = home::read(&seal_path(path))? else {
-        return fails("log-unsealed", "the chain is whole, but with no seal it cannot show that its tail was not cut");
+        return fails(
+            Code::LogUnsealed,
+            "the chain is whole, but with no seal it cannot show that its tail was not cut",
+        );
     };
     let envelope = Envelope::parse(PayloadType::LogSeal, seal.trim_ascii()).ok();
-    match envelope.and_then(|envelope| envelope.open(accepted.keys_with(Role::Attester))) {
+    match envelope.and_then(|envelope| envelope.open(accepted.keys_with(KeyRole::Attester))) {
         Some((key, signed)) if signed == statement(accepted, chain) => Ok(Ok((chain, accepted.name_of(key)))),
-        Some(_) => fails("log-altered", "the log is not the one that was sealed: entries were cut, added or replaced"),
-        None => fails("seal-invalid", "no attester of this repository signed the seal"),
+        Some(_) => {
+            fails(Code::LogAltered, "the log is not the one that was sealed: entries were cut, added or replaced")
+        }
+        None => fails(Code::SealInvalid, "no attester of this repository signed the seal"),
     }
 }
 

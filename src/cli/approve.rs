@@ -4,10 +4,11 @@ use std::io::IsTerminal as _;
 
 use serde_json::json;
 
+use crate::finding::Finding;
 use crate::git::Repo;
 use crate::problem::{Problem, Result};
 use crate::report;
-use crate::review::{Action, Finding, Signed, Walker};
+use crate::review::{Action, Signed, Walker};
 use crate::text::{counted, inert};
 use crate::trust::ALLOWLIST_PATH;
 

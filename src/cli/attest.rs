@@ -2,9 +2,10 @@
 
 use serde_json::json;
 
+use crate::finding::Finding;
 use crate::git::{NOTES_REF, Repo};
 use crate::problem::Result;
-use crate::review::{Finding, Walker};
+use crate::review::Walker;
 use crate::text::counted;
 
 use super::console::{Console, TextOrJson};

@@ -95,7 +95,7 @@ impl Console {
     }
 
     /// Prints findings as a message.
-    pub fn findings(&mut self, findings: &[crate::review::Finding]) {
+    pub fn findings(&mut self, findings: &[crate::finding::Finding]) {
         crate::report::findings_text(findings).lines().for_each(|line| self.say(line));
     }
 

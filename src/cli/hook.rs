@@ -4,10 +4,11 @@ use std::io::{IsTerminal as _, Read as _};
 
 use serde_json::json;
 
+use crate::finding::{Code, Finding};
 use crate::git::{Installed, Repo};
 use crate::problem::{Problem, Result};
 use crate::report;
-use crate::review::{CheckReport, Destination, Finding, Update, Walker, check_push, check_push_quickly};
+use crate::review::{CheckReport, Destination, Update, Walker, check_push, check_push_quickly};
 use crate::text::inert;
 
 use super::Answer;
@@ -128,8 +129,8 @@ fn from_pre_commit(repo: &Repo, remote: &str) -> Result<Option<Update>> {
 /// Says nothing about a ref that is simply fine. Returns whether it may be pushed.
 fn tell(console: &mut Console, update: &Update, findings: &[Finding], report: Option<&CheckReport>) -> bool {
     let (ok, name) = (Finding::all_clear(findings), inert(update.short_name()));
-    let findings: Vec<Finding> = findings.iter().filter(|finding| finding.code != "ungated").cloned().collect();
-    let unapproved = findings.iter().any(|finding| finding.code == "unapproved");
+    let findings: Vec<Finding> = findings.iter().filter(|finding| finding.code != Code::Ungated).cloned().collect();
+    let unapproved = findings.iter().any(|finding| finding.code == Code::Unapproved);
     if !ok {
         console.say(&format!("trustline: the push to `{name}` is blocked."));
         let changes = report.and_then(|report| report.diff.as_ref()).filter(|diff| unapproved && diff.needs_approval());

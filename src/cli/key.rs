@@ -8,7 +8,7 @@ use crate::git::Repo;
 use crate::input;
 use crate::problem::{Problem, Result};
 use crate::text::{self, inert};
-use crate::trust::{Member, PublicKey, Role, Settings, Signer, TRUST_PATH};
+use crate::trust::{KeyRole, Member, PublicKey, Signer, TRUST_PATH, TrustFile};
 
 use super::Answer;
 use super::console::{Console, TextOrJson};
@@ -37,7 +37,7 @@ enum Action {
         public_key_file: PathBuf,
         /// What the key may sign; repeat it, or separate several by commas
         #[arg(long, value_enum, required = true, value_delimiter = ',')]
-        role: Vec<Role>,
+        role: Vec<KeyRole>,
     },
     /// Take a key out of the trust file
     Remove { name: String },
@@ -91,7 +91,7 @@ fn edit(console: &mut Console, name: &str, mut member: Option<Member>) -> Result
         return Err(Problem::new("there is no trust file").remedy("run `git trustline init`").into());
     }
     let bytes = input::read_file(&path)?;
-    let before = Settings::parse(&bytes)?;
+    let before = TrustFile::parse(&bytes)?;
     match (&mut member, before.keys.get(name)) {
         (Some(_), _) if name.trim().is_empty() || name.contains(text::is_hidden) => {
             return Err(Problem::new(format!("`{name}` cannot name a key")).remedy("use visible characters").into());
@@ -115,8 +115,8 @@ fn edit(console: &mut Console, name: &str, mut member: Option<Member>) -> Result
         }
         _ => {}
     }
-    let edited = Settings::with_member(&input::decode(TRUST_PATH, &bytes)?, name, member.as_ref())?;
-    if !Settings::parse(edited.as_bytes())?.quorum().is_reachable() {
+    let edited = TrustFile::with_member(&input::decode(TRUST_PATH, &bytes)?, name, member.as_ref())?;
+    if !TrustFile::parse(edited.as_bytes())?.quorum().is_reachable() {
         console.say("warning: there are now fewer reviewers than `threshold`; add one before approving");
     }
     repo.write_file(TRUST_PATH, &edited)

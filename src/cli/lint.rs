@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::finding::{Finding, Severity};
 use crate::formats;
 use crate::git::Repo;
 use crate::input::read_file;
 use crate::problem::{Problem, Result};
 use crate::report::Report;
-use crate::review::{Finding, Loader, Severity, lint};
+use crate::review::{Loader, lint};
 
 use super::Answer;
 use super::console::Console;
@@ -44,7 +45,7 @@ impl Lint {
             false => self.files.iter().map(|file| self.named(file)).collect::<Result<_>>()?,
         };
         let mut findings = by_file.concat();
-        findings.retain(|finding| !self.ignore.iter().any(|code| code == finding.code));
+        findings.retain(|finding| !self.ignore.iter().any(|code| code == finding.code.name()));
         let answer = Answer::fine_if(findings.iter().all(|finding| finding.severity == Severity::Notice));
         self.format.print(console, &Report::of_lint(findings, by_file.len()))?;
         Ok(answer)

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use crate::canonical::Digest;
+use crate::finding::{Code, Finding, Severity};
 use crate::git::{Notes, Repo, short};
 use crate::problem::{Problem, Result};
-use crate::review::{Attestation, Finding, Loader, Severity};
+use crate::review::{Attestation, Loader};
 use crate::text::{counted, inert};
 
 use super::Answer;
@@ -48,7 +49,7 @@ impl Show {
             (None, _) => {
                 let problem = Problem::new(format!("{} has no attestation", short(commit)));
                 findings
-                    .push(Finding::error("unattested", problem.remedy("fetch the notes with `git trustline sync`")));
+                    .push(Finding::new(Code::Unattested, problem.remedy("fetch the notes with `git trustline sync`")));
             }
         }
         if self.format == TextOrJson::Json {

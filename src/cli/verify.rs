@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use crate::finding::Finding;
 use crate::git::Repo;
 use crate::problem::{Problem, Result};
 use crate::report;
-use crate::review::{Finding, VerifyReport, Walker};
+use crate::review::{VerifyReport, Walker};
 use crate::simulate::verify_bundle;
 use crate::text::{counted, grouped, inert};
 
@@ -68,7 +69,7 @@ impl Verify {
         }
         let findings = Vec::from_iter(verified.as_ref().err().map(|broken| {
             let problem = Problem::new(&broken.message).in_file(path.to_string_lossy());
-            Finding::error(broken.code, problem.remedy("get the bundle again from where it was made"))
+            Finding::new(broken.code, problem.remedy("get the bundle again from where it was made"))
         }));
         match (self.format, &verified) {
             (TextOrJson::Json, _) => {
@@ -94,7 +95,7 @@ fn text(report: &VerifyReport) -> String {
             std::iter::from_fn(|| findings.next_if(|f| f.commit.as_ref() == Some(&verified.commit))).collect();
         let status = match verified.state.filter(|_| verified.ok) {
             Some(state) => format!("verified  state {}, attested by {}", state.short(), verified.attesters.join(", ")),
-            None => format!("FAILED    {}", own.first().map_or("", |finding| finding.code)),
+            None => format!("FAILED    {}", own.first().map_or("", |finding| finding.code.name())),
         };
         let _ = writeln!(text, "{:.10}  {}", verified.commit, inert(&status));
         // A thousand commits that fail alike get one explanation.

@@ -6,7 +6,7 @@ use crate::canonical::Digest;
 use crate::git::Repo;
 use crate::input::read_file;
 use crate::problem::{Problem, Result};
-use crate::trust::{Settings, TRUST_PATH};
+use crate::trust::{TRUST_PATH, TrustFile};
 
 const PATH: &str = ".github/workflows/trustline.yml";
 const TEMPLATE: &str = include_str!("workflow.yml");
@@ -49,7 +49,7 @@ impl<'a> Workflow<'a> {
 
     /// The protected branches as GitHub's patterns, in which one `*` stops at a slash and `+` and `!` are special.
     fn branches(&self) -> Result<Vec<String>> {
-        let settings = Settings::parse(&read_file(&self.repo.require_work_tree()?.join(TRUST_PATH))?)?;
+        let settings = TrustFile::parse(&read_file(&self.repo.require_work_tree()?.join(TRUST_PATH))?)?;
         let listed = settings.protected.iter().flatten().filter_map(|name| name.strip_prefix("refs/heads/"));
         let mut names: Vec<String> = listed.map(str::to_owned).collect();
         if names.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write as _;
 
-use crate::review::Severity;
+use crate::finding::Severity;
 use crate::text::{counted, inert};
 
 use super::Report;

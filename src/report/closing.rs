@@ -1,8 +1,9 @@
 //! The verdict in a sentence, and what happens next.
 
 use crate::compare::Verdict;
+use crate::finding::{Cause, Code, Finding, Severity};
 use crate::git::short;
-use crate::review::{CheckReport, Finding, Severity, StateDiff};
+use crate::review::{CheckReport, StateDiff};
 use crate::text::{counted, grouped};
 
 use super::entry::Tone;
@@ -56,8 +57,8 @@ pub(super) fn of_check(check: &CheckReport, found: Option<&Differences>, finding
     let error = findings.iter().find(|finding| finding.severity == Severity::Error);
     let approved = check.trusted && found.is_some_and(|found| found.needs_approval);
     let (tone, title) = match error.map(|error| (error.code, error.cause)) {
-        Some((_, Some("failing-fixture"))) => (Tone::Bad, "Blocked: a fixture fails"),
-        Some(("unsafe", _)) => (Tone::Bad, "Blocked: a file is invalid"),
+        Some((_, Some(Cause::FailingFixture))) => (Tone::Bad, "Blocked: a fixture fails"),
+        Some((Code::Unsafe, _)) => (Tone::Bad, "Blocked: a file is invalid"),
         Some(_) => (Tone::Bad, "Blocked: this change needs approval"),
         None if approved => (Tone::Good, "Passed: this change is approved"),
         None if !check.trusted => (Tone::Warn, "Passed, but the result is not trusted"),

@@ -4,8 +4,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::compare::Verdict;
+use crate::finding::{Code, Finding, Severity};
 use crate::policy::Call;
-use crate::review::{Finding, Severity};
 use crate::simulate::Redactor;
 
 /// How much attention something needs, from most to least.
@@ -115,23 +115,23 @@ impl RemarkKind {
 
 impl Entry {
     pub fn of_finding(finding: &Finding) -> Self {
-        let (tone, label) = match finding.severity {
-            Severity::Error => (Tone::Bad, "error"),
-            Severity::Warning => (Tone::Warn, "warning"),
-            Severity::Notice => (Tone::Muted, "note"),
+        let tone = match finding.severity {
+            Severity::Error => Tone::Bad,
+            Severity::Warning => Tone::Warn,
+            Severity::Notice => Tone::Muted,
         };
         let commit = finding.commit.as_ref().and_then(|id| id.get(..10)).filter(|id| !finding.message.contains(id));
-        let example = finding.witness.as_ref().filter(|_| finding.code != "redundant");
+        let example = finding.witness.as_ref().filter(|_| finding.code != Code::Redundant);
         let example = example.and_then(|call| example_beside(&finding.message, call));
         Self {
-            code: finding.code,
+            code: finding.code.name(),
             message: commit.map_or_else(String::new, |id| format!("in commit {id}: ")) + &finding.message,
             path: finding.path.clone(),
             line: finding.line,
             remarks: example.into_iter().chain(finding.remedy.as_ref().map(|it| RemarkKind::Help.says(it))).collect(),
             tone,
             severity: Some(finding.severity),
-            label: label.to_owned(),
+            label: finding.severity.word().to_owned(),
             ..Self::default()
         }
     }

@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use crate::canonical::Digest;
 use crate::compare::Verdict;
+use crate::finding::{Code, Finding};
 use crate::git::short;
-use crate::review::{Finding, Logged};
+use crate::review::Logged;
 use crate::simulate::Redactor;
 use crate::text::inert;
 
@@ -35,7 +36,7 @@ pub struct LogEntry {
 impl LogEntry {
     pub fn new(logged: &Logged) -> Self {
         let differences = logged.diff.as_ref().map_or_else(Differences::unknown, Differences::of);
-        let findings = logged.state.problems.iter().map(|problem| Finding::error("invalid-file", problem.clone()));
+        let findings = logged.state.problems.iter().map(|problem| Finding::new(Code::InvalidFile, problem.clone()));
         let report = Report::new("trustline.diff/v1", findings.collect(), Heading::default());
         let written = &logged.authorship;
         let time = DateTime::from_timestamp(written.time, 0).unwrap_or_default();

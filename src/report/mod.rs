@@ -21,9 +21,10 @@ use serde::Serialize;
 
 use crate::canonical::Digest;
 use crate::compare::Verdict;
+use crate::finding::{Code, Finding, Severity};
 use crate::git::short;
 use crate::problem::Error;
-use crate::review::{CheckReport, Finding, Severity, StateDiff};
+use crate::review::{CheckReport, StateDiff};
 use crate::simulate::{Outcome, Redactor, Status};
 
 use entry::{Entry, Tone};
@@ -133,7 +134,7 @@ impl Report {
 
     /// Why there is no answer.
     pub fn of_error(error: &Error) -> Self {
-        let findings = error.problems().iter().map(|problem| Finding::error("unanswered", problem.clone()));
+        let findings = error.problems().iter().map(|problem| Finding::new(Code::Unanswered, problem.clone()));
         let heading =
             Heading { tone: Tone::Bad, title: "The change could not be checked".to_owned(), ..Heading::default() };
         Self { ok: Some(false), ..Self::new("trustline.check/v1", findings.collect(), heading) }

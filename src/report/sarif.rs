@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::review::Severity;
+use crate::finding::Code;
 use crate::text::{counted, inert};
 use crate::trust::ALLOWLIST_PATH;
 
@@ -24,7 +24,7 @@ impl Report {
         let left_out = entries.len().saturating_sub(MOST_RESULTS);
         entries.truncate(MOST_RESULTS);
         let codes: BTreeSet<&str> = entries.iter().map(|entry| entry.code).collect();
-        let rules = codes.iter().map(|code| json!({"id": code, "shortDescription": {"text": code.replace('-', " ")}}));
+        let rules = codes.iter().map(|code| rule(code));
         let notice = format!("{} left out, to fit GitHub's limit", counted(left_out, "result"));
         let notices = Vec::from_iter((left_out > 0).then(|| json!({"level": "warning", "message": {"text": notice}})));
         let driver =
@@ -41,19 +41,27 @@ impl Report {
     }
 }
 
+/// A kind of change, such as a widening, is a rule here too, though it is no finding.
+fn rule(name: &str) -> Value {
+    let Some(code) = Code::named(name) else {
+        return json!({"id": name, "shortDescription": {"text": name.replace('-', " ")}});
+    };
+    json!({
+        "id": name,
+        "shortDescription": {"text": code.meaning()},
+        "help": {"text": format!("See `{name}` in {}.", code.page())},
+        "defaultConfiguration": {"level": code.severity().word()},
+    })
+}
+
 fn result(entry: &Entry) -> Value {
     // GitHub shows no result without a place, and one that has none is about what the allowlist lacks.
     let (path, line) = entry.anchor().unwrap_or((ALLOWLIST_PATH, 1));
     let lines = Vec::from_iter(entry.plain_lines().iter().map(|line| inert(line).into_owned())).join("\n");
     let text = if entry.severity.is_some() { lines } else { format!("{}: {lines}", entry.label) };
-    let level = match entry.severity() {
-        Severity::Error => "error",
-        Severity::Warning => "warning",
-        Severity::Notice => "note",
-    };
     json!({
         "ruleId": entry.code,
-        "level": level,
+        "level": entry.severity().word(),
         // In a message, `{0}` is a placeholder and `[a](b)` is a link.
         "message": {"text": text.replace('{', "{{").replace('}', "}}").replace("](", "]\\u0028")},
         "locations": [{"physicalLocation": {

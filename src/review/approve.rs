@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use crate::canonical::Digest;
+use crate::finding::{Code, Finding};
 use crate::git::{Branch, Id, Repo};
 use crate::problem::{Problem, Result};
-use crate::trust::{self, ALLOWLIST_PATH, Allowlist, Approval, Entry, Quorum, Signer, TRUST_PATH};
+use crate::trust::{self, ALLOWLIST_PATH, Allowlist, AllowlistEntry, Quorum, Signer, StateApproval, TRUST_PATH};
 
 use super::push::is_protected;
 use super::walk::Position;
-use super::{Finding, Severity, Snapshot, State, StateDiff, Walker};
+use super::{Snapshot, State, StateDiff, Walker};
 
 /// An approval that is ready to be signed.
 pub struct Proposal {
@@ -23,7 +24,7 @@ pub struct Proposal {
     /// The signed entries that stay.
     kept: Allowlist,
     /// The entry to sign.
-    entry: Entry,
+    entry: AllowlistEntry,
     found: Arc<Snapshot>,
 }
 
@@ -60,7 +61,7 @@ impl Walker<'_> {
             return Err(problem.remedy("restore it, or run `git trustline init` if there never was one").into());
         }
         let mut refusals = state.hazards();
-        refusals.extend(state.lockout().map(|problem| Finding::error("unreachable-threshold", problem)));
+        refusals.extend(state.lockout().map(|problem| Finding::new(Code::UnreachableThreshold, problem)));
         let (Some(digest), Some(settings), []) = (state.digest(), &state.settings, refusals.as_slice()) else {
             return Ok(Err(refusals));
         };
@@ -81,17 +82,18 @@ impl Walker<'_> {
             written.extend(self.loader.commit(commit)?.allowlist.clone());
         }
         let kept = self.signed_extension(baseline.map(|trusted| &*trusted.allowlist), &written)?;
-        let approval = Approval {
+        let approval = StateApproval {
             repository: None,
-            previous: kept.newest().map(Entry::hash),
+            previous: kept.newest().map(AllowlistEntry::hash),
             state: digest,
             baseline: old_digest,
             quorum: settings.quorum(),
             time: trust::now(),
             reason: String::new(),
         };
-        let agrees =
-            |other: &Approval| (other.state, other.baseline, &other.quorum) == (digest, old_digest, &approval.quorum);
+        let agrees = |other: &StateApproval| {
+            (other.state, other.baseline, &other.quorum) == (digest, old_digest, &approval.quorum)
+        };
         let next = written.iter().filter_map(|list| list.entries.get(kept.entries.len()));
         // Anyone can write an entry, with any reason and time: only one that a reviewer has signed is pending.
         let quorum = kept.newest().map(|entry| entry.approval().quorum.clone()).unwrap_or_default();
@@ -103,9 +105,9 @@ impl Walker<'_> {
         let named = kept.newest().is_some_and(|entry| agrees(entry.approval()));
         let settled = (unchanged || named) && self.signing_again_is_futile(at_head.clone(), state, &kept, named);
         let (action, entry) = match pending {
-            _ if settled => (Action::Nothing, Entry::new(approval)),
-            Some(pending) => (Action::CoSign, Entry::clone(pending)),
-            None => (Action::Sign, Entry::new(approval)),
+            _ if settled => (Action::Nothing, AllowlistEntry::new(approval)),
+            Some(pending) => (Action::CoSign, AllowlistEntry::clone(pending)),
+            None => (Action::Sign, AllowlistEntry::new(approval)),
         };
         let mut findings = state.accepted_failures();
         findings.retain(|finding| !old.accepted_failures().iter().any(|known| known.message == finding.message));
@@ -172,7 +174,7 @@ impl Walker<'_> {
         }
         let problem =
             Problem::new(format!("`{name}` has changes to its state that this branch lacks, and this would undo them"));
-        Ok(Some(Finding::new(Severity::Warning, "behind", problem.remedy(format!("rebase onto `{name}` first")))))
+        Ok(Some(Finding::new(Code::Behind, problem.remedy(format!("rebase onto `{name}` first")))))
     }
 }
 
@@ -186,7 +188,7 @@ impl Proposal {
     pub fn unreadable_allowlist(&self) -> Option<Finding> {
         let problem = self.found.allowlist.as_ref().err()?.problems().first()?.clone();
         let problem = problem.remedy("approving writes it anew, from the committed entries");
-        Some(Finding::new(Severity::Warning, "invalid-allowlist", problem))
+        Some(Finding::new(Code::InvalidAllowlist, problem))
     }
 
     /// Why this key cannot sign.
@@ -197,14 +199,15 @@ impl Proposal {
         let remedy =
             format!("sign with the key of `{}`: a new key counts once it has been approved", names.join("` or `"));
         (!reviewers.values().any(|key| *key == signer.public_key()))
-            .then(|| Finding::error("not-a-reviewer", problem.remedy(remedy)))
+            .then(|| Finding::new(Code::NotAReviewer, problem.remedy(remedy)))
     }
 
     /// Signs and writes the allowlist. A co-signer keeps the first signer's reason.
     pub fn sign(mut self, repo: &Repo, signer: &Signer, reason: &str) -> Result<Signed> {
         let quorum = self.quorum();
         if self.action == Action::Sign {
-            self.entry = Entry::new(Approval { reason: reason.to_owned(), ..self.entry.approval().clone() });
+            self.entry =
+                AllowlistEntry::new(StateApproval { reason: reason.to_owned(), ..self.entry.approval().clone() });
         }
         self.entry.sign(signer)?;
         let signers = self.entry.signers(&quorum);

@@ -6,13 +6,14 @@ use serde::Serialize;
 
 use crate::canonical::Digest;
 use crate::cores;
+use crate::finding::{Code, Finding};
 use crate::git::{Id, Notes, short};
 use crate::problem::{Problem, Result};
-use crate::trust::{self, Envelope, PayloadType, Role, Signer};
+use crate::trust::{self, Envelope, KeyRole, PayloadType, Signer};
 
 use super::statement::{ENGINE, Statement};
 use super::verify::Auditor;
-use super::{Finding, Predicate, Severity, SignedChain, State, StateDiff, Walker};
+use super::{Predicate, SignedChain, State, StateDiff, Walker};
 
 /// What `attest` did.
 #[derive(Default, Serialize)]
@@ -58,7 +59,7 @@ impl Walker<'_> {
                     return Ok(Attested { findings: obstacles, ..Attested::default() });
                 }
                 let problem = Problem::new(format!("passed over {}: {}", short(commit), obstacles[0].message));
-                let notice = Finding::new(Severity::Notice, "passed-over", problem).in_commit(commit);
+                let notice = Finding::new(Code::PassedOver, problem).in_commit(commit);
                 done.findings.extend(position.at.is_some().then_some(notice));
                 continue;
             };
@@ -96,12 +97,12 @@ impl Walker<'_> {
 }
 
 fn is_attester(trusted: &super::step::Trusted, signer: &Signer) -> bool {
-    trusted.settings.keys_with(Role::Attester).any(|key| key == signer.public_key())
+    trusted.settings.keys_with(KeyRole::Attester).any(|key| key == signer.public_key())
 }
 
 fn not_an_attester(signer: &Signer) -> Finding {
     let problem =
         Problem::new(format!("the key {} is not an attester's in this commit", signer.public_key().fingerprint()));
     let remedy = "use another key, or have this one approved: `git trustline key add NAME FILE.pub --role attester`";
-    Finding::error("not-an-attester", problem.remedy(remedy))
+    Finding::new(Code::NotAnAttester, problem.remedy(remedy))
 }

@@ -9,7 +9,7 @@ use crate::compare::{Comparison, SettingChange, Verdict, compare};
 use crate::cores;
 use crate::formats::Document;
 use crate::simulate::known_calls;
-use crate::trust::{Member, Settings, TRUST_PATH};
+use crate::trust::{Member, TRUST_PATH, TrustFile};
 
 use super::State;
 
@@ -123,7 +123,7 @@ impl StateDiff {
         });
     }
 
-    fn compare_trust(&mut self, old: Option<&Settings>, new: Option<&Settings>) {
+    fn compare_trust(&mut self, old: Option<&TrustFile>, new: Option<&TrustFile>) {
         let none = BTreeMap::new();
         let [old_keys, new_keys] = [old, new].map(|settings| settings.map_or(&none, |settings| &settings.keys));
         for (name, how, before, after) in paired(old_keys, new_keys).filter(|(_, _, before, after)| before != after) {
@@ -140,7 +140,7 @@ impl StateDiff {
             _ => {}
         }
         let Some(new) = new else { return };
-        let before = old.map_or_else(|| Settings::default().shown(), Settings::shown);
+        let before = old.map_or_else(|| TrustFile::default().shown(), TrustFile::shown);
         for ((name, before), (_, after)) in before.iter().zip(new.shown()).filter(|(before, after)| **before != *after)
         {
             self.push(Subject::Trust, How::Changed, TRUST_PATH, format!("`{name}`: {before} → {after}"));

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use crate::canonical::Digest;
+use crate::finding::{Cause, Code, Finding};
 use crate::git::{Branch, Commit, Id, short};
 use crate::problem::{Problem, Result};
 
-use super::step::{APPROVE, Refusal};
+use super::step::{Refusal, approve_remedy};
 use super::walk::Position;
-use super::{Finding, Severity, State, StateDiff, Walker};
+use super::{State, StateDiff, Walker};
 
 /// The gate's answer, with all that a reviewer needs to see.
 pub struct CheckReport {
@@ -67,8 +68,8 @@ impl Walker<'_> {
             // Whatever else was found is about conflict markers.
             report.findings = Vec::from_iter(conflicts.into_iter().map(|path| {
                 let problem = Problem::new(format!("this conflicts with `{}`", target.name)).in_file(path);
-                let remedy = format!("merge `{}` into this branch, then {APPROVE}", target.name);
-                Finding::error("unapproved", problem.remedy(remedy)).because("conflict")
+                let remedy = format!("merge `{}` into this branch, then {}", target.name, approve_remedy(None));
+                Finding::because(Cause::Conflict, problem.remedy(remedy))
             }));
             report.trusted = false;
         }
@@ -150,16 +151,13 @@ impl Walker<'_> {
     /// An approval made on a branch that lacks the target's newest state would be refused in its turn.
     fn refused(&mut self, target: &Branch, tip: &Commit, refusal: &Refusal) -> Result<Finding> {
         let mut finding = refusal.finding();
-        if finding.remedy.as_deref() != Some(APPROVE) {
+        if !finding.cause.is_some_and(Cause::is_mended_by_approving) {
             return Ok(finding);
         }
         let name = &target.name;
         let default = self.repo.default_branch()?;
         let elsewhere = default.is_some_and(|default| default.tip != target.tip && default.tip != tip.id);
-        let approve = match elsewhere {
-            true => APPROVE.replace("approve`", &format!("approve --base {name}`")),
-            false => APPROVE.to_owned(),
-        };
+        let approve = approve_remedy(elsewhere.then_some(name));
         let up_to_date = self.left_as_at_merge_base(target.tip, tip.id)?;
         finding.remedy = Some(if up_to_date { approve } else { format!("rebase onto `{name}`, then {approve}") });
         Ok(finding)
@@ -215,7 +213,7 @@ impl Walker<'_> {
     fn finish(&self, mut report: CheckReport, rooted: &Position) -> CheckReport {
         if rooted.at.is_none() {
             let problem = Problem::new("there is no trust file yet, so nothing is gated");
-            report.findings.push(Finding::new(Severity::Notice, "ungated", problem.remedy("run `git trustline init`")));
+            report.findings.push(Finding::new(Code::Ungated, problem.remedy("run `git trustline init`")));
         } else if let (None, Some(root)) = (self.pin, rooted.root) {
             report.pin = Some(root);
             report.findings.push(unpinned(root));
@@ -248,14 +246,14 @@ fn blame(hazards: Vec<Finding>, commit: &Commit, report: &mut CheckReport) {
 pub(super) fn unpinned(root: Digest) -> Finding {
     let problem = Problem::new(format!("no pin is set, so the history's own root was taken: {root}"));
     let remedy = format!("confirm that hash with a reviewer, then run `git trustline pin {root}`");
-    Finding::new(Severity::Notice, "unpinned", problem.remedy(remedy))
+    Finding::new(Code::Unpinned, problem.remedy(remedy))
 }
 
 fn untrusted_target(target: &Branch, commit: Id, refusal: &Refusal) -> Finding {
     let Finding { message, remedy, .. } = refusal.finding();
     let message =
         format!("`{}` has been untrusted since {}, not by this change: {message}", target.name, short(commit));
-    Finding::new(Severity::Notice, "untrusted-target", Problem { remedy, ..Problem::new(message) }).in_commit(commit)
+    Finding::new(Code::UntrustedTarget, Problem { remedy, ..Problem::new(message) }).in_commit(commit)
 }
 
 fn backwards(target: &Branch) -> Finding {
@@ -263,5 +261,5 @@ fn backwards(target: &Branch) -> Finding {
         "the first parents of this history do not lead here by trusted steps, so `verify` would refuse it",
     );
     let remedy = format!("squash it onto the target: `git reset --soft {}`, then `git commit`", target.name);
-    Finding::error("unapproved", problem.remedy(remedy)).because("backwards")
+    Finding::because(Cause::Backwards, problem.remedy(remedy))
 }

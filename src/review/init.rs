@@ -7,7 +7,9 @@ use crate::canonical::Digest;
 use crate::git::{Checkout, Repo};
 use crate::problem::{Error, Problem, Result};
 use crate::simulate::{attack_packs, starter};
-use crate::trust::{self, ALLOWLIST_PATH, Allowlist, Approval, Entry, Member, Role, Settings, Signer, TRUST_PATH};
+use crate::trust::{
+    self, ALLOWLIST_PATH, Allowlist, AllowlistEntry, KeyRole, Member, Signer, StateApproval, TRUST_PATH, TrustFile,
+};
 
 use super::{Loader, State};
 
@@ -60,23 +62,23 @@ impl<'r> Setup<'r> {
 
     /// Writes everything, with `signer` in all three roles, and returns the pin.
     pub fn write(&mut self, name: &str, signer: &Signer) -> Result<Digest> {
-        let mut template = Settings::template();
+        let mut template = TrustFile::template();
         // The gate would otherwise guard `main` and `master`, of which this repository has neither.
         if let (None, Some(branch)) = (self.repo.default_branch()?, self.repo.current_branch())
             && !self.repo.default_names(None).contains(&branch)
         {
             template += &format!("protected = {}\n", serde_json::json!([branch, "main", "master"]));
         }
-        let member = Member { key: signer.public_key(), roles: Role::ALL.into() };
-        let trust_file = Settings::with_member(&template, name, Some(&member))?;
+        let member = Member { key: signer.public_key(), roles: KeyRole::ALL.into() };
+        let trust_file = TrustFile::with_member(&template, name, Some(&member))?;
         self.checkout.pretend(TRUST_PATH, &trust_file)?;
         let state = self.safe_state()?;
-        let mut root = Entry::new(Approval {
+        let mut root = AllowlistEntry::new(StateApproval {
             repository: Some(Digest::of(&[&trust::random_bytes()?])),
             previous: None,
             state: state.require_valid()?,
             baseline: State::default().require_valid()?,
-            quorum: Settings::parse(trust_file.as_bytes())?.quorum(),
+            quorum: TrustFile::parse(trust_file.as_bytes())?.quorum(),
             time: trust::now(),
             reason: "init".to_owned(),
         });
@@ -96,12 +98,7 @@ impl<'r> Setup<'r> {
 
     fn safe_state(&mut self) -> Result<Arc<State>> {
         let state = self.loader.checkout(&self.checkout)?.state.clone();
-        let problems = state.hazards().into_iter().map(|hazard| Problem {
-            message: hazard.message,
-            path: hazard.path,
-            line: hazard.line,
-            remedy: hazard.remedy,
-        });
+        let problems = state.hazards().into_iter().map(Problem::from);
         Error::unless_empty(problems.collect()).map(|()| state)
     }
 }

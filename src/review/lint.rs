@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::finding::{Code, Finding};
 use crate::formats::registry::Registry;
 use crate::formats::{Document, Note};
 use crate::git::{File, Repo};
@@ -10,7 +11,7 @@ use crate::problem::{Problem, Result};
 use crate::simulate::{Redactor, Suite};
 use crate::text::closest;
 
-use super::{Finding, Severity, State};
+use super::State;
 
 /// Everything to say about one policy, in the order of its `text`. `state` is the one that it belongs to, if any.
 pub fn lint(document: &Document, text: &str, registry: &Registry, state: Option<&State>) -> Vec<Finding> {
@@ -25,20 +26,18 @@ pub fn lint(document: &Document, text: &str, registry: &Registry, state: Option<
     }
     notes.sort_by(|a, b| (a.line, a.code, &a.message).cmp(&(b.line, b.code, &b.message)));
     notes.dedup_by(|a, b| (a.line, a.code, &a.message) == (b.line, b.code, &b.message));
-    let findings = notes.into_iter().map(|Note { code, line, message, remedy, example, .. }| {
-        let severity = match code {
-            "refused-file" | "secret" => Severity::Error,
-            "redundant" | "untested-deny" => Severity::Notice,
-            _ => Severity::Warning,
-        };
-        let problem = Problem { remedy, ..Problem::new(message) }.in_file(&document.path).at_line(line.max(1));
-        Finding { witness: example, ..Finding::new(severity, code, problem) }
-    });
-    findings.collect()
+    notes.into_iter().map(|note| finding_of(note, &document.path)).collect()
 }
 
-fn note(code: &'static str, line: u32, message: String, remedy: String) -> Note {
-    Note { code, line, rule: None, message, remedy: Some(remedy), example: None }
+fn finding_of(Note { code, line, rule, message, remedy, example }: Note, path: &str) -> Finding {
+    // A note's code is still a name. One that is not in the table must not get lost, so it counts as a warning.
+    let code = Code::named(code).unwrap_or(Code::IgnoredRule);
+    let problem = Problem { remedy, ..Problem::new(message) }.in_file(path).at_line(line.max(1));
+    Finding { rule, witness: example, ..Finding::new(code, problem) }
+}
+
+fn note(code: Code, line: u32, message: String, remedy: String) -> Note {
+    Note { code: code.name(), line, rule: None, message, remedy: Some(remedy), example: None }
 }
 
 fn written(policy: &Policy) -> impl Iterator<Item = &Rule> {
@@ -50,7 +49,9 @@ fn secrets(text: &str) -> Vec<Note> {
     let redactor = Redactor::default();
     let lines = (1..).zip(text.lines()).filter(|(_, line)| redactor.finds_credential(line));
     let remedy = "revoke it, since Git keeps it for good, and take the new one from the environment";
-    lines.map(|(line, _)| note("secret", line, "this line holds a credential".to_owned(), remedy.to_owned())).collect()
+    lines
+        .map(|(line, _)| note(Code::Secret, line, "this line holds a credential".to_owned(), remedy.to_owned()))
+        .collect()
 }
 
 /// Says nothing of a rule that may also be meant for a server that is not registered.
@@ -81,7 +82,7 @@ fn unknown_arguments(policy: &Policy, registry: &Registry) -> Vec<Note> {
             };
             let message =
                 format!("`{}` tests `{}`, which none of its registered tools has", rule.id, names.join("` or `"));
-            notes.push(note("unknown-argument", rule.line, message, remedy));
+            notes.push(note(Code::UnknownArgument, rule.line, message, remedy));
         }
     }
     notes
@@ -102,7 +103,7 @@ fn untested_denies(document: &Document, suite: &Suite<'_>, noted: &[Note]) -> Ve
             let remedy = "add a case or a guard that only this rule blocks";
             notes.extend(group.iter().map(|rule| {
                 let message = format!("no fixture would fail if `{}` were deleted", rule.id);
-                note("untested-deny", rule.line, message, remedy.to_owned())
+                note(Code::UntestedDeny, rule.line, message, remedy.to_owned())
             }));
         } else if group.len() > 1 {
             pending.extend(<[_; 2]>::from(group.split_at(group.len() / 2)));
@@ -118,8 +119,7 @@ impl State {
             let problem =
                 Problem::new(format!("no policy is called `{name}`, so what is `only_for` it is never checked"));
             Finding::new(
-                Severity::Warning,
-                "unknown-policy",
+                Code::UnknownPolicy,
                 problem.in_file(path).at_line(line).remedy("correct the name, or delete those cases and guards"),
             )
         });

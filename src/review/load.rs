@@ -11,7 +11,7 @@ use crate::trust::{ALLOWLIST_PATH, Allowlist, TRUST_PATH};
 
 use super::State;
 use super::layout::place;
-use super::read::{Files, Parsed, Source, StateReader};
+use super::read::{FileSource, Files, Parsed, StateReader};
 
 /// A state, and the allowlist that lies beside it.
 #[derive(Clone)]
@@ -91,7 +91,7 @@ impl<'r> Loader<'r> {
         let snapshot = match previous.filter(|_| !changed) {
             Some(previous) => previous,
             None => {
-                let state = self.reader.read(self.repo, &self.placed, &mut Source::Tree(&mut self.trees, tree))?;
+                let state = self.reader.read(self.repo, &self.placed, &mut FileSource::Tree(&mut self.trees, tree))?;
                 self.snapshot(state, &self.placed.clone())?
             }
         };
@@ -123,7 +123,7 @@ impl<'r> Loader<'r> {
         for path in checkout.paths().filter(|path| place(path).is_some()) {
             placed.extend(checkout.file_up_to(path, MAX_FILE_BYTES)?.map(|file| (path.to_owned(), file)));
         }
-        let state = self.reader.read(self.repo, &placed, &mut Source::Checkout(checkout))?;
+        let state = self.reader.read(self.repo, &placed, &mut FileSource::Checkout(checkout))?;
         self.snapshot(state, &placed)
     }
 

@@ -6,7 +6,6 @@
 mod approve;
 mod attest;
 mod diff;
-mod finding;
 mod gate;
 mod init;
 mod layout;
@@ -26,7 +25,6 @@ mod walk;
 
 pub use approve::{Action, Signed};
 pub use diff::{How, OtherChange, PolicyDiff, StateDiff, Subject};
-pub use finding::{Finding, Severity};
 pub use gate::CheckReport;
 pub use init::Setup;
 pub use lint::lint;

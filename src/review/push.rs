@@ -1,10 +1,11 @@
 //! The gate as the hooks apply it: to each ref of a push, strictly only where that ref is protected.
 
+use crate::finding::{Cause, Finding, Severity};
 use crate::git::{Branch, Id, NOTES_REF, Repo, short};
 use crate::problem::{Problem, Result};
-use crate::trust::{Settings, TRUST_PATH};
+use crate::trust::{TRUST_PATH, TrustFile};
 
-use super::{CheckReport, Finding, Severity, Walker};
+use super::{CheckReport, Walker};
 
 /// One ref of a push.
 #[derive(Clone, Debug)]
@@ -117,7 +118,7 @@ pub(super) fn is_protected(
 ) -> Result<bool> {
     let by_default =
         walker.repo.default_names(remote).iter().any(|branch| name.strip_prefix("refs/heads/") == Some(branch));
-    let protects = |settings: &Settings| match &settings.protected {
+    let protects = |settings: &TrustFile| match &settings.protected {
         Some(patterns) => patterns.iter().any(|pattern| matches(pattern, name)),
         None => by_default,
     };
@@ -147,7 +148,7 @@ impl Walker<'_> {
         self.check_new_commits(known, tip, &mut report)?;
         report.trusted = position.trusted().is_some();
         if let Some(refusal) = position.refusal().filter(|_| position.at.is_some() && report.ok()) {
-            report.findings.push(Finding { severity: Severity::Notice, ..refusal.finding() });
+            report.findings.push(refusal.finding().lowered_to(Severity::Notice));
         }
         report.findings.extend(position.root.filter(|_| self.pin.is_none()).map(super::gate::unpinned));
         Ok(report)
@@ -163,7 +164,7 @@ impl Walker<'_> {
         let problem =
             Problem::new(format!("`{}` is protected, and deleting it would drop its baseline", update.short_name()));
         let remedy = format!("first have a change approved on it that takes it out of `protected` in `{TRUST_PATH}`");
-        report.findings.push(Finding::error("unapproved", problem.remedy(remedy)).because("deletion"));
+        report.findings.push(Finding::because(Cause::Deletion, problem.remedy(remedy)));
         Ok(Some(report))
     }
 }

@@ -6,12 +6,13 @@
 use serde::{Deserialize, Serialize};
 
 use crate::canonical::Digest;
+use crate::finding::Finding;
 use crate::git::{Id, Repo, Trees};
 use crate::problem::Result;
 
 use super::gate::unpinned;
 use super::layout::{Named, place};
-use super::{CheckReport, Destination, Finding, Update, Walker, check_push};
+use super::{CheckReport, Destination, Update, Walker, check_push};
 
 const REMEMBERED: usize = 32;
 /// Beyond this many commits from a remembered one, walk instead.

@@ -13,7 +13,7 @@ use crate::input::MAX_FILE_BYTES;
 use crate::policy::Labels;
 use crate::problem::{Problem, Result};
 use crate::simulate::Fixture;
-use crate::trust::{Settings, TRUST_PATH};
+use crate::trust::{TRUST_PATH, TrustFile};
 
 use super::layout::{Place, is_inert, is_within, miscased, place};
 use super::{Artifact, State};
@@ -21,12 +21,12 @@ use super::{Artifact, State};
 pub type Files = BTreeMap<String, File>;
 
 /// Where to look for the files that other files name.
-pub enum Source<'a, 'r> {
+pub enum FileSource<'a, 'r> {
     Tree(&'a mut Trees<'r>, Id),
     Checkout(&'a Checkout<'r>),
 }
 
-impl Source<'_, '_> {
+impl FileSource<'_, '_> {
     /// The file at `path`, or the link that stands in the way to it.
     fn file(&mut self, path: &str) -> Result<Option<(String, File)>> {
         match self {
@@ -103,7 +103,7 @@ impl<T, const LIMIT: usize> Parsed<T, LIMIT> {
 
 #[derive(Default)]
 pub struct StateReader {
-    settings: Parsed<Settings>,
+    settings: Parsed<TrustFile>,
     servers: Parsed<Server>,
     /// A policy's meaning depends on the labels that it was read with.
     policies: BTreeMap<Labels, Parsed<Document>>,
@@ -113,13 +113,13 @@ pub struct StateReader {
 
 impl StateReader {
     /// Reads the state whose files, found by their [`place`], are `placed`.
-    pub fn read(&mut self, repo: &Repo, placed: &Files, source: &mut Source<'_, '_>) -> Result<State> {
+    pub fn read(&mut self, repo: &Repo, placed: &Files, source: &mut FileSource<'_, '_>) -> Result<State> {
         let mut state = State::default();
         let mut policies = BTreeMap::<String, (File, &'static Format)>::new();
         for (path, &file) in placed {
             let at = (path.as_str(), file);
             match place(path) {
-                Some(Place::Trust) => state.settings = state.keep(at, self.settings.get(repo, at, Settings::parse)?),
+                Some(Place::Trust) => state.settings = state.keep(at, self.settings.get(repo, at, TrustFile::parse)?),
                 Some(Place::Policy(format)) => drop(policies.insert(path.clone(), (file, format))),
                 Some(Place::Fixture) => {
                     let fixture = state.keep(at, self.fixtures.get(repo, at, |bytes| Fixture::load(path, bytes))?);
@@ -159,7 +159,7 @@ impl StateReader {
         Ok(state)
     }
 
-    fn read_artifacts(&mut self, repo: &Repo, state: &mut State, source: &mut Source<'_, '_>) -> Result<()> {
+    fn read_artifacts(&mut self, repo: &Repo, state: &mut State, source: &mut FileSource<'_, '_>) -> Result<()> {
         let programs = state.policies.values().flat_map(|policy| &policy.settings).flat_map(|setting| &setting.files);
         // Any word of a server's command may be a file of the repository, or an option with one as its value.
         let words = state.servers.values().flat_map(|server| &server.command);
@@ -194,7 +194,7 @@ impl State {
     }
 
     /// The files that the trust file means by `listed`. A misspelt path must not pass for protection.
-    fn listed(&mut self, source: &mut Source<'_, '_>, listed: &str) -> Result<Files> {
+    fn listed(&mut self, source: &mut FileSource<'_, '_>, listed: &str) -> Result<Files> {
         self.named.trees.insert(listed.to_owned());
         let files = source.files(listed)?;
         if files.is_empty() {

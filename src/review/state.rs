@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::canonical::Digest;
+use crate::finding::{Cause, Code, Finding};
 use crate::formats::Document;
 use crate::formats::registry::{Registry, Server};
 use crate::git::File;
@@ -14,10 +15,9 @@ use crate::policy::Labels;
 use crate::problem::{Error, Problem, Result};
 use crate::simulate::{Fixture, Outcome, Status, Suite};
 use crate::text::counted;
-use crate::trust::{Settings, TRUST_PATH};
+use crate::trust::{TRUST_PATH, TrustFile};
 
 use super::layout::Named;
-use super::{Finding, Severity};
 
 /// A file that is trusted by its hash alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -31,7 +31,7 @@ pub struct Artifact {
 #[derive(Default)]
 pub struct State {
     /// None if the trust file is absent or invalid.
-    pub settings: Option<Arc<Settings>>,
+    pub settings: Option<Arc<TrustFile>>,
     pub policies: BTreeMap<String, Arc<Document>>,
     pub fixtures: BTreeMap<String, Arc<Fixture>>,
     pub servers: BTreeMap<String, Arc<Server>>,
@@ -99,20 +99,23 @@ impl State {
 
     /// What makes this state unsafe; nothing if it is safe.
     pub fn hazards(&self) -> Vec<Finding> {
-        let hazard = |cause, problem: &Problem| Finding::error("unsafe", problem.clone()).because(cause);
-        let invalid = self.problems.iter().map(|problem| hazard("invalid-file", problem));
+        let hazard = |cause, problem: &Problem| Finding::because(cause, problem.clone());
+        let invalid = self.problems.iter().map(|problem| hazard(Cause::InvalidFile, problem));
         let dropped = self.policies.values().filter_map(|policy| policy.dropped.as_ref());
-        let dropped = dropped.map(|problem| hazard("dropped-file", problem));
+        let dropped = dropped.map(|problem| hazard(Cause::DroppedFile, problem));
         let remedy = "tighten the policy, or give the fixture `accepted = \"REASON\"` and have that approved";
-        let failed = self.fixture_findings(Status::Failed, Severity::Error, "unsafe");
-        let failed =
-            failed.map(|finding| Finding { remedy: Some(remedy.into()), ..finding.because("failing-fixture") });
+        let failed = self.fixture_findings(Status::Failed, Code::Unsafe);
+        let failed = failed.map(|finding| Finding {
+            remedy: Some(remedy.into()),
+            cause: Some(Cause::FailingFixture),
+            ..finding
+        });
         invalid.chain(dropped).chain(failed).collect()
     }
 
     /// A warning for each fixture whose failure is accepted.
     pub fn accepted_failures(&self) -> Vec<Finding> {
-        self.fixture_findings(Status::Accepted, Severity::Warning, "accepted").collect()
+        self.fixture_findings(Status::Accepted, Code::Accepted).collect()
     }
 
     /// Why approving this state would lock everyone out.
@@ -123,16 +126,11 @@ impl State {
         (!quorum.is_reachable()).then(|| problem.in_file(TRUST_PATH).remedy("add a reviewer, or lower `threshold`"))
     }
 
-    fn fixture_findings(
-        &self,
-        status: Status,
-        severity: Severity,
-        code: &'static str,
-    ) -> impl Iterator<Item = Finding> {
+    fn fixture_findings(&self, status: Status, code: Code) -> impl Iterator<Item = Finding> {
         self.outcomes().iter().filter(move |outcome| outcome.status == status).map(move |outcome| {
             let policy = if outcome.kind == "file" { String::new() } else { format!(" ({})", outcome.policy) };
             let problem = Problem::new(format!("`{}`: {}{policy}", outcome.name.replace('`', "'"), outcome.message));
-            let finding = Finding::new(severity, code, problem.in_file(&outcome.path).at_line(outcome.line));
+            let finding = Finding::new(code, problem.in_file(&outcome.path).at_line(outcome.line));
             Finding { witness: outcome.witness.clone(), ..finding }
         })
     }

@@ -5,17 +5,18 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::canonical::Digest;
+use crate::finding::{Cause, Finding};
 use crate::problem::Problem;
 use crate::text::counted;
-use crate::trust::{ALLOWLIST_PATH, Allowlist, Settings, SignatureChecks, TRUST_PATH};
+use crate::trust::{ALLOWLIST_PATH, Allowlist, SignatureChecks, TRUST_PATH, TrustFile};
 
-use super::{Finding, Snapshot, State, StateDiff};
+use super::{Snapshot, State, StateDiff};
 
 /// A state that a walk has trusted, and through `before` all that it trusted earlier. Only a step makes one.
 pub struct Trusted {
     pub state: Arc<State>,
     pub allowlist: Arc<Allowlist>,
-    pub settings: Arc<Settings>,
+    pub settings: Arc<TrustFile>,
     pub digest: Digest,
     before: Option<Arc<Self>>,
     /// At the start of a walk from a later pin, the baseline of the pinned entry. The pin vouches that it was
@@ -139,51 +140,54 @@ fn require(holds: bool, otherwise: Refusal) -> Result<(), Refusal> {
     if holds { Ok(()) } else { Err(otherwise) }
 }
 
-/// The usual remedy.
-pub const APPROVE: &str = "have a reviewer run `git trustline approve`, and commit the allowlist";
+/// The usual remedy. `base` is the target, where `approve` would not take that by itself.
+pub fn approve_remedy(base: Option<&str>) -> String {
+    let option = base.map(|base| format!(" --base {base}")).unwrap_or_default();
+    format!("have a reviewer run `git trustline approve{option}`, and commit the allowlist")
+}
 
 impl Refusal {
     /// The refusal as an `unapproved` finding.
     pub fn finding(&self) -> Finding {
-        let in_allowlist = |message: &str| Problem::new(message).in_file(ALLOWLIST_PATH).remedy(APPROVE);
+        let in_allowlist = |message: &str| Problem::new(message).in_file(ALLOWLIST_PATH).remedy(approve_remedy(None));
         let (cause, problem) = match self {
             Self::NoTrustFile => (
-                "no-trust-file",
+                Cause::NoTrustFile,
                 Problem::new("the trust file is gone").in_file(TRUST_PATH).remedy("restore `.trustline/`, and commit it"),
             ),
             Self::InvalidState => (
-                "invalid-state",
+                Cause::InvalidState,
                 Problem::new("a state with an invalid file cannot be trusted").remedy("correct the file, and commit it"),
             ),
-            Self::InvalidAllowlist(problem) => ("invalid-allowlist", problem.clone().remedy(APPROVE)),
+            Self::InvalidAllowlist(problem) => (Cause::InvalidAllowlist, problem.clone().remedy(approve_remedy(None))),
             Self::NotPinned => (
-                "not-pinned",
+                Cause::NotPinned,
                 in_allowlist("the allowlist does not hold the pinned entry")
                     .remedy("get the right pin from a reviewer, and run `git trustline pin HASH`"),
             ),
             Self::OtherRoot => (
-                "other-root",
+                Cause::OtherRoot,
                 in_allowlist("the allowlist starts from another root, as after a new `init`").remedy(
                     "restore `.trustline/`; if the reviewers' keys were lost, run `git trustline pin HASH` with the new pin",
                 ),
             ),
-            Self::Rewritten => ("rewritten", in_allowlist("entries of the trusted allowlist are missing")),
+            Self::Rewritten => (Cause::Rewritten, in_allowlist("entries of the trusted allowlist are missing")),
             Self::Unlinked { entry } => {
-                ("unlinked", in_allowlist(&format!("entry {entry} does not follow from the one before it")))
+                (Cause::Unlinked, in_allowlist(&format!("entry {entry} does not follow from the one before it")))
             }
             Self::Unsigned { entry, lacking, from } => {
                 let (lacking, from) = (counted(*lacking, "more signature"), from.join("`, `"));
-                ("unsigned", in_allowlist(&format!("entry {entry} needs {lacking}, from `{from}`")))
+                (Cause::Unsigned, in_allowlist(&format!("entry {entry} needs {lacking}, from `{from}`")))
             }
             Self::NotProvedNarrower => {
-                ("needs-approval", Problem::new("the change is not a proved narrowing, and nobody has approved it").remedy(APPROVE))
+                (Cause::NeedsApproval, Problem::new("the change is not a proved narrowing, and nobody has approved it").remedy(approve_remedy(None)))
             }
             Self::AlwaysApprove => {
-                ("needs-approval", Problem::new("every change needs approval here, and this one has none").remedy(APPROVE))
+                (Cause::NeedsApproval, Problem::new("every change needs approval here, and this one has none").remedy(approve_remedy(None)))
             }
-            Self::OtherState => ("other-state", in_allowlist("the newest approval is of another state than this one")),
-            Self::Stale => ("stale", in_allowlist("the approval is stale: it was made against a state that has since changed")),
+            Self::OtherState => (Cause::OtherState, in_allowlist("the newest approval is of another state than this one")),
+            Self::Stale => (Cause::Stale, in_allowlist("the approval is stale: it was made against a state that has since changed")),
         };
-        Finding::error("unapproved", problem).because(cause)
+        Finding::because(cause, problem)
     }
 }

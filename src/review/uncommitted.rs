@@ -1,20 +1,17 @@
 //! The gate judges commits. Where the working tree explains an answer, these say so; they never change one.
 
+use crate::finding::{Cause, Code, Finding};
 use crate::git::Id;
 use crate::problem::Problem;
 use crate::trust::ALLOWLIST_PATH;
 
-use super::{Finding, Severity, Walker};
-
-/// The causes of a refusal that a new entry in the allowlist mends.
-const MENDED_BY_APPROVAL: [&str; 6] =
-    ["needs-approval", "other-state", "stale", "rewritten", "unlinked", "invalid-allowlist"];
+use super::Walker;
 
 impl Walker<'_> {
     /// Rewords each refusal of `tip` that asks for an approval which is only waiting to be committed.
     pub fn point_to_uncommitted_approval(&mut self, tip: Id, findings: &mut [Finding]) {
         let asks = |finding: &&mut Finding| {
-            finding.code == "unapproved" && finding.cause.is_some_and(|cause| MENDED_BY_APPROVAL.contains(&cause))
+            finding.cause.is_some_and(|cause| cause.is_mended_by_approving() && cause != Cause::Unsigned)
         };
         let mut asking = findings.iter_mut().filter(asks).peekable();
         if asking.peek().is_none() || self.has_uncommitted_approval(tip) != Some(true) {
@@ -33,7 +30,7 @@ impl Walker<'_> {
         let (committed, found) = (self.loader.commit(head).ok()?, self.loader.working_tree().ok()?);
         let problem = Problem::new("this checked HEAD, and not the working tree's uncommitted changes to the state")
             .remedy("`git trustline diff` shows them");
-        (!committed.state.same_as(&found.state)).then(|| Finding::new(Severity::Notice, "uncommitted", problem))
+        (!committed.state.same_as(&found.state)).then(|| Finding::new(Code::Uncommitted, problem))
     }
 
     /// None where there is no working tree, or no allowlist in it, to read.

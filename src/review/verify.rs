@@ -6,14 +6,15 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::canonical::Digest;
+use crate::finding::{Code, Finding, Severity};
 use crate::git::{Id, Notes, Repo, short};
 use crate::problem::{Problem, Result};
 use crate::simulate::{Chain, verify_bundle};
-use crate::trust::{Envelope, PayloadType, PublicKey, Role, Settings};
+use crate::trust::{Envelope, KeyRole, PayloadType, PublicKey, TrustFile};
 
 use super::statement::{ENGINE, Statement};
 use super::step::{Refusal, Trusted};
-use super::{Finding, Predicate, Severity, SignedChain, StateDiff, Walker};
+use super::{Predicate, SignedChain, StateDiff, Walker};
 
 #[derive(Serialize)]
 pub struct VerifyReport {
@@ -50,7 +51,7 @@ pub struct Attestation {
 
 impl Attestation {
     /// The attestations in the note of `commit`, and what is wrong with each other line.
-    pub fn read(repo: &Repo, notes: &Notes, commit: Id, settings: &Settings) -> Result<(Vec<Self>, Vec<Finding>)> {
+    pub fn read(repo: &Repo, notes: &Notes, commit: Id, settings: &TrustFile) -> Result<(Vec<Self>, Vec<Finding>)> {
         let (mut attestations, mut faults) = (Vec::new(), Vec::new());
         for line in notes.lines(repo, commit)? {
             match Self::open(&line, commit, settings) {
@@ -62,16 +63,16 @@ impl Attestation {
         Ok((attestations, faults))
     }
 
-    fn open(line: &[u8], commit: Id, settings: &Settings) -> Result<Self, (&'static str, String)> {
-        let envelope =
-            Envelope::parse(PayloadType::Attestation, line).map_err(|problem| ("note-malformed", problem.message))?;
-        let opened = envelope.open(settings.keys_with(Role::Attester));
+    fn open(line: &[u8], commit: Id, settings: &TrustFile) -> Result<Self, (Code, String)> {
+        let envelope = Envelope::parse(PayloadType::Attestation, line)
+            .map_err(|problem| (Code::NoteMalformed, problem.message))?;
+        let opened = envelope.open(settings.keys_with(KeyRole::Attester));
         let (key, json) =
-            opened.ok_or(("note-unsigned", "it was edited, or signed by no attester of this commit".into()))?;
+            opened.ok_or((Code::NoteUnsigned, "it was edited, or signed by no attester of this commit".into()))?;
         let statement =
-            Statement::from_json(&json).ok_or(("note-malformed", "it is not our kind of statement".into()))?;
+            Statement::from_json(&json).ok_or((Code::NoteMalformed, "it is not our kind of statement".into()))?;
         if !statement.is_about(commit) {
-            return Err(("note-misplaced", format!("it is about commit {}", statement.commit)));
+            return Err((Code::NoteMisplaced, format!("it is about commit {}", statement.commit)));
         }
         let Statement { commit, state, predicate } = statement;
         Ok(Self { attester: settings.name_of(key), key, commit, state, predicate, envelope: envelope.to_line() })
@@ -90,7 +91,7 @@ pub(super) struct Examined {
 /// Checks notes, and each bundle and each state's replay only once.
 pub(super) struct Auditor {
     notes: Notes,
-    bundles: HashMap<Digest, Result<Chain, (&'static str, String)>>,
+    bundles: HashMap<Digest, Result<Chain, (Code, String)>>,
     replays: HashMap<Digest, Vec<SignedChain>>,
 }
 
@@ -105,13 +106,15 @@ impl Auditor {
         for attestation in attestations {
             let predicate = &attestation.predicate;
             if Some(predicate.repository) != trusted.allowlist.repository() || attestation.state != trusted.digest {
-                examined.faults.push(fault("note-misplaced", "an attestation is of another repository or state"));
+                examined.faults.push(fault(Code::NoteMisplaced, "an attestation is of another repository or state"));
             } else if let Some(broken) = self.broken_bundle(walker.repo, &predicate.chains)? {
                 examined.faults.push(broken);
             } else if self.reproduces(walker, predicate, trusted)? {
                 examined.good.push(attestation);
             } else if predicate.engine == ENGINE {
-                examined.faults.push(fault("replay-differs", "replaying the fixtures does not give what was signed"));
+                examined
+                    .faults
+                    .push(fault(Code::ReplayDiffers, "replaying the fixtures does not give what was signed"));
             } else {
                 examined.other_engine = Some(attestation.predicate.engine);
             }
@@ -127,16 +130,16 @@ impl Auditor {
                     let check = |bytes: &[u8]| match verify_bundle(bytes) {
                         Ok(Ok(chain)) if Digest::of(&[bytes]) == *bundle => Ok(chain),
                         Ok(Err(broken)) => Err((broken.code, format!("is broken: {}", broken.message))),
-                        _ => Err(("bundle-altered", "is not the one that was signed".to_owned())),
+                        _ => Err((Code::BundleAltered, "is not the one that was signed".to_owned())),
                     };
                     let checked =
                         self.notes.file(repo, *bundle)?.map(|blob| repo.with_blob(blob, check)).transpose()?;
-                    slot.insert(checked.unwrap_or_else(|| Err(("bundle-missing", "is missing".to_owned()))))
+                    slot.insert(checked.unwrap_or_else(|| Err((Code::BundleMissing, "is missing".to_owned()))))
                 }
             };
             let (code, cause) = match stored {
                 Ok(found) if found == chain => continue,
-                Ok(_) => ("bundle-altered", "does not end as was signed"),
+                Ok(_) => (Code::BundleAltered, "does not end as was signed"),
                 Err((code, cause)) => (*code, cause.as_str()),
             };
             return Ok(Some(fault(code, &format!("the audit bundle of `{policy}` {cause}"))));
@@ -187,7 +190,7 @@ impl Walker<'_> {
             if ok {
                 examined.faults.iter_mut().for_each(|fault| (fault.severity, fault.remedy) = (Severity::Warning, None));
             } else if examined.faults.is_empty() {
-                examined.faults.push(fault("unattested", "the commit has no attestation"));
+                examined.faults.push(fault(Code::Unattested, "the commit has no attestation"));
             }
             examined.faults.dedup();
             report.ok &= ok;
@@ -201,11 +204,7 @@ impl Walker<'_> {
         if self.repo.has_replacements() {
             let problem =
                 Problem::new("`git replace` may show you other files than the committed ones, which were verified");
-            report.findings.push(Finding::new(
-                Severity::Warning,
-                "replaced",
-                problem.remedy("see `git replace --list`"),
-            ));
+            report.findings.push(Finding::new(Code::Replaced, problem.remedy("see `git replace --list`")));
         }
         Ok(report)
     }
@@ -222,15 +221,15 @@ impl Walker<'_> {
         }
         examined.faults.push(match position.at {
             Some(_) => refusal.finding(),
-            None => Finding::error("unapproved", Problem::new("the commit is from before the first trust file")),
+            None => Finding::new(Code::Unapproved, Problem::new("the commit is from before the first trust file")),
         });
         Ok(examined)
     }
 }
 
-fn fault(code: &'static str, message: &str) -> Finding {
+fn fault(code: Code, message: &str) -> Finding {
     let remedy = "fetch the notes with `git trustline sync`, or have an attester run `git trustline attest`";
-    Finding::error(code, Problem::new(message).remedy(remedy))
+    Finding::new(code, Problem::new(message).remedy(remedy))
 }
 
 /// What to say when there is no pin, and the history's first entry is `root`.

@@ -7,6 +7,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqA
 use serde_json::{Map, Value};
 
 use crate::canonical::{self, Digest, Strict};
+use crate::finding::Code;
 
 use super::audit::{BUNDLE_VERSION, Chain, ENTRY_VERSION, policy_digest};
 use super::meter::Meter;
@@ -17,7 +18,7 @@ const ENTRY_KEYS: [&str; 7] = ["decision", "index", "policyDigest", "previousHas
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Broken {
     /// `bundle-malformed` if this is no whole audit bundle, else `bundle-altered`.
-    pub code: &'static str,
+    pub code: Code,
     /// What is wrong, and at which entry.
     pub message: String,
     /// False for a file of another kind, with no sign that it ever was a bundle.
@@ -46,10 +47,10 @@ pub(super) fn read_bundle(
     let read = json.deserialize_map(&mut walk).and_then(|chain| json.end().map(|()| chain));
     let (code, message) = match (read, walk.altered, meter.excess()) {
         (Ok(chain), ..) => return Ok(Ok(chain)),
-        (Err(_), Some(message), _) => ("bundle-altered", message),
-        (Err(_), None, Some(excess)) => ("bundle-malformed", format!("an entry, or the policy, {excess}")),
+        (Err(_), Some(message), _) => (Code::BundleAltered, message),
+        (Err(_), None, Some(excess)) => (Code::BundleMalformed, format!("an entry, or the policy, {excess}")),
         (Err(error), ..) if error.is_io() => return Err(error.into()),
-        (Err(error), ..) => ("bundle-malformed", format!("not a whole audit bundle: {error}")),
+        (Err(error), ..) => (Code::BundleMalformed, format!("not a whole audit bundle: {error}")),
     };
     Ok(Err(Broken { code, message, is_bundle: walk.is_bundle }))
 }

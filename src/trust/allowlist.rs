@@ -14,7 +14,7 @@ use crate::problem::{Problem, Result};
 use crate::text;
 
 use super::envelope::from_base64;
-use super::{Approval, Entry, PublicKey, Quorum};
+use super::{AllowlistEntry, PublicKey, Quorum, StateApproval};
 
 pub const ALLOWLIST_PATH: &str = ".trustline/allowlist.toml";
 
@@ -25,12 +25,12 @@ const ENTRY_KEYS: &[&str] =
 /// Entries as they were written. [`Self::signed_len`] says how many of them count.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Allowlist {
-    pub entries: Vec<Arc<Entry>>,
+    pub entries: Vec<Arc<AllowlistEntry>>,
 }
 
 /// Entries whose signatures have been found good: each version of an allowlist repeats all the earlier ones.
 #[derive(Default)]
-pub struct SignatureChecks(HashMap<Digest, Arc<Entry>>);
+pub struct SignatureChecks(HashMap<Digest, Arc<AllowlistEntry>>);
 
 impl Allowlist {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
@@ -60,7 +60,7 @@ impl Allowlist {
     pub fn to_text(&self) -> String {
         let mut text = header();
         for entry in &self.entries {
-            let Approval { repository, previous, state, baseline, quorum, time, reason } = entry.approval();
+            let StateApproval { repository, previous, state, baseline, quorum, time, reason } = entry.approval();
             let _ = write!(text, "\n[[entry]]\nreason = {}\ntime = {}\n", exact(reason), exact(time));
             let (state, baseline) = (Some(*state), Some(*baseline));
             let digests =
@@ -92,7 +92,7 @@ impl Allowlist {
         self.entries.first()?.approval().repository
     }
 
-    pub fn newest(&self) -> Option<&Entry> {
+    pub fn newest(&self) -> Option<&AllowlistEntry> {
         self.entries.last().map(Arc::as_ref)
     }
 
@@ -116,7 +116,7 @@ impl Allowlist {
 
     /// How many entries, from the first on, are linked and have enough signatures.
     pub fn signed_len(&self, checks: &mut SignatureChecks) -> usize {
-        let counts = |(index, entry): &(usize, &Arc<Entry>)| {
+        let counts = |(index, entry): &(usize, &Arc<AllowlistEntry>)| {
             let Some(quorum) = self.quorum_for(*index) else { return false };
             // An entry's hash fixes the entry before it, and so its quorum.
             if checks.0.get(&entry.hash()).is_some_and(|good| good.signatures == entry.signatures) {
@@ -146,7 +146,7 @@ fn exact(text: &str) -> String {
     format!("\"{}\"", text.chars().map(escape).collect::<String>())
 }
 
-fn read_entry(reader: &mut Reader<'_>, table: Table<'_>) -> Option<Arc<Entry>> {
+fn read_entry(reader: &mut Reader<'_>, table: Table<'_>) -> Option<Arc<AllowlistEntry>> {
     let mut quorum = Quorum {
         threshold: reader.required(table, "threshold").and_then(|f| read_threshold(reader, f))?,
         ..Quorum::default()
@@ -154,7 +154,7 @@ fn read_entry(reader: &mut Reader<'_>, table: Table<'_>) -> Option<Arc<Entry>> {
     for reviewer in reader.required(table, "reviewers").and_then(|field| reader.entries(field))? {
         quorum.reviewers.insert(reviewer.key.to_string(), parsed(reader, reviewer.into())?);
     }
-    let mut entry = Entry::new(Approval {
+    let mut entry = AllowlistEntry::new(StateApproval {
         repository: table.get("repository").and_then(|field| parsed(reader, field)),
         previous: table.get("previous").and_then(|field| parsed(reader, field)),
         state: reader.required(table, "state").and_then(|field| parsed(reader, field))?,
@@ -193,9 +193,9 @@ mod tests {
     fn append(list: &mut Allowlist, reviewers: &[u8], signers: &[u8]) {
         let key = |seed: &u8| Signer::from_seed(&[*seed; 32]);
         let named = reviewers.iter().enumerate().map(|(at, seed)| (format!("r {at}"), key(seed).public_key()));
-        let mut entry = Entry::new(Approval {
+        let mut entry = AllowlistEntry::new(StateApproval {
             repository: list.entries.is_empty().then(|| Digest::of(&[b"id"])),
-            previous: list.newest().map(Entry::hash),
+            previous: list.newest().map(AllowlistEntry::hash),
             state: Digest::of(&[reviewers]),
             baseline: Digest::of(&[]),
             quorum: Quorum { reviewers: named.collect(), threshold: reviewers.len() },

@@ -30,7 +30,7 @@ impl Quorum {
 
 /// What reviewers sign.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Approval {
+pub struct StateApproval {
     /// A random id, in the first entry only.
     pub repository: Option<Digest>,
     /// The hash of the entry before; none in the first.
@@ -46,16 +46,16 @@ pub struct Approval {
 
 /// An approval with its signatures, which may be too few or false.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry {
-    approval: Approval,
+pub struct AllowlistEntry {
+    approval: StateApproval,
     payload: String,
     hash: Digest,
     pub(super) signatures: BTreeMap<PublicKey, [u8; 64]>,
 }
 
-impl Entry {
+impl AllowlistEntry {
     /// An entry that nobody has signed yet.
-    pub fn new(approval: Approval) -> Self {
+    pub fn new(approval: StateApproval) -> Self {
         let body = json!({
             "repository": approval.repository,
             "previous": approval.previous,
@@ -70,7 +70,7 @@ impl Entry {
         Self { approval, payload, hash, signatures: BTreeMap::new() }
     }
 
-    pub fn approval(&self) -> &Approval {
+    pub fn approval(&self) -> &StateApproval {
         &self.approval
     }
 

@@ -5,15 +5,15 @@ mod allowlist;
 mod entry;
 mod envelope;
 mod key;
-mod settings;
 mod signer;
+mod trust_file;
 
 pub use allowlist::{ALLOWLIST_PATH, Allowlist, SignatureChecks};
-pub use entry::{Approval, Entry, Quorum};
+pub use entry::{AllowlistEntry, Quorum, StateApproval};
 pub use envelope::{Envelope, PayloadType};
 pub use key::PublicKey;
-pub use settings::{Member, Role, Settings, TRUST_PATH};
 pub use signer::{KeySource, Signer};
+pub use trust_file::{KeyRole, Member, TRUST_PATH, TrustFile};
 
 /// The present, to the second, as signed statements write it.
 pub fn now() -> String {

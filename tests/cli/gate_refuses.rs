@@ -1,6 +1,6 @@
 //! What the gate must refuse. Each test then follows the remedy that it was given.
 
-use git_trustline::internals::{Allowlist, Entry, KeySource, Settings, Signer, StateApproval};
+use git_trustline::internals::{Allowlist, AllowlistEntry, KeySource, Signer, StateApproval, TrustFile};
 
 use crate::support::Dir;
 use crate::team::{ALLOWLIST, FIXTURE, NO_SHELL, POLICY, TRUST, allowing};
@@ -11,12 +11,12 @@ impl Dir {
         let digest =
             |revision| self.sh(&format!("git trustline digest {revision} --format json")).ok().json()["state"].clone();
         let mut list = Allowlist::parse(self.read(ALLOWLIST).as_bytes()).unwrap();
-        let mut entry = Entry::new(StateApproval {
+        let mut entry = AllowlistEntry::new(StateApproval {
             repository: None,
-            previous: list.newest().map(Entry::hash),
+            previous: list.newest().map(AllowlistEntry::hash),
             state: digest("").as_str().unwrap().parse().unwrap(),
             baseline: digest("origin/main").as_str().unwrap().parse().unwrap(),
-            quorum: Settings::parse(self.read(TRUST).as_bytes()).unwrap().quorum(),
+            quorum: TrustFile::parse(self.read(TRUST).as_bytes()).unwrap().quorum(),
             time: "2027-01-01T00:00:00Z".to_owned(),
             reason: "forged".to_owned(),
         });

@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock};
 use fastrand::Rng;
 use git_trustline::Digest;
 use git_trustline::internals::{
-    Allowlist, Branch, Entry, Id, Loader, Member, Repo, Role, Settings, Signer, StateApproval, Walker,
+    Allowlist, AllowlistEntry, Branch, Id, KeyRole, Loader, Member, Repo, Signer, StateApproval, TrustFile, Walker,
 };
 
 use crate::support::Dir;
@@ -45,9 +45,9 @@ fn bits(set: u8) -> impl Iterator<Item = u8> {
 
 impl Model {
     fn trust_file(self) -> String {
-        bits(self.reviewers).fold(Settings::template(), |text, number| {
-            let member = Member { key: key(number).public_key(), roles: [Role::Reviewer].into() };
-            Settings::with_member(&text, &format!("k{number}"), Some(&member)).unwrap()
+        bits(self.reviewers).fold(TrustFile::template(), |text, number| {
+            let member = Member { key: key(number).public_key(), roles: [KeyRole::Reviewer].into() };
+            TrustFile::with_member(&text, &format!("k{number}"), Some(&member)).unwrap()
         })
     }
 
@@ -98,12 +98,12 @@ impl World<'_> {
             let tree = self.tree(&Files { state: Some(state), list: Allowlist::default() });
             self.loader.tree(tree).unwrap().state.digest().unwrap()
         };
-        let mut entry = Entry::new(StateApproval {
+        let mut entry = AllowlistEntry::new(StateApproval {
             repository: list.entries.is_empty().then(|| Digest::of(&[&[signer]])),
-            previous: list.newest().map(Entry::hash),
+            previous: list.newest().map(AllowlistEntry::hash),
             state: digest(state),
             baseline: digest(baseline),
-            quorum: Settings::parse(state.trust_file().as_bytes()).unwrap().quorum(),
+            quorum: TrustFile::parse(state.trust_file().as_bytes()).unwrap().quorum(),
             time: self.commits.len().to_string(),
             reason: String::new(),
         });

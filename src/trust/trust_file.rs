@@ -21,7 +21,7 @@ const KEYS: &[&str] = &["version", "threshold", "approval", "protected", "polici
 /// What a key may sign.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-pub enum Role {
+pub enum KeyRole {
     /// Approves states
     Reviewer,
     /// Signs audit bundles
@@ -30,7 +30,7 @@ pub enum Role {
     Operator,
 }
 
-impl Role {
+impl KeyRole {
     pub const ALL: [Self; 3] = [Self::Reviewer, Self::Attester, Self::Operator];
 
     pub fn name(self) -> &'static str {
@@ -46,12 +46,12 @@ impl Role {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Member {
     pub key: PublicKey,
-    pub roles: BTreeSet<Role>,
+    pub roles: BTreeSet<KeyRole>,
 }
 
 /// A valid trust file. Its serialised form is part of the state digest, and so is fixed for this version.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Settings {
+pub struct TrustFile {
     pub keys: BTreeMap<String, Member>,
     pub threshold: usize,
     /// Whether even a proved narrowing needs a signature.
@@ -65,14 +65,14 @@ pub struct Settings {
     pub artifacts: BTreeSet<String>,
 }
 
-impl Default for Settings {
+impl Default for TrustFile {
     fn default() -> Self {
         let (keys, policies, artifacts) = Default::default();
         Self { keys, threshold: 1, always_approve: false, protected: None, policies, artifacts }
     }
 }
 
-impl Settings {
+impl TrustFile {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let text = input::decode(TRUST_PATH, bytes)?;
         let root = Node::parse(TRUST_PATH, &text, Syntax::Toml)?;
@@ -104,7 +104,7 @@ impl Settings {
     }
 
     /// The keys that have `role`.
-    pub fn keys_with(&self, role: Role) -> impl Iterator<Item = PublicKey> {
+    pub fn keys_with(&self, role: KeyRole) -> impl Iterator<Item = PublicKey> {
         self.keys.values().filter(move |member| member.roles.contains(&role)).map(|member| member.key)
     }
 
@@ -117,7 +117,7 @@ impl Settings {
     }
 
     pub fn quorum(&self) -> Quorum {
-        let reviewers = self.keys.iter().filter(|(_, member)| member.roles.contains(&Role::Reviewer));
+        let reviewers = self.keys.iter().filter(|(_, member)| member.roles.contains(&KeyRole::Reviewer));
         let reviewers = reviewers.map(|(name, member)| (name.clone(), member.key)).collect();
         Quorum { reviewers, threshold: self.threshold }
     }
@@ -178,7 +178,7 @@ fn read_member(reader: &mut Reader<'_>, field: Field<'_>) -> Option<Member> {
     let table = reader.table(field, &["key", "roles"])?;
     let key = reader.required(table, "key").and_then(|field| parsed(reader, field));
     let roles = reader.required(table, "roles")?;
-    let choices = Role::ALL.map(|role| (role.name(), role));
+    let choices = KeyRole::ALL.map(|role| (role.name(), role));
     let roles = reader.at_least_one(roles).filter_map(|role| reader.choice(role, &choices)).collect();
     Some(Member { key: key?, roles })
 }
@@ -222,11 +222,11 @@ mod tests {
 
     #[test]
     fn keys_are_added_and_removed_without_disturbing_the_rest() {
-        let member = Member { key: Signer::from_seed(&[1; 32]).public_key(), roles: [Role::Attester].into() };
-        let added = Settings::with_member(&Settings::template(), "build bot", Some(&member)).unwrap();
-        let settings = Settings::parse(format!("{added}approval = \"always\"\n").as_bytes()).unwrap();
+        let member = Member { key: Signer::from_seed(&[1; 32]).public_key(), roles: [KeyRole::Attester].into() };
+        let added = TrustFile::with_member(&TrustFile::template(), "build bot", Some(&member)).unwrap();
+        let settings = TrustFile::parse(format!("{added}approval = \"always\"\n").as_bytes()).unwrap();
         assert_eq!((&settings.keys["build bot"], settings.always_approve), (&member, true));
-        assert_eq!(Settings::with_member(&added, "build bot", None).unwrap(), Settings::template());
+        assert_eq!(TrustFile::with_member(&added, "build bot", None).unwrap(), TrustFile::template());
     }
 
     #[test]
@@ -240,7 +240,7 @@ mod tests {
             ("treshold = 2", "did you mean `threshold`"),
         ] {
             let error =
-                Settings::parse(format!("version = \"{VERSION}\"\n{line}\n").as_bytes()).unwrap_err().to_string();
+                TrustFile::parse(format!("version = \"{VERSION}\"\n{line}\n").as_bytes()).unwrap_err().to_string();
             assert!(error.contains("trust.toml:2") && error.contains(cause), "{line}: {error}");
         }
     }

@@ -1,0 +1,77 @@
+//! The one kind of thing that readers, `lint`, the gate and `verify` report.
+//!
+//! A program branches on a finding's [`Code`] and [`Cause`]. Its sentences are for people only.
+
+mod cause;
+mod code;
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::policy::Call;
+use crate::problem::Problem;
+
+pub use cause::Cause;
+pub use code::{Code, Severity};
+
+/// Something that was found. Its texts hold the user's words, and are not yet safe to print.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Finding {
+    pub code: Code,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    /// That of the code, unless the finding was [lowered](Self::lowered_to).
+    pub severity: Severity,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    /// The id of the rule that it is about.
+    #[serde(skip)]
+    pub rule: Option<Arc<str>>,
+    /// The commit at fault, if it is not the one that was asked about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
+    /// A call that shows it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub witness: Option<Call>,
+}
+
+impl Finding {
+    pub fn new(code: Code, problem: Problem) -> Self {
+        let Problem { message, path, line, remedy } = problem;
+        let severity = code.severity();
+        Self { code, cause: None, severity, message, path, line, rule: None, commit: None, remedy, witness: None }
+    }
+
+    /// A finding with the code that `cause` belongs to.
+    pub fn because(cause: Cause, problem: Problem) -> Self {
+        Self { cause: Some(cause), ..Self::new(cause.code(), problem) }
+    }
+
+    /// The same finding in a place where it matters less, such as a refusal on a branch that is not protected.
+    #[must_use]
+    pub fn lowered_to(self, severity: Severity) -> Self {
+        Self { severity: self.severity.max(severity), ..self }
+    }
+
+    #[must_use]
+    pub fn in_commit(self, commit: impl ToString) -> Self {
+        Self { commit: Some(commit.to_string()), ..self }
+    }
+
+    /// Whether none of `findings` makes the answer no.
+    pub fn all_clear(findings: &[Self]) -> bool {
+        findings.iter().all(|finding| finding.severity != Severity::Error)
+    }
+}
+
+impl From<Finding> for Problem {
+    fn from(Finding { message, path, line, remedy, .. }: Finding) -> Self {
+        Self { message, path, line, remedy }
+    }
+}
