@@ -48,7 +48,15 @@ mod formats;
 
 mod compare;
 
+mod rpc;
+
+mod redact;
+
+mod audit;
+
 mod simulate;
+
+mod fixtures;
 
 mod trust;
 
@@ -72,16 +80,17 @@ pub use problem::{Error, Problem, Result};
 /// What this project's own binary, tests and fuzz targets reach into. It can change in any release.
 #[doc(hidden)]
 pub mod internals {
+    pub use crate::audit::verify_bundle;
     pub use crate::canonical::parse as parse_json;
     pub use crate::cli::main;
     pub use crate::compare::{Comparison, Direction, Proof, Verdict, compare, lint, prove_guard};
+    pub use crate::fixtures::{Fixture, Suite, starter};
     pub use crate::formats::registry::Server;
     pub use crate::formats::{TRUSTLINE, by_path, load};
     pub use crate::git::{Branch, Id, Notes, Repo, Trees};
     pub use crate::policy::path::{Base, PathSet};
     pub use crate::policy::{Argument, Guard, Label, Labels, Level, Selection, Test, shell};
     pub use crate::review::{Loader, Statement, Walker};
-    pub use crate::simulate::{Fixture, Suite, starter, verify_bundle};
     pub use crate::trust::{
         Allowlist, AllowlistEntry, Envelope, KeyRole, KeySource, Member, PayloadType, Signer, StateApproval, TrustFile,
     };

@@ -2,10 +2,11 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::audit::{AuditEntry, Judged, Ruling, Treatment};
 use crate::formats::registry::Refusal;
 use crate::policy::{Approval, Call, Effect};
 use crate::problem::Result;
-use crate::simulate::{Entry, Fault, Judged, Ruling, TOOLS_CALL, ToolCall, Treatment};
+use crate::rpc::{Fault, TOOLS_CALL, ToolCall};
 
 use super::Terms;
 use super::grant::{self, Claim, Request};
@@ -25,7 +26,7 @@ impl Session<'_> {
             Err(error) => {
                 let fault = Fault { code: Fault::INVALID_REQUEST, cause: "unsupported protocol version".to_owned() };
                 let line = json!({"raw": call.into_parts().0.to_string()});
-                self.record(&Entry::unjudged(line, Some(fault), &self.redactor))?;
+                self.record(&AuditEntry::unjudged(line, Some(fault), &self.redactor))?;
                 self.client.error(&id, &error);
                 return Ok(());
             }
@@ -51,7 +52,7 @@ impl Session<'_> {
         }
 
         let params = (ruling.effect() == Effect::Allow).then(|| self.params(&call));
-        let entry = Entry::judged(call, &ruling, &self.redactor);
+        let entry = AuditEntry::judged(call, &ruling, &self.redactor);
         self.record(&entry)?;
         ruling.count(&mut self.used);
         match (params, &entry.treatment) {

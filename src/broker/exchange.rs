@@ -11,7 +11,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::simulate::{Fault, Line, LineReader, Message, Messages, Redactor};
+use crate::redact::Redactor;
+use crate::rpc::{Fault, Line, LineReader, Message, Messages};
 use crate::text::{grouped, inert};
 
 use super::wire::{Asker, Client, INTERNAL_ERROR, Outgoing};
@@ -192,7 +193,7 @@ impl Exchange {
     }
 
     pub fn scrubbed(&self, mut value: Value) -> Value {
-        crate::simulate::replace_text(&mut value, &self.secrets);
+        crate::redact::replace_text(&mut value, &self.secrets);
         value
     }
 

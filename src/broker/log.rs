@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::audit::{Allowed, Audit, AuditEntry, Chain, verify_bundle};
 use crate::finding::{Code, Finding};
 use crate::problem::{Problem, Result};
-use crate::simulate::{Allowed, Audit, Chain, Entry, verify_bundle};
 use crate::trust::{Envelope, KeyRole, PayloadType, Signer};
 
 use super::authority::Accepted;
@@ -38,7 +38,7 @@ impl Log {
     }
 
     /// After an error the log must not be used again: the chain has an entry that the file lacks.
-    pub fn append(&mut self, entry: &Entry) -> Result<()> {
+    pub fn append(&mut self, entry: &AuditEntry) -> Result<()> {
         let text = self.audit.append(entry).to_owned();
         self.write(text)
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::formats::registry::{self, Server, StartIn, Tool};
 use crate::policy::{Label, Tools};
 use crate::problem::{Problem, Result};
-use crate::simulate::Redactor;
+use crate::redact::Redactor;
 
 use super::launch::{Launch, PROJECT, split_option};
 use super::settings::Settings;

@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use crate::audit::{AuditEntry, Opening};
 use crate::canonical::Digest;
 use crate::policy::Usage;
 use crate::problem::{Problem, Result};
-use crate::simulate::{Entry, Fault, Line, LineReader, MAX_LINE_BYTES, Message, Messages, Opening, Redactor};
+use crate::redact::Redactor;
+use crate::rpc::{Fault, Line, LineReader, MAX_LINE_BYTES, Message, Messages};
 use crate::trust::random_bytes;
 
 use super::launch::{self, Launch};
@@ -129,7 +131,7 @@ impl<'b> Session<'b> {
             Message::Invalid(message, fault) => {
                 let id = message.get("id").filter(|id| id.is_string() || id.is_number()).cloned().unwrap_or_default();
                 let (code, text) = (fault.code, format!("{}: {}", fault.title(), fault.cause));
-                self.record(&Entry::unjudged(message, Some(fault), &self.redactor))?;
+                self.record(&AuditEntry::unjudged(message, Some(fault), &self.redactor))?;
                 self.client.fail(&id, code, &text);
                 Ok(())
             }
@@ -150,7 +152,7 @@ impl<'b> Session<'b> {
         let is_refused = id.is_some() && own_answer.is_none() && !server.methods.iter().any(|listed| listed == method);
         let fault = is_refused
             .then(|| Fault { code: Fault::METHOD_NOT_FOUND, cause: "the registry does not list it".to_owned() });
-        self.record(&Entry::unjudged(message.clone(), fault, &self.redactor))?;
+        self.record(&AuditEntry::unjudged(message.clone(), fault, &self.redactor))?;
 
         let Some(id) = id else {
             let cancelled = self.upstream.as_ref().filter(|_| method == "notifications/cancelled");
@@ -184,7 +186,7 @@ impl<'b> Session<'b> {
     }
 
     /// Writes to the log, which it first opens if the state is new.
-    pub fn record(&mut self, entry: &Entry) -> Result<()> {
+    pub fn record(&mut self, entry: &AuditEntry) -> Result<()> {
         let log = match &mut self.log {
             Some(log) => log,
             None => {
@@ -205,7 +207,7 @@ impl<'b> Session<'b> {
             "connection": self.connection, "uid": self.caller, "time": crate::trust::now(),
         });
         let opening = Opening::new(&self.broker.directories, &document.policy, &self.used).into_message(about);
-        log.append(&Entry::unjudged(opening, None, &Redactor::default()))?;
+        log.append(&AuditEntry::unjudged(opening, None, &Redactor::default()))?;
         Ok(log)
     }
 

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anstyle::Style;
 
+use crate::fixtures::starter;
 use crate::git::Scratch;
 use crate::problem::{Problem, Result};
-use crate::simulate::starter;
 use crate::text::inert;
 
 use super::Answer;

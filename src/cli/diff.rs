@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::compare::compare;
+use crate::fixtures::known_calls;
 use crate::formats::{self, Document};
 use crate::git::{Id, Repo, Revisions};
 use crate::problem::{Error, Problem, Result};
 use crate::report::{Gate, Report};
 use crate::review::{How, Loader, PolicyDiff, Snapshot, State, StateDiff};
-use crate::simulate::known_calls;
 
 use super::console::Console;
 use super::policy_file::{FormatOption, registry_for};

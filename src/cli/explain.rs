@@ -12,8 +12,8 @@ use crate::formats::registry::Registry;
 use crate::git::Repo;
 use crate::policy::{Approval, Call, Decision, Directories, Effect, Level, Origin, Reason, Role, Rule, Usage, decide};
 use crate::problem::{Error, Problem, Result};
+use crate::redact::Redactor;
 use crate::review::Loader;
-use crate::simulate::Redactor;
 use crate::text::{closest, grouped, inert};
 
 use super::Answer;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::broker::{Authority, FirstStart, LIFETIME, Waiting, waiting};
 use crate::policy::Call;
 use crate::problem::{Problem, Result};
-use crate::simulate::Redactor;
+use crate::redact::Redactor;
 use crate::text::{counted, inert};
 
 use super::Answer;

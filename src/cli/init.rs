@@ -4,11 +4,11 @@ use std::fmt::Write as _;
 
 use serde_json::json;
 
+use crate::fixtures::starter;
 use crate::git::{Hook, Repo};
 use crate::github::Workflow;
 use crate::problem::{Problem, Result};
 use crate::review::Setup;
-use crate::simulate::starter;
 use crate::text::{counted, inert};
 use crate::trust::{KeySource, Signer, TRUST_PATH};
 

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use atomic_write_file::AtomicWriteFile;
 
 use crate::compare::Change;
+use crate::fixtures::{Expect, cases_text};
 use crate::problem::{Problem, Result};
+use crate::redact::Redactor;
 use crate::review::{How, PolicyDiff, StateDiff};
-use crate::simulate::{Expect, Redactor, cases_text};
 use crate::text::{counted, inert};
 
 use super::console::Console;

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use crate::audit::verify_bundle;
 use crate::finding::Finding;
 use crate::git::Repo;
 use crate::problem::{Problem, Result};
 use crate::report;
 use crate::review::{VerifyReport, Walker};
-use crate::simulate::verify_bundle;
 use crate::text::{counted, grouped, inert};
 
 use super::console::{Console, TextOrJson};

@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use crate::compare::{Change, Citation, Direction, Doubt, EarlierCalls, QuotaChange, Side, Witness};
 use crate::policy::{Effect, Level, Origin};
+use crate::redact::Redactor;
 use crate::review::{How, OtherChange, PolicyDiff, Subject};
-use crate::simulate::Redactor;
 use crate::text::{counted, grouped};
 
 use super::entry::{Entry, RemarkKind, Tone, shown, without_credentials};

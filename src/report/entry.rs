@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::compare::Verdict;
 use crate::finding::{Code, Finding, Severity};
 use crate::policy::Call;
-use crate::simulate::Redactor;
+use crate::redact::Redactor;
 
 /// How much attention something needs, from most to least.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

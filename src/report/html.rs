@@ -2,7 +2,8 @@
 
 use std::fmt::Write as _;
 
-use crate::simulate::{Outcome, Redactor, Status};
+use crate::fixtures::{Outcome, Status};
+use crate::redact::Redactor;
 use crate::text::grouped;
 
 use super::entry::{Entry, Tone, marked_up};

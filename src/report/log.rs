@@ -9,8 +9,8 @@ use crate::canonical::Digest;
 use crate::compare::Verdict;
 use crate::finding::{Code, Finding};
 use crate::git::short;
+use crate::redact::Redactor;
 use crate::review::Logged;
-use crate::simulate::Redactor;
 use crate::text::inert;
 
 use super::entry::Tone;

@@ -22,10 +22,11 @@ use serde::Serialize;
 use crate::canonical::Digest;
 use crate::compare::Verdict;
 use crate::finding::{Code, Finding, Severity};
+use crate::fixtures::{Outcome, Status};
 use crate::git::short;
 use crate::problem::Error;
+use crate::redact::Redactor;
 use crate::review::{CheckReport, StateDiff};
-use crate::simulate::{Outcome, Redactor, Status};
 
 use entry::{Entry, Tone};
 use section::Section;

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use crate::compare::{Comparison, SettingChange, Verdict, compare};
 use crate::cores;
+use crate::fixtures::known_calls;
 use crate::formats::Document;
-use crate::simulate::known_calls;
 use crate::trust::{Member, TRUST_PATH, TrustFile};
 
 use super::State;
@@ -179,7 +179,7 @@ impl StateDiff {
         }
         self.others.extend(loosened.into_iter().map(|loosening| OtherChange {
             subject: Subject::Fixture,
-            how: if loosening.how == crate::simulate::How::Dropped { How::Removed } else { How::Changed },
+            how: if loosening.how == crate::fixtures::How::Dropped { How::Removed } else { How::Changed },
             message: loosening.to_string(),
             line: Some(loosening.line),
             path: loosening.path,

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::canonical::Digest;
+use crate::fixtures::{attack_packs, starter};
 use crate::git::{Checkout, Repo};
 use crate::problem::{Error, Problem, Result};
-use crate::simulate::{attack_packs, starter};
 use crate::trust::{
     self, ALLOWLIST_PATH, Allowlist, AllowlistEntry, KeyRole, Member, Signer, StateApproval, TRUST_PATH, TrustFile,
 };

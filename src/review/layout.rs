@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::fixtures::Fixture;
 use crate::formats::{self, Format};
-use crate::simulate::Fixture;
 use crate::trust::{ALLOWLIST_PATH, TRUST_PATH};
 
 pub const DIRECTORY: &str = ".trustline";

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use crate::finding::{Code, Finding};
+use crate::fixtures::Suite;
 use crate::formats::registry::Registry;
 use crate::formats::{Document, Note};
 use crate::git::{File, Repo};
 use crate::policy::{Effect, Origin, Policy, Rule};
 use crate::problem::{Problem, Result};
-use crate::simulate::{Redactor, Suite};
 use crate::text::closest;
 
 use super::State;
@@ -17,7 +17,6 @@ use super::State;
 pub fn lint(document: &Document, text: &str, registry: &Registry, state: Option<&State>) -> Vec<Finding> {
     let mut notes = document.notes().to_vec();
     notes.extend(crate::compare::lint(document));
-    notes.extend(secrets(text));
     // An agent's own tools are in no registry, and its denies are not what fixtures are written from.
     if document.format.is_trustline() {
         notes.extend(unknown_arguments(&document.policy, registry));
@@ -26,7 +25,10 @@ pub fn lint(document: &Document, text: &str, registry: &Registry, state: Option<
     }
     notes.sort_by(|a, b| (a.line, a.code, &a.message).cmp(&(b.line, b.code, &b.message)));
     notes.dedup_by(|a, b| (a.line, a.code, &a.message) == (b.line, b.code, &b.message));
-    notes.into_iter().map(|note| finding_of(note, &document.path)).collect()
+    let mut findings = Vec::from_iter(notes.into_iter().map(|note| finding_of(note, &document.path)));
+    findings.extend(super::credentials::findings(&document.path, text));
+    findings.sort_by_key(|finding| finding.line);
+    findings
 }
 
 fn finding_of(Note { code, line, rule, message, remedy, example }: Note, path: &str) -> Finding {
@@ -42,16 +44,6 @@ fn note(code: Code, line: u32, message: String, remedy: String) -> Note {
 
 fn written(policy: &Policy) -> impl Iterator<Item = &Rule> {
     policy.rules().iter().filter(|rule| rule.origin == Origin::Written)
-}
-
-/// Comments count too, so this reads the text and not the rules.
-fn secrets(text: &str) -> Vec<Note> {
-    let redactor = Redactor::default();
-    let lines = (1..).zip(text.lines()).filter(|(_, line)| redactor.finds_credential(line));
-    let remedy = "revoke it, since Git keeps it for good, and take the new one from the environment";
-    lines
-        .map(|(line, _)| note(Code::Secret, line, "this line holds a credential".to_owned(), remedy.to_owned()))
-        .collect()
 }
 
 /// Says nothing of a rule that may also be meant for a server that is not registered.

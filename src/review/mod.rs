@@ -5,6 +5,7 @@
 
 mod approve;
 mod attest;
+mod credentials;
 mod diff;
 mod gate;
 mod init;

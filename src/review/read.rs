@@ -6,13 +6,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::canonical::Digest;
+use crate::fixtures::Fixture;
 use crate::formats::registry::Server;
 use crate::formats::{self, Document, Format};
 use crate::git::{Checkout, File, FileKind, Id, MAX_BLOB_BYTES, Repo, Trees};
 use crate::input::MAX_FILE_BYTES;
 use crate::policy::Labels;
 use crate::problem::{Problem, Result};
-use crate::simulate::Fixture;
 use crate::trust::{TRUST_PATH, TrustFile};
 
 use super::layout::{Place, is_inert, is_within, miscased, place};

@@ -1,7 +1,8 @@
 //! How many recorded calls each change of a diff affects.
 
 use crate::policy::Directories;
-use crate::simulate::{Message, Replay};
+use crate::rpc::Message;
+use crate::simulate::Replay;
 
 use super::{PolicyDiff, StateDiff};
 

@@ -8,12 +8,12 @@ use serde_json::json;
 
 use crate::canonical::Digest;
 use crate::finding::{Cause, Code, Finding};
+use crate::fixtures::{Fixture, Outcome, Status, Suite};
 use crate::formats::Document;
 use crate::formats::registry::{Registry, Server};
 use crate::git::File;
 use crate::policy::Labels;
 use crate::problem::{Error, Problem, Result};
-use crate::simulate::{Fixture, Outcome, Status, Suite};
 use crate::text::counted;
 use crate::trust::{TRUST_PATH, TrustFile};
 

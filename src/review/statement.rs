@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::audit::Chain;
 use crate::canonical::Digest;
 use crate::git::Id;
-use crate::simulate::Chain;
 
 /// The release whose replay and proofs a statement records.
 pub const ENGINE: &str = concat!("git-trustline ", env!("CARGO_PKG_VERSION"));

@@ -5,11 +5,11 @@ use std::collections::hash_map::Entry;
 use foldhash::HashMap;
 use serde::Serialize;
 
+use crate::audit::{Chain, verify_bundle};
 use crate::canonical::Digest;
 use crate::finding::{Code, Finding, Severity};
 use crate::git::{Id, Notes, Repo, short};
 use crate::problem::{Problem, Result};
-use crate::simulate::{Chain, verify_bundle};
 use crate::trust::{Envelope, KeyRole, PayloadType, PublicKey, TrustFile};
 
 use super::statement::{ENGINE, Statement};

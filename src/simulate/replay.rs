@@ -2,13 +2,12 @@
 
 use std::borrow::Cow;
 
+use crate::audit::{AuditEntry, Opening, Ruling};
 use crate::formats::registry::{Refusal, Registry};
 use crate::policy::{Approval, Call, Decision, Directories, Policy, Usage, decide};
+use crate::redact::Redactor;
+use crate::rpc::{Message, ToolCall};
 
-use super::entry::{Entry, Ruling};
-use super::opening::Opening;
-use super::redact::Redactor;
-use super::rpc::{Message, ToolCall};
 use super::transcript::Step;
 
 /// One run of a transcript through a policy. Quota counts last as long as it does.
@@ -38,14 +37,14 @@ impl<'a> Replay<'a> {
     }
 
     /// Judges the next message and records it.
-    pub fn step(&mut self, step: Step<'_>) -> Entry {
+    pub fn step(&mut self, step: Step<'_>) -> AuditEntry {
         if let Some(opening) = &step.opening {
             self.resume(opening);
         }
         let call = match step.message {
             Message::Call(call) => call,
-            Message::Other(message) => return Entry::unjudged(message, None, &self.redactor),
-            Message::Invalid(message, fault) => return Entry::unjudged(message, Some(fault), &self.redactor),
+            Message::Other(message) => return AuditEntry::unjudged(message, None, &self.redactor),
+            Message::Invalid(message, fault) => return AuditEntry::unjudged(message, Some(fault), &self.redactor),
         };
         let server = step.server.and_then(|name| self.registry?.server(name));
         let ruling = if step.tool_changed {
@@ -54,7 +53,7 @@ impl<'a> Replay<'a> {
             Ruling::on(&call.call, server, self.policy, &self.directories, &self.used, call.claimed_approval())
         };
         ruling.count(&mut self.used);
-        Entry::judged(call, &ruling, &self.redactor)
+        AuditEntry::judged(call, &ruling, &self.redactor)
     }
 
     /// Takes up a broker's counts, and its directories unless others were asked for.
@@ -75,7 +74,7 @@ impl<'a> Replay<'a> {
     }
 
     /// Leaves the counts as `times` of this call would, without making each.
-    pub(super) fn repeat(&mut self, call: &ToolCall, times: u64) {
+    pub fn repeat(&mut self, call: &ToolCall, times: u64) {
         let first = self.peek(&call.call, call.claimed_approval());
         let limits = self.policy.quotas().iter().filter(|quota| quota.tools.include(&call.call.tool));
         self.used.record_times(&first, limits.map(|quota| quota.limit).fold(times, u64::min));

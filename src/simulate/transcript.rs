@@ -4,15 +4,11 @@ use std::io::{self, BufRead};
 
 use serde_json::{Map, Value};
 
+use crate::audit::{BUNDLE_VERSION, Opening, read_bundle};
 use crate::formats::registry::Refusal;
 use crate::problem::{Problem, Result};
-
-use super::audit::BUNDLE_VERSION;
-use super::lines::{Line, LineReader, MAX_LINE_BYTES};
-use super::opening::Opening;
-use super::redact::REDACTED;
-use super::rpc::{Message, Messages};
-use super::verify::read_bundle;
+use crate::redact::REDACTED;
+use crate::rpc::{Line, LineReader, MAX_LINE_BYTES, Message, Messages};
 
 /// One recorded message.
 pub struct Step<'a> {

@@ -10,10 +10,10 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use crate::audit::{Allowed, Audit, AuditEntry, Treatment, write_strings};
 use crate::canonical::{self, Digest};
 use crate::formats::Document;
 use crate::problem::Result;
-use crate::simulate::{Allowed, Audit, Entry, Treatment, write_strings};
 
 use staged::{Staged, Staging};
 
@@ -65,7 +65,7 @@ impl<'a> Simulation<'a> {
     }
 
     /// Adds what became of a message on this `line` of the transcript.
-    pub fn add(&mut self, line: u32, entry: &Entry) -> Result<()> {
+    pub fn add(&mut self, line: u32, entry: &AuditEntry) -> Result<()> {
         let index = self.audit.chain().length;
         self.audit_file.write(self.audit.append(entry))?;
         self.summary.add(line, entry);

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::audit::{AuditEntry, Treatment};
 use crate::canonical;
 use crate::policy::Level;
-use crate::simulate::{Entry, Treatment};
 use crate::text::grouped;
 
 /// Past these, a page counts what it leaves out; `audit.json` has everything.
@@ -80,7 +80,7 @@ impl Totals {
 }
 
 impl Summary {
-    pub(super) fn add(&mut self, line: u32, entry: &Entry) {
+    pub(super) fn add(&mut self, line: u32, entry: &AuditEntry) {
         let rows = &mut self.rows[self.totals.add(&entry.treatment)];
         if rows.len() < MOST_ROWS {
             rows.push(Row::new(line, entry));
@@ -126,7 +126,7 @@ impl Summary {
 }
 
 impl Row {
-    fn new(line: u32, entry: &Entry) -> Self {
+    fn new(line: u32, entry: &AuditEntry) -> Self {
         let request = entry.request.value();
         let (name, content, why) = match &entry.treatment {
             Treatment::Judged(judged) => {

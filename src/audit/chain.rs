@@ -9,11 +9,11 @@ use serde_json::Value;
 
 use crate::canonical::{self, Digest};
 use crate::policy::Effect;
+use crate::rpc::Fault;
 
-use super::entry::{Entry, Judged, Treatment};
-use super::rpc::Fault;
+use super::entry::{AuditEntry, Judged, Treatment};
 
-pub(super) const BUNDLE_VERSION: &str = "trustline.audit-bundle/v1";
+pub const BUNDLE_VERSION: &str = "trustline.audit-bundle/v1";
 pub(super) const ENTRY_VERSION: &str = "trustline.audit/v1";
 
 pub(super) fn policy_digest(declared: &Value) -> Digest {
@@ -82,7 +82,7 @@ impl Audit {
     }
 
     /// Links `entry` into the chain, and returns the text to add to the bundle.
-    pub fn append(&mut self, entry: &Entry) -> &str {
+    pub fn append(&mut self, entry: &AuditEntry) -> &str {
         let Chain { policy_digest, length, last_hash } = self.chain;
         self.decision.clear();
         match &entry.treatment {
@@ -105,7 +105,7 @@ impl Audit {
         &self.text
     }
 
-    fn write_response(&mut self, entry: &Entry) {
+    fn write_response(&mut self, entry: &AuditEntry) {
         let (out, id) = (&mut self.text, entry.request.value().get("id"));
         let mut error = |code: i32, data: &str, message: &str, id: &Value| {
             let _ = write!(out, r#"{{"error":{{"code":{code},"#);

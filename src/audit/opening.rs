@@ -44,11 +44,11 @@ impl Opening {
         json!({"jsonrpc": "2.0", "method": METHOD, "params": about})
     }
 
-    pub(super) fn from_message(message: &Value) -> Option<Self> {
+    pub fn from_message(message: &Value) -> Option<Self> {
         Self::deserialize(&message["params"]["replay"]).ok().filter(|_| message["method"] == METHOD)
     }
 
-    pub(super) fn usage(&self, policy: &Policy) -> Usage {
+    pub fn usage(&self, policy: &Policy) -> Usage {
         let counts: BTreeMap<&str, u64> = self.counts.iter().map(|count| (count.quota.as_str(), count.calls)).collect();
         policy.quotas().iter().map(|quota| counts.get(&*quota.id).copied().unwrap_or(0)).collect()
     }

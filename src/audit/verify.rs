@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use crate::canonical::{self, Digest, Strict};
 use crate::finding::Code;
 
-use super::audit::{BUNDLE_VERSION, Chain, ENTRY_VERSION, policy_digest};
+use super::chain::{BUNDLE_VERSION, Chain, ENTRY_VERSION, policy_digest};
 use super::meter::Meter;
 
 const ENTRY_KEYS: [&str; 7] = ["decision", "index", "policyDigest", "previousHash", "request", "response", "version"];
@@ -33,7 +33,7 @@ pub fn verify_bundle(input: impl Read) -> io::Result<Result<Chain, Broken>> {
 }
 
 /// Like [`verify_bundle`], and hands each sound entry to `each` until that returns false.
-pub(super) fn read_bundle(
+pub fn read_bundle(
     input: impl Read,
     each: impl FnMut(Map<String, Value>) -> bool,
 ) -> io::Result<Result<Chain, Broken>> {

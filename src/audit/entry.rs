@@ -4,9 +4,8 @@ use serde_json::Value;
 
 use crate::formats::registry::{Refusal, Server};
 use crate::policy::{Approval, Call, Decision, Directories, Effect, Policy, Usage, decide};
-
-use super::redact::{Redacted, Redactor};
-use super::rpc::{Fault, ToolCall};
+use crate::redact::{Redacted, Redactor};
+use crate::rpc::{Fault, ToolCall};
 
 /// The answer to a call.
 #[derive(Clone, Debug)]
@@ -83,12 +82,12 @@ pub enum Treatment {
 
 /// A message, without its secrets, and how it was treated.
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct AuditEntry {
     pub request: Redacted,
     pub treatment: Treatment,
 }
 
-impl Entry {
+impl AuditEntry {
     /// The entry of a call.
     pub fn judged(call: ToolCall, ruling: &Ruling<'_>, redactor: &Redactor) -> Self {
         let name = |message: &Value| message["params"]["name"].as_str().map_or(0, str::len);
