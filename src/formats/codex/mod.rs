@@ -4,18 +4,19 @@
 //! With none, Codex's sandbox and approval settings decide, which the model calls `approval`.
 
 mod calls;
+mod dialect;
 mod starlark;
 
 use serde_json::{Value, json};
 
 use super::agent::{self, Draft, IGNORED_RULE, Stop, matches, wildcard, with_arguments};
 use super::{Content, Format, Note, Pooled, SettingKind, Source};
-use crate::policy::command::{Command, Line};
 use crate::policy::pattern::{Class, Expr};
-use crate::policy::{Argument, Condition, Dialect, Effect, Policy, Rule, Tools, View, shell};
+use crate::policy::{Argument, Condition, Effect, Policy, Rule, Tools, View, shell};
 use crate::problem::{Problem, Result};
 
 use calls::{PrefixRule, Program};
+use dialect::{DIALECT, join};
 
 pub static FORMAT: Format = Format {
     name: "codex",
@@ -26,8 +27,6 @@ pub static FORMAT: Format = Format {
     read,
     absent,
 };
-
-static DIALECT: Dialect = Dialect { name: "codex", strict: false, split, implied: |_| Vec::new() };
 
 /// What examples call the tool. Rules hold for a `command` of any tool.
 const TOOL: &str = "shell";
@@ -150,35 +149,4 @@ fn anywhere(name: &str, program: &Program) -> Expr {
     let in_directory = |class| Expr::sequence([Expr::Many(class), wildcard("/"), Expr::text(name)]);
     let quoted = Expr::sequence([Expr::text("'"), in_directory(QUOTED), Expr::text("'")]);
     Expr::either([word(name), in_directory(UNQUOTED), quoted])
-}
-
-fn join<'w>(words: impl IntoIterator<Item = &'w str>) -> String {
-    words.into_iter().map(shell::quote).collect::<Vec<_>>().join(" ")
-}
-
-/// A shell line counts as the script of `bash -lc`, which is how Codex runs it.
-fn split(value: &Value) -> Option<Line<'_>> {
-    let argv: Vec<&str> = match value {
-        Value::String(line) => vec!["bash", "-lc", line],
-        Value::Array(words) => words.iter().map(Value::as_str).collect::<Option<_>>()?,
-        _ => return None,
-    };
-    let is_shell = |program: &str| matches!(program.rsplit('/').next(), Some("bash" | "sh" | "zsh"));
-    let commands = match argv[..] {
-        [program, "-c" | "-lc", script] if is_shell(program) => plain_commands(script),
-        _ => None,
-    };
-    let mut line = Line::single(value.as_str().map_or_else(|| join(argv.iter().copied()), str::to_owned));
-    let texts = commands.unwrap_or_else(|| vec![join(argv)]);
-    line.commands = texts.into_iter().map(|text| Command { text: text.into(), bare: None }).collect();
-    Some(line)
-}
-
-/// The commands of a script that has only plain words and operators. Any other stays one opaque argv.
-fn plain_commands(script: &str) -> Option<Vec<String>> {
-    let script = shell::parse(script);
-    let is_intricate = |word: &shell::Word<'_>| word.written.contains(['$', '\n']) && !word.written.starts_with('\'');
-    let plain = script.flat && !script.commands.iter().flat_map(|command| &command.words).any(is_intricate);
-    let commands = script.commands.iter().map(|command| join(command.words.iter().map(|word| &*word.value)));
-    (plain && !script.commands.is_empty()).then(|| commands.collect())
 }

@@ -4,6 +4,7 @@
 //! one agent. The last match wins. A call is the default agent's, unless its `agent` argument names another.
 
 mod built_in;
+mod dialect;
 mod rules;
 
 use serde_json::{Value, json};
