@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::canonical::{self, Digest};
+use crate::formats::Document;
 use crate::policy::Effect;
 use crate::rpc::Fault;
 
+use super::credentials::recorded_policy;
 use super::entry::{AuditEntry, Judged, Treatment};
 
 pub const BUNDLE_VERSION: &str = "trustline.audit-bundle/v1";
@@ -68,11 +70,12 @@ impl Audit {
     /// What follows the last entry.
     pub const END: &str = "\n]}\n";
 
-    /// An empty audit of the policy that was `declared`, and the bundle's opening.
-    pub fn start(declared: &Value, allowed: Allowed) -> (Self, String) {
-        let chain = Chain::start(policy_digest(declared));
+    /// An empty audit of the policy in `document`, and the bundle's opening.
+    pub fn start(document: &Document, allowed: Allowed) -> (Self, String) {
+        let policy = recorded_policy(document);
+        let chain = Chain::start(policy_digest(&policy));
         let mut opening = format!(r#"{{"version":"{BUNDLE_VERSION}","policy":"#);
-        canonical::write_unrounded(&mut opening, declared);
+        canonical::write_unrounded(&mut opening, &policy);
         let _ = write!(opening, r#","policyDigest":"{}","entries":["#, chain.policy_digest);
         (Self { chain, allowed, text: String::new(), decision: String::new() }, opening)
     }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::audit::{Allowed, Audit, AuditEntry, Chain, verify_bundle};
 use crate::finding::{Code, Finding};
+use crate::formats::Document;
 use crate::problem::{Problem, Result};
 use crate::trust::{Envelope, KeyRole, PayloadType, Signer};
 
@@ -25,13 +26,13 @@ pub(super) struct Log {
 }
 
 impl Log {
-    /// Starts the log called `name` for the policy that was `declared`.
-    pub fn create(home: &Home, name: &str, declared: &Value) -> Result<Self> {
+    /// Starts the log called `name` for the policy in `document`.
+    pub fn create(home: &Home, name: &str, document: &Document) -> Result<Self> {
         let path = home.folder("logs")?.join(format!("{name}.json"));
         let create = |path: &Path| home::private_file().create_new(true).open(path);
         let files = create(&open_marker(&path)).and_then(|open| open.lock().and_then(|()| Ok((create(&path)?, open))));
         let (file, open) = files.map_err(|cause| unwritable(&path, &cause))?;
-        let (audit, opening) = Audit::start(declared, Allowed::Forwarded);
+        let (audit, opening) = Audit::start(document, Allowed::Forwarded);
         let mut log = Self { path, file, _open: open, audit, end: 0 };
         log.write(opening).inspect_err(|_| drop(std::fs::remove_file(&log.path)))?;
         Ok(log)

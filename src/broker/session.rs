@@ -201,7 +201,7 @@ impl<'b> Session<'b> {
         let (Terms { accepted, document, .. }, server) = (&self.terms, &self.broker.server);
         let time: String = crate::trust::now().chars().filter(char::is_ascii_alphanumeric).collect();
         let name = format!("{time}-{server}-{}-{}", self.connection.short(), self.logs_started);
-        let mut log = Log::create(&self.broker.home, &name, document.declared())?;
+        let mut log = Log::create(&self.broker.home, &name, document)?;
         let about = json!({
             "server": server, "commit": accepted.commit.to_string(), "state": accepted.digest,
             "connection": self.connection, "uid": self.caller, "time": crate::trust::now(),

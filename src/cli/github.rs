@@ -4,7 +4,7 @@ use crate::git::{NOTES_REF, Repo};
 use crate::github::{Event, runner};
 use crate::problem::Result;
 use crate::report::{COMMENT_BYTES, Report};
-use crate::review::{CheckReport, Walker};
+use crate::review::{CheckReport, Leaks, Walker, publish};
 use crate::text::counted;
 use crate::trust::{KeySource, Signer};
 
@@ -92,12 +92,15 @@ fn attest(repo: &Repo, walker: &mut Walker<'_>, key: &str, check: &mut CheckRepo
     let new: foldhash::HashSet<_> = check.commits.iter().map(|commit| commit.id).collect();
     let line = repo.line(check.tip, |id| id != check.tip && !new.contains(&id))?;
     // First, so that a job that is run again finds its own attestations and adds none.
-    repo.sync_notes(Event::REMOTE)?;
+    publish(repo, Event::REMOTE, Leaks::HoldBack)?;
     let done = walker.attest(&Vec::from_iter(line.iter().map(|commit| commit.id)), &signer, &mut || ())?;
     check.findings.extend(done.findings);
     if !check.ok() {
         return Ok("Nothing was attested.\n".to_owned());
     }
-    repo.sync_notes(Event::REMOTE)?;
+    check.findings.extend(publish(repo, Event::REMOTE, Leaks::HoldBack)?.findings);
+    if !check.ok() {
+        return Ok("Nothing was published.\n".to_owned());
+    }
     Ok(format!("Attested {}; {NOTES_REF} is up to date.\n", counted(done.signed.len(), "commit")))
 }

@@ -31,6 +31,7 @@ pub use objects::Commit;
 pub use process::{Scratch, start_pager};
 pub use refs::{Branch, Revisions};
 pub use survey::Survey;
+pub use sync::Synced;
 pub use tree::{File, FileKind, Trees};
 
 /// The id of a Git object, SHA-1 or SHA-256.

@@ -1,4 +1,4 @@
-//! The notes ref: a set of lines per commit, and files named by their SHA-256. Both only grow.
+//! The notes ref: a set of lines per commit, and files named by their SHA-256. Uniting two only adds to them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write as _;
@@ -45,6 +45,16 @@ impl Notes {
         Ok(lines)
     }
 
+    /// The commits that have a note.
+    pub fn commits(&self) -> Vec<Id> {
+        self.notes.keys().copied().collect()
+    }
+
+    /// Each stored file's name and blob.
+    pub fn files(&self) -> impl Iterator<Item = (Digest, Id)> {
+        self.files.iter().map(|(digest, blob)| (*digest, *blob))
+    }
+
     /// What is stored under `digest`. The caller checks that it has that digest.
     pub fn file(&self, repo: &Repo, digest: Digest) -> Result<Option<Id>> {
         let Some(&blob) = self.files.get(&digest) else { return Ok(None) };
@@ -75,6 +85,27 @@ impl Notes {
         Ok(())
     }
 
+    /// Makes `lines` the whole note of `commit`. With none, it has no note.
+    pub fn set_lines<'a>(&mut self, repo: &Repo, commit: Id, lines: impl IntoIterator<Item = &'a [u8]>) -> Result<()> {
+        let note = Vec::from_iter(lines.into_iter().flat_map(|line| [line, b"\n"])).concat();
+        require_small_note(commit, note.len())?;
+        if note.is_empty() {
+            self.notes.remove(&commit);
+        } else {
+            self.notes.insert(commit, [repo.write(ObjectType::Blob, &note)?].into());
+        }
+        Ok(())
+    }
+
+    pub fn remove_file(&mut self, digest: Digest) {
+        self.files.remove(&digest);
+    }
+
+    /// Whether each file of `other` has one of its name here.
+    pub(super) fn has_files_of(&self, other: &Self) -> bool {
+        other.files.keys().all(|digest| self.files.contains_key(digest))
+    }
+
     /// How many commits have a note here that differs from theirs in `earlier`.
     pub(super) fn changed_since(&self, earlier: &Self) -> usize {
         self.notes.iter().filter(|(commit, blobs)| earlier.notes.get(commit) != Some(blobs)).count()
@@ -96,10 +127,8 @@ impl Notes {
         }
         let split: Vec<Id> = self.notes.iter().filter(|(_, blobs)| blobs.len() > 1).map(|(id, _)| *id).collect();
         for commit in split {
-            let note: Vec<u8> =
-                self.lines(repo, commit)?.into_iter().flat_map(|l| l.into_iter().chain([b'\n'])).collect();
-            require_small_note(commit, note.len())?;
-            self.notes.insert(commit, [repo.write(ObjectType::Blob, &note)?].into());
+            let lines = self.lines(repo, commit)?;
+            self.set_lines(repo, commit, lines.iter().map(Vec::as_slice))?;
         }
         for (digest, blob) in &other.files {
             let kept = self.files.entry(*digest).or_insert(*blob);
@@ -202,12 +231,27 @@ impl Repo {
             _ if after == before => return Ok(ours),
             _ => ours.or(theirs).into_iter().collect(),
         };
+        self.commit_notes(&after, &parents).map(Some)
+    }
+
+    /// Writes a commit that holds `notes`, and moves no ref.
+    pub(super) fn commit_notes(&self, notes: &Notes, parents: &[Id]) -> Result<Id> {
         let parents: String = parents.iter().map(|parent| format!("parent {parent}\n")).collect();
         // The signatures inside say who wrote what, and CI often has no Git identity.
         let identity = format!("git trustline <> {} +0000", chrono::Utc::now().timestamp());
-        let tree = after.write(self)?;
+        let tree = notes.write(self)?;
         let commit = format!("tree {tree}\n{parents}author {identity}\ncommitter {identity}\n\nAdd attestations\n");
-        self.write(ObjectType::Commit, commit.as_bytes()).map(Some)
+        self.write(ObjectType::Commit, commit.as_bytes())
+    }
+
+    /// Moves the ref from `old` to `new`. If another process has moved it since, it stays, so that nothing is lost.
+    pub(super) fn replace_notes(&self, old: Id, new: Id) -> Result<()> {
+        let turn = Turn::wait(self)?;
+        if self.reference(NOTES_REF)? == Some(old) {
+            let moved = turn.moving_the_ref(|| self.git.reference_matching(NOTES_REF, new, true, old, "trustline"));
+            moved.map_err(failed(&format!("update `{NOTES_REF}`")))?;
+        }
+        Ok(())
     }
 }
 

@@ -98,6 +98,23 @@ impl Redactor {
         })
     }
 
+    /// A redactor for an agent's own files.
+    pub fn for_settings() -> Self {
+        Self::default()
+    }
+
+    /// Whether `value` holds anything that would be hidden.
+    pub fn holds_secret(&self, value: &Value) -> bool {
+        let mut clean = value.clone();
+        self.value(&mut clean);
+        clean != *value
+    }
+
+    /// Whether `value` holds a secret that looks issued.
+    pub fn holds_credential(&self, value: &Value) -> bool {
+        self.finds_credential(&value.to_string())
+    }
+
     /// `call` without its secrets.
     pub fn call(&self, call: &Call) -> Call {
         let mut arguments = Value::Object(call.arguments.clone());

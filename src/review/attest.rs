@@ -1,11 +1,12 @@
 //! Signing what was checked about each commit into its note.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use serde::Serialize;
 
+use crate::audit::{bundle_holds_credential, policy_holds_credential};
 use crate::canonical::Digest;
-use crate::cores;
 use crate::finding::{Code, Finding};
 use crate::git::{Id, Notes, short};
 use crate::problem::{Problem, Result};
@@ -24,24 +25,39 @@ pub struct Attested {
     pub findings: Vec<Finding>,
 }
 
-/// A state's audit bundles, and what a statement says of them.
-pub(super) fn replay(state: &State) -> Result<(Vec<SignedChain>, Vec<Vec<u8>>)> {
-    let suite = state.suite();
-    let replayed = cores::map(&Vec::from_iter(&state.policies), |&(path, policy)| {
-        let bundle = suite.bundle(policy)?;
-        Ok((
-            SignedChain { policy: path.clone(), bundle: Digest::of(&[&bundle.bytes]), chain: bundle.chain },
-            bundle.bytes,
-        ))
-    });
-    replayed.into_iter().collect()
+/// The audits of one state's policies.
+struct Audits {
+    chains: Vec<SignedChain>,
+    /// The bundles that have not been stored yet.
+    bundles: Vec<Vec<u8>>,
+    /// Why they cannot be published.
+    leaks: Vec<Finding>,
+}
+
+impl Audits {
+    fn of(state: &State) -> Result<Self> {
+        let (chains, bundles): (Vec<_>, Vec<_>) = SignedChain::replay(state)?.into_iter().unzip();
+        let leaks = state.policies.iter().zip(&bundles).filter_map(|((path, policy), bundle)| {
+            let problem = if policy_holds_credential(policy) {
+                Problem::new("the policy holds a credential, which its attestation would publish")
+                    .remedy("revoke it, take it out of the policy, and commit; `git trustline lint` shows its line")
+            } else if bundle_holds_credential(bundle) {
+                Problem::new("a fixture holds a credential, which this policy's attestation would publish")
+                    .remedy("revoke it, take it out of the fixture, and commit")
+            } else {
+                return None;
+            };
+            Some(Finding::new(Code::Secret, problem.in_file(path)))
+        });
+        Ok(Self { leaks: leaks.collect(), chains, bundles })
+    }
 }
 
 impl Walker<'_> {
     /// Attests each of `commits` that is trusted and safe. Unless the last one is, nothing is written.
     pub fn attest(&mut self, commits: &[Id], signer: &Signer, tick: &mut dyn FnMut()) -> Result<Attested> {
         let (mut auditor, mut additions, mut done) = (Auditor::new(self.repo)?, Notes::default(), Attested::default());
-        let mut stored = foldhash::HashMap::<Digest, Vec<SignedChain>>::default();
+        let mut audits = foldhash::HashMap::<Digest, Audits>::default();
         let mut lines = Vec::new();
         self.walk(commits.last().copied())?;
         for &commit in commits {
@@ -50,6 +66,12 @@ impl Walker<'_> {
             let position = self.walk(Some(commit))?;
             let mut obstacles = position.at.as_ref().map(|at| at.state.hazards()).unwrap_or_default();
             obstacles.extend(position.refusal().map(|refusal| refusal.finding()));
+            if let Some(trusted) = position.trusted().filter(|_| obstacles.is_empty()) {
+                if let Entry::Vacant(slot) = audits.entry(trusted.digest) {
+                    slot.insert(Audits::of(&trusted.state)?);
+                }
+                obstacles.clone_from(&audits[&trusted.digest].leaks);
+            }
             let attester = |trusted: &&Arc<_>| is_attester(trusted, signer);
             let Some(trusted) = position.trusted().filter(attester).filter(|_| obstacles.is_empty()) else {
                 if obstacles.is_empty() {
@@ -68,18 +90,15 @@ impl Walker<'_> {
                 done.already.push(commit.to_string());
                 continue;
             }
-            if let std::collections::hash_map::Entry::Vacant(slot) = stored.entry(trusted.digest) {
-                let (chains, bundles) = replay(&trusted.state)?;
-                bundles.iter().try_for_each(|bundle| additions.add_file(self.repo, bundle))?;
-                slot.insert(chains);
-            }
+            let Some(audits) = audits.get_mut(&trusted.digest) else { continue };
+            audits.bundles.drain(..).try_for_each(|bundle| additions.add_file(self.repo, &bundle))?;
             let base = self.walk(self.repo.commit(commit)?.parents.first().copied())?.last;
             let old = base.as_ref().map(|(_, base)| base.state.clone()).unwrap_or_default();
             let predicate = Predicate {
                 repository: trusted.allowlist.repository().ok_or_else(|| Problem::new("the allowlist has no root"))?,
                 base: base.map(|(base, _)| base.to_string()),
                 verdict: StateDiff::between(&old, &trusted.state).verdict().to_string(),
-                chains: stored[&trusted.digest].clone(),
+                chains: audits.chains.clone(),
                 engine: ENGINE.to_owned(),
                 time: trust::now(),
             };

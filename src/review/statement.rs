@@ -5,7 +5,11 @@ use serde_json::{Value, json};
 
 use crate::audit::Chain;
 use crate::canonical::Digest;
+use crate::cores;
 use crate::git::Id;
+use crate::problem::Result;
+
+use super::State;
 
 /// The release whose replay and proofs a statement records.
 pub const ENGINE: &str = concat!("git-trustline ", env!("CARGO_PKG_VERSION"));
@@ -35,6 +39,18 @@ pub struct SignedChain {
     /// The SHA-256 of the bundle's file.
     pub bundle: Digest,
     pub chain: Chain,
+}
+
+impl SignedChain {
+    /// Replays the fixtures on each policy of `state`. Gives what a statement says of each audit, and its bundle.
+    pub(super) fn replay(state: &State) -> Result<Vec<(Self, Vec<u8>)>> {
+        let suite = state.suite();
+        let replayed = cores::map(&Vec::from_iter(&state.policies), |&(path, policy)| {
+            let bundle = suite.bundle(policy)?;
+            Ok((Self { policy: path.clone(), bundle: Digest::of(&[&bundle.bytes]), chain: bundle.chain }, bundle.bytes))
+        });
+        replayed.into_iter().collect()
+    }
 }
 
 /// A statement, with the commit and state digest that are its subjects.

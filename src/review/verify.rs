@@ -84,7 +84,9 @@ impl Attestation {
 pub(super) struct Examined {
     pub good: Vec<Attestation>,
     faults: Vec<Finding>,
-    /// Another release, whose sound attestation this one cannot reproduce.
+    /// What is worth knowing about the good ones.
+    notices: Vec<Finding>,
+    /// Another release, which attested a commit that this one does not trust.
     other_engine: Option<String>,
 }
 
@@ -116,7 +118,9 @@ impl Auditor {
                     .faults
                     .push(fault(Code::ReplayDiffers, "replaying the fixtures does not give what was signed"));
             } else {
-                examined.other_engine = Some(attestation.predicate.engine);
+                // Models and redaction improve, and an upgrade must not void what an attester signed before it.
+                examined.notices.push(replayed_differently(&predicate.engine));
+                examined.good.push(attestation);
             }
         }
         Ok(examined)
@@ -149,7 +153,7 @@ impl Auditor {
 
     fn reproduces(&mut self, walker: &mut Walker<'_>, predicate: &Predicate, trusted: &Trusted) -> Result<bool> {
         if let Entry::Vacant(slot) = self.replays.entry(trusted.digest) {
-            slot.insert(super::attest::replay(&trusted.state)?.0);
+            slot.insert(SignedChain::replay(&trusted.state)?.into_iter().map(|(chain, _)| chain).collect());
         }
         let old = match predicate.base.as_ref().map(|base| walker.repo.parse_id(base.as_bytes())) {
             Some(Some(base)) => walker.loader.commit(base)?.state.clone(),
@@ -181,10 +185,7 @@ impl Walker<'_> {
             };
             let ok = !examined.good.is_empty();
             if let Some(engine) = examined.other_engine.filter(|_| !ok) {
-                let message = format!(
-                    "{} was attested by {engine}, and {ENGINE} replays or proves it differently",
-                    short(commit)
-                );
+                let message = format!("{} was attested by {engine}, and {ENGINE} does not trust it", short(commit));
                 return Err(Problem::new(message).remedy(format!("verify it with {engine}")).into());
             }
             if ok {
@@ -192,6 +193,7 @@ impl Walker<'_> {
             } else if examined.faults.is_empty() {
                 examined.faults.push(fault(Code::Unattested, "the commit has no attestation"));
             }
+            examined.faults.append(&mut examined.notices);
             examined.faults.dedup();
             report.ok &= ok;
             report.findings.extend(examined.faults.into_iter().map(|fault| fault.in_commit(commit)));
@@ -230,6 +232,12 @@ impl Walker<'_> {
 fn fault(code: Code, message: &str) -> Finding {
     let remedy = "fetch the notes with `git trustline sync`, or have an attester run `git trustline attest`";
     Finding::new(code, Problem::new(message).remedy(remedy))
+}
+
+fn replayed_differently(engine: &str) -> Finding {
+    let message =
+        format!("{engine} signed this, and {ENGINE} replays it differently; its signature, digests and chains hold");
+    Finding::new(Code::ReplayDiffers, Problem::new(message)).lowered_to(Severity::Notice)
 }
 
 /// What to say when there is no pin, and the history's first entry is `root`.

@@ -156,7 +156,7 @@ fn what_was_signed_must_agree_with_a_replay() {
     let dir = attested();
     dir.resign(|statement| statement["predicate"]["verdict"] = "narrowed".into()).fails_to_verify("replay-differs");
     dir.resign(|statement| statement["predicate"]["engine"] = "git-trustline 0.0.1".into());
-    dir.sh("git trustline verify").exits(2).says("verify it with git-trustline 0.0.1");
+    dir.sh("git trustline verify").ok().says("note[replay-differs]: git-trustline 0.0.1 signed this");
     dir.resign(|statement| statement["predicate"]["repository"] = "0".repeat(64).into())
         .fails_to_verify("note-misplaced");
 

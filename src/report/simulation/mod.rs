@@ -58,7 +58,7 @@ impl<'a> Simulation<'a> {
     pub fn start(document: &'a Document, directory: &Path) -> Result<Self> {
         let staging = Staging::new(directory, &FILES)?;
         let (mut audit_file, mut report_file) = (staging.file(FILES[0])?, staging.file(FILES[1])?);
-        let (audit, opening) = Audit::start(document.declared(), Allowed::Simulated);
+        let (audit, opening) = Audit::start(document, Allowed::Simulated);
         audit_file.write(&opening)?;
         report_file.write(r#"{"version":"trustline.report/v1","decisions":["#)?;
         Ok(Self { document, audit, summary: Summary::default(), row: String::new(), audit_file, report_file, staging })
