@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::Read as _;
 use std::path::Path;
 
+use crate::location::Span;
 use crate::problem::{Problem, Result};
 
 /// The largest file that is read whole: a policy, a fixture file, a trust file.
@@ -50,6 +51,10 @@ impl Lines {
     /// The line, counted from 1, that holds `offset`.
     pub fn at(&self, offset: usize) -> u32 {
         u32::try_from(self.0.partition_point(|end| *end < offset) + 1).unwrap_or(u32::MAX)
+    }
+
+    pub fn span(&self, bytes: std::ops::Range<usize>) -> Span {
+        Span::new(self.at(bytes.start), bytes)
     }
 }
 

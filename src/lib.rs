@@ -36,6 +36,8 @@ mod cores;
 
 mod problem;
 
+mod location;
+
 mod input;
 
 mod canonical;
@@ -47,6 +49,8 @@ mod finding;
 mod formats;
 
 mod compare;
+
+mod diff;
 
 mod rpc;
 
@@ -83,10 +87,11 @@ pub mod internals {
     pub use crate::audit::verify_bundle;
     pub use crate::canonical::parse as parse_json;
     pub use crate::cli::main;
-    pub use crate::compare::{Comparison, Direction, Proof, Verdict, compare, lint, prove_guard};
+    pub use crate::compare::{Direction, Proof, lint, prove_guard};
+    pub use crate::diff::{Comparison, Verdict, compare, compare_in_place};
     pub use crate::fixtures::{Fixture, Suite, starter};
     pub use crate::formats::registry::Server;
-    pub use crate::formats::{TRUSTLINE, by_path, load};
+    pub use crate::formats::{Stack, TRUSTLINE, by_path, load};
     pub use crate::git::{Branch, Id, Notes, Repo, Trees};
     pub use crate::policy::path::{Base, PathSet};
     pub use crate::policy::{Argument, Guard, Label, Labels, Level, Selection, Test, shell};

@@ -99,7 +99,7 @@ fn credential(reader: &mut Reader<'_>, field: Field<'_>, home: &Home) -> Option<
         (None, Some(command)) => Source::Command(words(reader, command)),
         _ => {
             let problem = Problem::new("a credential comes from either `file` or `command`");
-            return reader.check(table.line, Err(problem.remedy("give exactly one of them")));
+            return reader.check(table.span.line, Err(problem.remedy("give exactly one of them")));
         }
     };
     Some(Credential { server: server?.to_owned(), server_command: server_command?, variable: name?, source })

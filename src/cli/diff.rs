@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::compare::compare;
+use crate::diff::compare;
 use crate::fixtures::known_calls;
 use crate::formats::{self, Document};
 use crate::git::{Id, Repo, Revisions};

@@ -4,6 +4,7 @@ mod approve;
 mod attest;
 mod broker;
 mod check;
+mod chosen_policy;
 mod completions;
 mod console;
 mod demo;

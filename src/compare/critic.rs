@@ -1,4 +1,10 @@
 //! Why a candidate does not get the decisions that a question expects, and which rules could change that.
+//!
+//! Say the new version adds an allow for `git *`, and both versions deny `git push *`. The question is for a call that
+//! matches `git *`, and that is now allowed and was not before. The solver starts from `git *` alone, and might offer
+//! `git push x`. The critic decides that candidate under the new policy, sees that the deny wins, and objects: the
+//! call must not match `git push *`. The solver adds that demand and offers `git x`, to which the critic has no
+//! objection. The policy's other rules were never looked at, because no candidate ran into them.
 
 use std::cell::RefCell;
 use std::iter::once;
@@ -9,7 +15,7 @@ use smallvec::SmallVec;
 
 use super::overlap::Overlap;
 use super::question::{Expected, Question};
-use super::solver::{Assumptions, Critic, Model, Review, Ways};
+use super::solver::{Alternatives, Assumptions, Critic, Model, Review};
 use super::vocabulary::{Choice, Vocabulary};
 use crate::policy::{Argument, Condition, Level, Policy, Reading, Roles, Rule, matching};
 
@@ -42,7 +48,7 @@ impl Decisions<'_> {
         (matched, levels): (&[usize], RangeInclusive<Level>),
         choice: &Choice,
         assumed: &Assumptions<'_>,
-    ) -> Option<Ways<'s>> {
+    ) -> Option<Alternatives<'s>> {
         let stands_for = |own: &Argument, other: &Argument| self.vocabulary.stands_for(choice, own, other);
         let possible =
             || self.indexes.overlaps.possible(expected.policy, |overlap| assumed.allow(overlap, &stands_for));
@@ -50,8 +56,8 @@ impl Decisions<'_> {
         let (is_own, choice) = (choice == self.choice, choice.clone());
         let others = self.question.decisions.iter().filter(move |other| is_own && !std::ptr::eq(*other, expected));
         let starts = starts.filter(move |rule| !others.clone().any(|other| self.indexes.blockers.include(other, rule)));
-        let ways = stops.map(|rule| !rule.condition()).into_iter().chain(starts.map(Rule::condition));
-        Some(Box::new(ways.map(move |way| self.vocabulary.apply(&choice, &way))))
+        let alternatives = stops.map(|rule| !rule.condition()).into_iter().chain(starts.map(Rule::condition));
+        Some(Box::new(alternatives.map(move |way| self.vocabulary.apply(&choice, &way))))
     }
 }
 
@@ -62,23 +68,24 @@ impl Critic for Decisions<'_> {
         let rules = own.iter().flat_map(|(one, matched)| matched.iter().map(|number| one.policy.numbered(*number)));
         let mut besides =
             rules.flat_map(&self.question.if_matched).map(|must| self.vocabulary.apply(self.choice, &must));
-        let unmet = besides.find(|must| !model.satisfies(must)).map(|must| -> Ways<'_> { Box::new(once(must)) });
+        let unmet =
+            besides.find(|must| !model.satisfies(must)).map(|must| -> Alternatives<'_> { Box::new(once(must)) });
         let here = || {
             own.iter()
                 .find_map(|(one, matched)| self.objection(one, (matched, one.levels.clone()), self.choice, assumed))
         };
         let elsewhere = || {
             let others = self.vocabulary.choices_in(model).into_iter().filter(|other| other != self.choice);
-            others.into_iter().find_map(|other| -> Option<Ways<'_>> {
-                let ways = self.question.decisions.iter().filter(|one| one.throughout).find_map(|one| {
+            others.into_iter().find_map(|other| -> Option<Alternatives<'_>> {
+                let alternatives = self.question.decisions.iter().filter(|one| one.throughout).find_map(|one| {
                     let matched = self.matched(one.policy, &other, model);
                     self.objection(one, (&matched, *one.levels.start()..=Level::Allowed), &other, assumed)
                 })?;
-                Some(Box::new(once(!self.vocabulary.allows(&other)).chain(ways)))
+                Some(Box::new(once(!self.vocabulary.allows(&other)).chain(alternatives)))
             })
         };
         match unmet.or_else(here).or_else(elsewhere) {
-            Some(ways) => Review::Needs(ways),
+            Some(alternatives) => Review::Needs(alternatives),
             None if (self.accept)(model) => Review::Accepted,
             None => Review::Rejected,
         }
@@ -107,30 +114,33 @@ impl<'a> Expected<'a> {
         levels: RangeInclusive<Level>,
         possible: &dyn Fn() -> Vec<bool>,
     ) -> Option<(Option<&'a Rule>, impl Iterator<Item = &'a Rule> + use<'a, '_>)> {
-        let (rules, caps) = (self.policy.rules(), self.policy.caps());
+        let (rules, brakes) = (self.policy.rules(), self.policy.brakes());
         let mut matched = matched.iter().copied().filter(|number| self.counts(self.policy.numbered(*number)));
         let winner = matched.clone().next().filter(|number| *number < rules.len());
-        let cap = matched.find(|number| *number >= rules.len());
+        let brake = matched.find(|number| *number >= rules.len());
         let level = match winner.map_or(self.default, |number| rules[number].effect.level()) {
-            Level::Allowed if cap.is_some() => Level::Approval,
+            Level::Allowed if brake.is_some() => Level::Approval,
             level => level,
         };
         if levels.contains(&level) {
             return None;
         }
-        let capped = cap.filter(|_| *levels.start() == Level::Allowed);
+        let braked = brake.filter(|_| *levels.start() == Level::Allowed);
         // Either the winner stops matching, or an earlier rule that would do takes over. An allow does for
-        // an approval under a cap, so then a cap must come to match first.
-        let capping_would_do = *levels.end() == Level::Approval;
+        // an approval under a brake, so then a brake must come to match first.
+        let braking_would_do = *levels.end() == Level::Approval;
         let would_do = move |rule: &&Rule| match rule.effect.level() {
-            Level::Allowed if capping_would_do => cap.is_some(),
+            Level::Allowed if braking_would_do => brake.is_some(),
             level => levels.contains(&level),
         };
-        let possible = if capped.is_some() { Vec::new() } else { possible() };
+        let possible = if braked.is_some() { Vec::new() } else { possible() };
         let earlier = rules[..winner.unwrap_or(rules.len())].iter().zip(possible);
         let earlier = earlier.filter_map(|(rule, is_possible)| is_possible.then_some(rule)).filter(would_do);
-        let ways = earlier.chain(caps.iter().filter(move |_| capping_would_do && cap.is_none()));
-        Some((capped.or(winner).map(|number| self.policy.numbered(number)), ways.filter(|rule| self.counts(rule))))
+        let alternatives = earlier.chain(brakes.iter().filter(move |_| braking_would_do && brake.is_none()));
+        Some((
+            braked.or(winner).map(|number| self.policy.numbered(number)),
+            alternatives.filter(|rule| self.counts(rule)),
+        ))
     }
 
     /// The rules that must not match: those that would not do, and that no rule which would do precedes.

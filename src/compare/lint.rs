@@ -7,23 +7,23 @@ use foldhash::HashSet;
 use super::Witness;
 use super::question::{Expected, Prover, Question};
 use super::values::Style;
-use crate::formats::{Document, Note};
+use crate::finding::{Code, Finding};
+use crate::location::Location;
 use crate::policy::pattern::Expr;
 use crate::policy::{
     Call, Certainty, Condition, Effect, Fact, Level, Origin, Policy, Quota, Reason, Role, Rule, Tools, View,
 };
 
-/// What the prover can tell about a file's rules, by line.
-pub fn lint(document: &Document) -> Vec<Note> {
-    let policy = &document.policy;
-    let mut by_place = BTreeMap::<(u32, &str), Vec<&Rule>>::new();
+/// What the prover can tell about a policy's rules, in the order of their file.
+pub fn lint(policy: &Policy) -> Vec<Finding> {
+    let mut by_place = BTreeMap::<Option<&Location>, Vec<&Rule>>::new();
     for rule in policy.rules().iter().filter(|rule| rule.origin == Origin::Written || confines(rule)) {
-        by_place.entry((rule.line, &rule.id)).or_default().push(rule);
+        by_place.entry(rule.location.as_ref()).or_default().push(rule);
     }
     let mut linter =
         Linter { policy, prover: Prover::new(policy.dialect(), &[policy], &[]), redundant: HashSet::default() };
     // From the end, so that of two equal rules it is the second that is called redundant.
-    let mut notes: Vec<Note> = by_place.values().rev().filter_map(|parts| linter.examine(parts)).collect();
+    let mut notes: Vec<Finding> = by_place.values().rev().filter_map(|parts| linter.examine(parts)).collect();
     notes.reverse();
     notes.extend(policy.quotas().iter().filter_map(|quota| linter.idle_quota(quota)));
     notes
@@ -37,32 +37,26 @@ fn confines(rule: &Rule) -> bool {
 struct Linter<'a> {
     policy: &'a Policy,
     prover: Prover,
-    /// The line and id of each rule that has been called redundant, and so cannot be what covers another.
-    redundant: HashSet<(u32, &'a str)>,
+    /// Each rule that has been called redundant, and so cannot be what covers another.
+    redundant: HashSet<&'a Option<Location>>,
 }
 
 impl<'a> Linter<'a> {
     /// `parts` are what one written rule turned into.
-    fn examine(&mut self, parts: &[&'a Rule]) -> Option<Note> {
+    fn examine(&mut self, parts: &[&'a Rule]) -> Option<Finding> {
         let rule = *parts.iter().find(|rule| rule.origin == Origin::Written)?;
         let note = |code, message: String, remedy: &str, example: Option<Call>| {
-            Some(Note {
-                code,
-                line: rule.line,
-                rule: Some(rule.id.clone()),
-                message: format!("`{}` {message}", rule.id),
-                remedy: Some(remedy.to_owned()),
-                example,
-            })
+            let finding = Finding::about_rule(code, &rule.id, rule.location.as_ref()?, &message, remedy);
+            Some(Finding { witness: example, ..finding })
         };
         if let Some((message, remedy)) = misspelling(rule).filter(|_| self.policy.dialect().strict) {
-            return note("never-matches", message.to_owned(), remedy, None);
+            return note(Code::NeverMatches, message.to_owned(), remedy, None);
         }
         let written =
             Condition::any(parts.iter().filter(|rule| rule.origin == Origin::Written).map(|rule| rule.condition()));
         if self.is_impossible(well_formed(&written), Vec::new()) {
             return note(
-                "never-matches",
+                Code::NeverMatches,
                 "matches no well-formed call: its tests contradict one another".to_owned(),
                 "correct the tests, or delete the rule",
                 None,
@@ -73,7 +67,7 @@ impl<'a> Linter<'a> {
                 "is cut back by `{}`: in v1 an allow for paths or hosts also denies all that it does not list",
                 other.id
             );
-            return note("allow-confines", message, "list the roots or hosts of both in one rule", Some(call));
+            return note(Code::AllowConfines, message, "list the roots or hosts of both in one rule", Some(call));
         }
         let level = rule.effect.level();
         if self.is_impossible(
@@ -82,17 +76,17 @@ impl<'a> Linter<'a> {
         ) {
             let (by, example) = self.rival(&written, rule, &|other| other.effect.level() != level);
             return note(
-                "shadowed",
+                Code::Shadowed,
                 format!("never takes effect: {by} every call that it matches"),
                 "narrow the other rule, or delete this one",
                 example,
             );
         }
         if parts.iter().all(|part| self.is_covered(part)) && !self.has_own_side_effect(rule) {
-            self.redundant.insert((rule.line, &rule.id));
+            self.redundant.insert(&rule.location);
             let (by, example) = self.rival(&written, rule, &|_| true);
             return note(
-                "redundant",
+                Code::Redundant,
                 format!("changes nothing: {by} every call that it matches"),
                 "delete it",
                 example,
@@ -100,18 +94,16 @@ impl<'a> Linter<'a> {
         }
         let call = self.opened_tool(rule)?;
         let message = "also opens tools that no rule allows: once approved, a call that it matches passes".to_owned();
-        note("approval-opens-tool", message, "list the tools that it is meant for", Some(call))
+        note(Code::ApprovalOpensTool, message, "list the tools that it is meant for", Some(call))
     }
 
-    fn idle_quota(&mut self, quota: &Quota) -> Option<Note> {
+    fn idle_quota(&mut self, quota: &Quota) -> Option<Finding> {
         let passes = Expected::new(self.policy, Level::Approval..=Level::Allowed);
-        self.is_impossible(quota.tools.condition.clone(), vec![passes]).then(|| Note {
-            code: "never-matches",
-            line: quota.line,
-            rule: Some(quota.id.clone()),
-            message: format!("the quota `{}` counts nothing: no rule lets a call to its tools through", quota.id),
-            remedy: Some("correct its tools, or delete it".to_owned()),
-            example: None,
+        self.is_impossible(quota.tools.condition.clone(), vec![passes]).then(|| {
+            let (what, remedy) =
+                ("counts nothing: no rule lets a call to its tools through", "correct its tools, or delete it");
+            let finding = Finding::about_rule(Code::NeverMatches, &quota.id, &quota.location, what, remedy);
+            Finding { message: format!("the quota {}", finding.message), ..finding }
         })
     }
 
@@ -132,9 +124,8 @@ impl<'a> Linter<'a> {
         let level = rule.effect.level();
         let (redundant, strict) = (&self.redundant, self.policy.dialect().strict);
         let without = |other: &Rule| {
-            let place = (other.line, &*other.id);
             let vendors_default = other.origin == Origin::BuiltIn && other.effect == rule.effect && !strict;
-            place == (rule.line, &*rule.id) || redundant.contains(&place) || vendors_default
+            other.is_twin_of(rule) || redundant.contains(&other.location) || vendors_default
         };
         let otherwise = [Level::Denied, Level::Approval, Level::Allowed].into_iter().filter(|other| *other != level);
         otherwise.into_iter().all(|other| {
@@ -156,7 +147,7 @@ impl<'a> Linter<'a> {
 
     /// Whether no other rule would make its tools' paths or shell lines be checked for traversal or redirection.
     fn has_own_side_effect(&mut self, rule: &Rule) -> bool {
-        let (policy, place) = (self.policy, |rule: &'a Rule| (rule.line, &*rule.id));
+        let policy = self.policy;
         let checked = rule
             .tested()
             .into_iter()
@@ -164,7 +155,7 @@ impl<'a> Linter<'a> {
         checked.collect::<Vec<_>>().into_iter().any(|tested| {
             let others = policy.rules().iter().filter(|other| other.origin == Origin::Written && other.id != rule.id);
             let others =
-                others.filter(|other| !self.redundant.contains(&place(other)) && other.tested().contains(&tested));
+                others.filter(|other| !self.redundant.contains(&other.location) && other.tested().contains(&tested));
             let uncovered =
                 [rule.tools.condition.clone()].into_iter().chain(others.map(|other| !other.tools.condition.clone()));
             let uncovered = Condition::all(uncovered);
@@ -177,14 +168,14 @@ impl<'a> Linter<'a> {
         let example = self.example(&Question::new(vec![calls.clone()], Vec::new()), &|_| true);
         let rival = example.as_ref().and_then(|witness| {
             witness.replay(self.policy).reasons.iter().find_map(|reason| match reason {
-                Reason::Rule(other) if (other.line, &other.id) != (rule.line, &rule.id) && counts(other) => {
-                    Some(*other)
-                }
+                Reason::Rule(other) if !other.is_twin_of(rule) && counts(other) => Some(*other),
                 _ => None,
             })
         });
         let by = match rival {
-            Some(other) if other.id == rule.id => format!("the same rule on line {} decides", other.line),
+            Some(other) if other.id == rule.id => {
+                format!("the same rule on line {} decides", other.line().unwrap_or(1))
+            }
             Some(other) if self.is_impossible(Condition::all([well_formed(calls), !other.condition()]), Vec::new()) => {
                 let copy = if other.id == rule.id { "another " } else { "" };
                 format!("{copy}`{}` decides", other.id)

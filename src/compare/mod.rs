@@ -1,4 +1,4 @@
-//! Exact comparison: what a change to a policy does, over all calls.
+//! Exact comparison: what a change to a policy does, over all calls. It knows no file format.
 //!
 //! From the top down:
 //!
@@ -14,15 +14,12 @@
 mod align;
 mod budget;
 mod critic;
-mod examples;
 mod lint;
 mod outcome;
 mod overlap;
-mod pooled;
 mod question;
 mod quotas;
 mod rules;
-mod settings;
 mod solver;
 mod strings;
 mod values;
@@ -31,33 +28,21 @@ mod witness;
 
 pub use lint::lint;
 pub use outcome::{
-    Change, Citation, Comparison, Direction, Doubt, EarlierCalls, Proof, QuotaChange, Side, Verdict, Witness,
+    Change, Citation, DecisionChanges, Direction, Doubt, EarlierCalls, Proof, QuotaChange, Side, Witness,
 };
-pub use settings::SettingChange;
 
-use crate::formats::Document;
-use crate::policy::{Call, Guard, Level, Policy};
+use crate::policy::{Guard, Level, Policy};
 use question::{Answer, Expected, Prover, Question};
 
-/// Compares two versions of a file. `known` are real tools with their arguments' names, which make
-/// witnesses easier to read.
-pub fn compare(old: &Document, new: &Document, known: &[Call]) -> Comparison {
-    let mut found = compare_policies(&old.policy, &new.policy);
-    examples::dress(&mut found.changes, old, new, known);
-    let mut shown = foldhash::HashSet::default();
-    found.changes.retain(|change| {
-        let cause = change.cause.as_ref().map(|cause| cause.id.clone());
-        shown.insert((cause, change.from, change.to, change.witness.call.to_string()))
-    });
-    found.settings = settings::compare(&old.settings, &new.settings);
-    pooled::compare(old, new, &mut found);
-    found
-}
-
-/// Compares decisions alone.
-pub fn compare_policies(old: &Policy, new: &Policy) -> Comparison {
+/// Finds the decisions that differ. It passes over a changed rule if it `is_settled`: the caller knows already that
+/// this rule makes a difference in that direction.
+pub fn compare_policies(
+    old: &Policy,
+    new: &Policy,
+    is_settled: &dyn Fn(Direction, &Citation) -> bool,
+) -> DecisionChanges {
     const DIRECTIONS: [Direction; 2] = [Direction::Wider, Direction::Narrower];
-    let mut found = Comparison::default();
+    let mut found = DecisionChanges::default();
     if old.dialect().name != new.dialect().name {
         let reason = "the two files are for programs that read calls differently";
         found.doubts.push(Doubt { direction: Direction::Wider, rule: None, reason });
@@ -66,18 +51,19 @@ pub fn compare_policies(old: &Policy, new: &Policy) -> Comparison {
     let versions = Versions { old, new };
     let changed_rules = rules::suspects(versions);
     let changed_quotas = DIRECTIONS.map(|direction| quotas::suspects(versions, direction));
-    if changed_rules.is_empty() && changed_quotas.iter().all(Vec::is_empty) {
+    let is_open = |suspect: &rules::Suspect<'_>| DIRECTIONS.iter().any(|way| suspect.is_open(*way, is_settled));
+    if !changed_rules.iter().any(is_open) && changed_quotas.iter().all(Vec::is_empty) {
         return found;
     }
 
     let mut prover = Prover::new(new.dialect(), &[old, new], &[]);
     for (direction, changed_quotas) in DIRECTIONS.into_iter().zip(changed_quotas) {
-        rules::Inquiry::run(versions, &mut prover, &changed_rules, direction, &mut found);
+        rules::Inquiry::run(versions, &mut prover, (&changed_rules, is_settled), direction, &mut found);
         for quota in changed_quotas {
             quotas::examine(versions, &mut prover, quota, direction, &mut found);
         }
     }
-    found.changes.sort_by_key(|change| (change.direction(), change.cause.as_ref().and_then(|cause| cause.line)));
+    found.changes.sort_by_key(Change::place);
     found
 }
 

@@ -1,53 +1,17 @@
 //! What a comparison finds.
 
-use std::fmt;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use serde::ser::SerializeMap as _;
 use serde::{Serialize, Serializer};
 
-use super::SettingChange;
-use crate::policy::{Approval, Call, Decision, Directories, Effect, Origin, Policy, Reason, Rule, Usage, decide};
+use crate::location::Location;
+use crate::policy::{
+    Approval, Call, Context, Decision, Directories, Effect, Origin, Policy, Reason, Rule, Usage, decide,
+};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    Equivalent,
-    Narrowed,
-    Widened,
-    Mixed,
-    /// No widening was found, and none was ruled out.
-    Unproven,
-}
-
-impl Verdict {
-    /// The verdict on several changes together. A widening that was found outweighs one that is only possible.
-    pub fn of_all(verdicts: impl IntoIterator<Item = Self>) -> Self {
-        let verdicts: Vec<Self> = verdicts.into_iter().collect();
-        let found = |verdict| verdicts.contains(&verdict) || verdicts.contains(&Self::Mixed);
-        match (found(Self::Widened), found(Self::Narrowed)) {
-            (true, true) => Self::Mixed,
-            (true, false) => Self::Widened,
-            _ if verdicts.contains(&Self::Unproven) => Self::Unproven,
-            (false, true) => Self::Narrowed,
-            (false, false) => Self::Equivalent,
-        }
-    }
-
-    /// Whether it is proved that nothing became wider.
-    pub fn is_no_wider(self) -> bool {
-        matches!(self, Self::Equivalent | Self::Narrowed)
-    }
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Direction {
     Wider,
@@ -73,29 +37,13 @@ impl Side {
     }
 }
 
-/// Everything that differs between two versions of a file.
+/// The decisions that differ between two policies.
 #[derive(Clone, Debug, Default)]
-pub struct Comparison {
+pub struct DecisionChanges {
     /// Widenings first, each kind in the order of the file.
     pub changes: Vec<Change>,
     /// Where there may be more changes.
     pub doubts: Vec<Doubt>,
-    pub settings: Vec<SettingChange>,
-}
-
-impl Comparison {
-    pub fn verdict(&self) -> Verdict {
-        let changes = self.changes.iter().map(|change| match change.direction() {
-            Direction::Wider => Verdict::Widened,
-            Direction::Narrower => Verdict::Narrowed,
-        });
-        // Once one narrowing is known, whether there are others does not change the verdict.
-        let narrowed = changes.clone().any(|verdict| verdict == Verdict::Narrowed);
-        let doubts = self.doubts.iter().filter(|doubt| doubt.direction == Direction::Wider || !narrowed);
-        Verdict::of_all(
-            changes.chain(doubts.map(|_| Verdict::Unproven)).chain(self.settings.iter().map(|setting| setting.verdict)),
-        )
-    }
 }
 
 /// A rule or quota of one version.
@@ -104,14 +52,18 @@ pub struct Citation {
     pub side: Side,
     pub id: Arc<str>,
     pub origin: Origin,
-    /// In that version of the file, if the rule stands in it.
-    pub line: Option<u32>,
+    /// In that version, if the rule stands in a file.
+    pub location: Option<Location>,
     pub effect: Effect,
 }
 
 impl Citation {
     pub(super) fn rule(side: Side, rule: &Rule) -> Self {
-        Self { side, id: rule.id.clone(), origin: rule.origin, line: Reason::Rule(rule).line(), effect: rule.effect }
+        Self { side, id: rule.id.clone(), origin: rule.origin, location: rule.location.clone(), effect: rule.effect }
+    }
+
+    pub fn line(&self) -> Option<u32> {
+        self.location.as_ref().map(Location::line)
     }
 }
 
@@ -128,6 +80,10 @@ pub struct Change {
     /// The rule that decides the witness on the other side, if the default does not.
     pub counterpart: Option<Citation>,
     pub quota: Option<QuotaChange>,
+    /// Whose combined policy the witness holds under, in a repository. The prover leaves it to its caller.
+    pub context: Option<Context>,
+    /// The cause's tools, as they were written.
+    pub(crate) tools: Arc<[String]>,
     /// Denies just the calls that the cause matches; `None` stands for all.
     pub(super) scope: Option<Arc<Policy>>,
 }
@@ -135,6 +91,16 @@ pub struct Change {
 impl Change {
     pub fn direction(&self) -> Direction {
         if self.to.level() > self.from.level() { Direction::Wider } else { Direction::Narrower }
+    }
+
+    /// Where it belongs in a list of changes.
+    pub(crate) fn place(&self) -> (Direction, Option<u32>) {
+        (self.direction(), self.cause.as_ref().and_then(Citation::line))
+    }
+
+    /// Whether the cause matches any call to this tool.
+    pub(crate) fn is_about(&self, tool: &str) -> bool {
+        self.scope.as_ref().is_none_or(|scope| scope.rules().iter().any(|rule| rule.tools.include(tool)))
     }
 
     /// Whether a call that got these two decisions is an instance of this change.
@@ -204,7 +170,7 @@ impl Witness {
     }
 
     /// Whether `policy` allows every one of the earlier calls.
-    pub(super) fn has_history_in(&self, policy: &Policy) -> bool {
+    pub(crate) fn has_history_in(&self, policy: &Policy) -> bool {
         let mut used = Usage::default();
         self.earlier.iter().all(|EarlierCalls { call, times }| {
             // If the last of the repeats is allowed, so were the others.

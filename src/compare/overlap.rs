@@ -48,7 +48,7 @@ fn lacking(atom: &Atom, holds: bool) -> impl Iterator<Item = View> {
 }
 
 /// One thing that a search has assumed about a view.
-pub struct Given<'a> {
+pub struct Premise<'a> {
     argument: &'a Argument,
     view: View,
     /// Whether the value has the view, if that is known.
@@ -57,14 +57,14 @@ pub struct Given<'a> {
     text: Option<(Landmark, Needle)>,
 }
 
-impl<'a> Given<'a> {
+impl<'a> Premise<'a> {
     pub fn by_atom(atom: &'a Atom, holds: bool) -> Vec<Self> {
-        let given = |view, exists, text| Self { argument: &atom.argument, view, exists: Some(exists), text };
+        let premise = |view, exists, text| Self { argument: &atom.argument, view, exists: Some(exists), text };
         match &atom.fact {
             Fact::Matches(view, pattern) if holds => {
-                landmarks(*view, pattern).map(|text| given(*view, true, Some(text))).collect()
+                landmarks(*view, pattern).map(|text| premise(*view, true, Some(text))).collect()
             }
-            _ => lacking(atom, holds).map(|view| given(view, false, None)).collect(),
+            _ => lacking(atom, holds).map(|view| premise(view, false, None)).collect(),
         }
     }
 
@@ -72,10 +72,12 @@ impl<'a> Given<'a> {
     pub fn by_disjunction(condition: &'a Condition) -> Vec<Self> {
         let Condition::Any(parts) = condition else { return Vec::new() };
         let [Condition::Fails(absent), Condition::Holds(matches)] = &parts[..] else { return Vec::new() };
-        let is_lacking =
-            |given: &Self| absent.argument == matches.argument && lacking(absent, false).any(|view| view == given.view);
-        let givens = Self::by_atom(matches, true).into_iter().filter(|given| given.text.is_some() && is_lacking(given));
-        givens.map(|given| Self { exists: None, ..given }).collect()
+        let is_lacking = |premise: &Self| {
+            absent.argument == matches.argument && lacking(absent, false).any(|view| view == premise.view)
+        };
+        let premises =
+            Self::by_atom(matches, true).into_iter().filter(|premise| premise.text.is_some() && is_lacking(premise));
+        premises.map(|premise| Self { exists: None, ..premise }).collect()
     }
 }
 
@@ -117,7 +119,7 @@ struct Group {
     columns: Vec<Prefixes>,
 }
 
-/// Some rules of a group, and the places of the givens that rule out the others.
+/// Some rules of a group, and the places of the premises that rule out the others.
 #[derive(Default)]
 struct Narrowed {
     rules: Vec<usize>,
@@ -131,12 +133,12 @@ pub struct Overlap {
 
 /// What is known, and which argument of the search each argument of the policy stands for.
 pub struct Knowledge<'a> {
-    pub givens: &'a [Given<'a>],
+    pub premises: &'a [Premise<'a>],
     pub stands_for: &'a dyn Fn(&Argument, &Argument) -> bool,
 }
 
 impl Overlap {
-    /// Of the policy's rules, without its caps.
+    /// Of the policy's rules, without its brakes.
     pub fn new(policy: &Policy) -> Self {
         let mut alike = HashMap::<Outline, Vec<(usize, Vec<Needle>)>>::default();
         for (number, rule) in policy.rules().iter().enumerate() {
@@ -152,12 +154,12 @@ impl Overlap {
         Self { rules: policy.rules().len(), groups: groups.collect() }
     }
 
-    /// About how many steps [`Self::possible`] takes for each given.
+    /// About how many steps [`Self::possible`] takes for each premise.
     pub fn steps(&self) -> usize {
         self.groups.iter().map(|(_, group)| 2 * group.columns.len() + group.rules.len() / 32).sum()
     }
 
-    /// For each rule whether it could match, and the places of the givens that rule out the others.
+    /// For each rule whether it could match, and the places of the premises that rule out the others.
     pub fn possible(&self, known: &Knowledge<'_>) -> (Vec<bool>, Vec<usize>) {
         let (mut possible, mut reasons) = (vec![true; self.rules], Vec::new());
         for (group, narrowed) in
@@ -176,19 +178,20 @@ impl Group {
     fn narrow(&self, outline: &Outline, known: &Knowledge<'_>) -> Option<Narrowed> {
         let about = |argument, view: &View| {
             let view = *view;
-            let is_about = move |given: &Given<'_>| given.view == view && (known.stands_for)(argument, given.argument);
-            known.givens.iter().enumerate().filter(move |(_, given)| is_about(given))
+            let is_about =
+                move |premise: &Premise<'_>| premise.view == view && (known.stands_for)(argument, premise.argument);
+            known.premises.iter().enumerate().filter(move |(_, premise)| is_about(premise))
         };
         let only = |rules, reason| Narrowed { rules, reasons: vec![reason] };
         let fewest = |narrowed: &Narrowed| narrowed.rules.len();
         match outline {
-            Outline::Lacks(argument, view) => {
-                about(argument, view).find(|(_, given)| given.exists == Some(true)).map(|(at, _)| only(Vec::new(), at))
-            }
+            Outline::Lacks(argument, view) => about(argument, view)
+                .find(|(_, premise)| premise.exists == Some(true))
+                .map(|(at, _)| only(Vec::new(), at)),
             Outline::Has(argument, view, landmark, column) => {
-                let each = about(argument, view).filter_map(|(at, given)| match &given.text {
+                let each = about(argument, view).filter_map(|(at, premise)| match &premise.text {
                     Some((place, text)) if place == landmark => Some(only(agreeing(&self.columns[*column], text)?, at)),
-                    _ => (given.exists == Some(false)).then(|| only(Vec::new(), at)),
+                    _ => (premise.exists == Some(false)).then(|| only(Vec::new(), at)),
                 });
                 each.min_by_key(fewest)
             }
@@ -252,15 +255,15 @@ mod tests {
         let values: Vec<Value> = values.collect();
         for reading in values.iter().flat_map(|value| read(value, roles, policy.dialect(), &Directories::default())) {
             let holds = |atom: &Atom| if atom.argument.is_tool() { &tool } else { &reading }.holds(&atom.fact);
-            let mut givens = Vec::new();
+            let mut premises = Vec::new();
             for rule in policy.rules() {
-                rule.when.for_each_atom(&mut |atom| givens.extend(Given::by_atom(atom, holds(atom))));
+                rule.when.for_each_atom(&mut |atom| premises.extend(Premise::by_atom(atom, holds(atom))));
                 if let Condition::All(parts) = &rule.when {
-                    givens.extend(parts.iter().filter(|part| part.holds(&holds)).flat_map(Given::by_disjunction));
+                    premises.extend(parts.iter().filter(|part| part.holds(&holds)).flat_map(Premise::by_disjunction));
                 }
             }
-            for givens in givens.chunks(1).chain([&givens[..]]) {
-                let (possible, _) = overlap.possible(&Knowledge { givens, stands_for: &|own, other| own == other });
+            for premises in premises.chunks(1).chain([&premises[..]]) {
+                let (possible, _) = overlap.possible(&Knowledge { premises, stands_for: &|own, other| own == other });
                 for (rule, _) in policy.rules().iter().zip(possible).filter(|(_, possible)| !possible) {
                     assert!(!rule.condition().holds(&holds), "{:?} on {reading:?}", rule.when);
                     ruled_out += 1;

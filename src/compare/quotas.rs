@@ -6,7 +6,7 @@
 
 use super::budget::{Bounded, Budget, Effort};
 use super::question::{Answer, Expected, OUT_OF_STEPS, Prover, Question};
-use super::{Change, Citation, Comparison, Direction, Doubt, EarlierCalls, QuotaChange, Side, Versions, Witness};
+use super::{Change, Citation, DecisionChanges, Direction, Doubt, EarlierCalls, QuotaChange, Side, Versions, Witness};
 use crate::policy::{Approval, Condition, Effect, Level, Origin, Policy, Quota, Reason, Usage, decide};
 
 /// The quotas of the stricter side that no quota of the wider side plainly covers.
@@ -32,7 +32,7 @@ pub fn examine(
     prover: &mut Prover,
     suspect: &Quota,
     direction: Direction,
-    found: &mut Comparison,
+    found: &mut DecisionChanges,
 ) {
     let side = direction.wider_side().other();
     let (stricter, wider) = (versions.of(side), versions.of(side.other()));
@@ -40,7 +40,7 @@ pub fn examine(
         side,
         id: suspect.id.clone(),
         origin: Origin::Written,
-        line: Some(suspect.line),
+        location: Some(suspect.location.clone()),
         effect: Effect::Deny,
     };
     let quotas: Vec<&Quota> = wider.quotas().iter().chain(stricter.quotas()).collect();
@@ -59,13 +59,14 @@ pub fn examine(
         let quota = QuotaChange {
             old_limit: limit(old),
             new_limit: limit(new),
-            new_line: new.map(|quota| quota.line),
+            new_line: new.map(|quota| quota.location.line()),
             by_tools: twin.is_some_and(|twin| !by_limit(twin)),
             calls: suspect.limit + 1..=last_call,
         };
         let [from, to] = [Side::Old, Side::New].map(|side| witness.replay(versions.of(side)).effect);
         let cause = Some(cause.clone());
-        found.changes.push(Change { from, to, witness, cause, counterpart: None, quota: Some(quota), scope: None });
+        let (counterpart, context, tools, scope) = Default::default();
+        found.changes.push(Change { from, to, witness, cause, counterpart, quota: Some(quota), context, tools, scope });
     }
 }
 
@@ -206,7 +207,7 @@ fn pack(classes: &[&Class], room: &mut [u64], wanted: u64, budget: &mut Budget) 
     let Some((class, rest)) = classes.split_first().filter(|_| wanted > 0) else {
         return Ok((wanted == 0).then(Vec::new));
     };
-    if is_walled_in(classes, room, wanted, &mut Vec::new(), budget)? {
+    if lacks_room(classes, room, wanted, &mut Vec::new(), budget)? {
         return Ok(None);
     }
     let most = class.quotas.iter().map(|quota| room[*quota]).fold(wanted, u64::min);
@@ -223,7 +224,7 @@ fn pack(classes: &[&Class], room: &mut [u64], wanted: u64, budget: &mut Budget) 
 }
 
 /// Whether some quotas besides `chosen` count the classes that those do not, with less than `wanted` room among them.
-fn is_walled_in(
+fn lacks_room(
     classes: &[&Class],
     room: &[u64],
     wanted: u64,
@@ -236,9 +237,9 @@ fn is_walled_in(
     };
     for &quota in open.quotas.iter().filter(|quota| room[**quota] < wanted) {
         chosen.push(quota);
-        let walled = is_walled_in(classes, room, wanted - room[quota], chosen, budget)?;
+        let is_full = lacks_room(classes, room, wanted - room[quota], chosen, budget)?;
         chosen.pop();
-        if walled {
+        if is_full {
             return Ok(true);
         }
     }

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use super::question::{Expected, Possible, Prover, Question};
 use super::values::{Style, is_too_odd};
 use super::vocabulary::Choice;
-use super::{Change, Citation, Comparison, Direction, Doubt, Side, Versions, Witness, align, quotas};
+use super::{Change, Citation, DecisionChanges, Direction, Doubt, Side, Versions, Witness, align, quotas};
 use crate::policy::{Argument, Condition, Decision, Effect, Fact, Flag, Level, Origin, Policy, Reason, Rule, Tools};
 
 /// A changed rule, or with `None` a changed default.
@@ -18,14 +18,22 @@ pub struct Suspect<'a> {
     side: Side,
     rule: Option<&'a Rule>,
     level: Level,
-    /// Whether it is a cap, which only ever makes a decision stricter.
-    cap: bool,
+    /// Whether it is a brake, which only ever makes a decision stricter.
+    brake: bool,
 }
 
+/// Whether the caller knows already that a rule makes a difference in one direction.
+type IsSettled<'a> = &'a dyn Fn(Direction, &Citation) -> bool;
+
 impl Suspect<'_> {
+    /// Whether it is still to be asked if this rule makes a difference in this direction.
+    pub fn is_open(&self, direction: Direction, is_settled: IsSettled<'_>) -> bool {
+        self.rule.is_none_or(|rule| !is_settled(direction, &Citation::rule(self.side, rule)))
+    }
+
     /// Whether it only comes with a rule that the user wrote.
     fn is_side_effect(&self) -> bool {
-        self.cap || self.rule.is_some_and(|rule| matches!(rule.origin, Origin::Implied(_)))
+        self.brake || self.rule.is_some_and(|rule| matches!(rule.origin, Origin::Implied(_)))
     }
 }
 
@@ -33,21 +41,21 @@ impl Suspect<'_> {
 pub fn suspects<'a>(versions: Versions<'a>) -> Vec<Suspect<'a>> {
     let (old, new) = (versions.of(Side::Old), versions.of(Side::New));
     let mut suspects = Vec::new();
-    for (cap, changed) in
-        [(false, align::changed(old.rules(), new.rules())), (true, align::changed(old.caps(), new.caps()))]
+    for (brake, changed) in
+        [(false, align::changed(old.rules(), new.rules())), (true, align::changed(old.brakes(), new.brakes()))]
     {
         for (side, rules) in [Side::Old, Side::New].into_iter().zip(changed) {
             suspects.extend(rules.into_iter().map(|rule| Suspect {
                 side,
                 rule: Some(rule),
                 level: rule.effect.level(),
-                cap,
+                brake,
             }));
         }
     }
     suspects.sort_by_key(|suspect| (suspect.is_side_effect(), suspect.level, suspect.side == Side::Old));
     if old.default_effect().level() != new.default_effect().level() {
-        suspects.push(Suspect { side: Side::New, rule: None, level: new.default_effect().level(), cap: false });
+        suspects.push(Suspect { side: Side::New, rule: None, level: new.default_effect().level(), brake: false });
     }
     suspects
 }
@@ -69,16 +77,16 @@ pub struct Inquiry<'a> {
     explained: HashSet<&'a str>,
     /// For the suspect under examination.
     choices: Rc<[Choice]>,
-    found: &'a mut Comparison,
+    found: &'a mut DecisionChanges,
 }
 
 impl<'a> Inquiry<'a> {
     pub fn run(
         versions: Versions<'a>,
         prover: &'a mut Prover,
-        suspects: &'a [Suspect<'a>],
+        (suspects, is_settled): (&'a [Suspect<'a>], IsSettled<'_>),
         direction: Direction,
-        found: &'a mut Comparison,
+        found: &'a mut DecisionChanges,
     ) {
         let mut by_id = HashMap::<&str, Vec<Suspect<'a>>>::default();
         for (suspect, rule) in suspects.iter().filter_map(|suspect| Some((suspect, suspect.rule?))) {
@@ -89,7 +97,7 @@ impl<'a> Inquiry<'a> {
         let mut inquiry = Self { versions, prover, by_id, direction, closed, reported, explained, choices, found };
         let stricter =
             versions.of(direction.wider_side().other()).tested().map(|(argument, _)| argument).collect::<Vec<_>>();
-        for suspect in suspects {
+        for suspect in suspects.iter().filter(|suspect| suspect.is_open(direction, is_settled)) {
             inquiry.choices = inquiry.choices_for(*suspect, &stricter);
             for gap in inquiry.gaps(suspect) {
                 inquiry.examine(*suspect, gap);
@@ -101,10 +109,10 @@ impl<'a> Inquiry<'a> {
     fn gaps(&self, suspect: &Suspect<'_>) -> Vec<Gap> {
         use Level::{Allowed, Approval, Denied};
         let on_wider_side = suspect.side == self.direction.wider_side();
-        let may_be_capped = suspect.level == Allowed && !self.versions.of(suspect.side).caps().is_empty();
-        let possible = |(stricter, wider): &Gap| match (on_wider_side, suspect.cap) {
+        let may_be_braked = suspect.level == Allowed && !self.versions.of(suspect.side).brakes().is_empty();
+        let possible = |(stricter, wider): &Gap| match (on_wider_side, suspect.brake) {
             (true, true) => false,
-            (true, false) => *wider == suspect.level || may_be_capped,
+            (true, false) => *wider == suspect.level || may_be_braked,
             (false, _) => *stricter == suspect.level,
         };
         [(Denied, Allowed), (Approval, Allowed), (Denied, Approval)].into_iter().filter(possible).collect()
@@ -113,8 +121,8 @@ impl<'a> Inquiry<'a> {
     fn examine(&mut self, suspect: Suspect<'a>, gap: Gap) {
         // Odd calls and side effects of a rule are sought only while nothing else shows that it changed.
         let id = suspect.rule.map_or("", |rule| &*rule.id);
-        let capped = suspect.level == Level::Allowed && gap.1 == Level::Approval;
-        if (suspect.is_side_effect() || capped) && self.explained.contains(id) {
+        let braked = suspect.level == Level::Allowed && gap.1 == Level::Approval;
+        if (suspect.is_side_effect() || braked) && self.explained.contains(id) {
             return;
         }
         let whole = suspect.rule.map_or(Condition::ALWAYS, Rule::condition);
@@ -157,7 +165,9 @@ impl<'a> Inquiry<'a> {
             let distinct_and_written = |(a, b): (&Rule, &Rule)| {
                 !std::ptr::eq(a, b) && (a.origin, b.origin) == (Origin::Written, Origin::Written)
             };
-            !suspect.cap && other.side == suspect.side && other.rule.zip(suspect.rule).is_some_and(distinct_and_written)
+            !suspect.brake
+                && other.side == suspect.side
+                && other.rule.zip(suspect.rule).is_some_and(distinct_and_written)
         };
         let reported = self.reported.clone();
         let unreported = move |rule: &Rule| {
@@ -182,7 +192,7 @@ impl<'a> Inquiry<'a> {
     fn namesakes(&self, suspect: Suspect<'a>) -> impl Iterator<Item = &'a Rule> {
         let same_id = suspect.rule.and_then(|rule| self.by_id.get(&*rule.id)).into_iter().flatten();
         let opposite = same_id.filter(move |other| {
-            other.side != suspect.side && (other.level, other.cap) == (suspect.level, suspect.cap)
+            other.side != suspect.side && (other.level, other.brake) == (suspect.level, suspect.brake)
         });
         opposite
             .filter_map(|other| other.rule)
@@ -240,6 +250,8 @@ impl<'a> Inquiry<'a> {
             counterpart: deciding_rule(suspect.side.other(), other),
             cause,
             quota: None,
+            context: None,
+            tools: suspect.rule.map(|rule| rule.tools.globs.clone()).unwrap_or_default(),
             scope: Some(within),
             witness,
         };
@@ -271,7 +283,7 @@ fn denying(like: &Policy, condition: &Condition) -> Policy {
     let rule = Rule {
         id: "".into(),
         origin: Origin::BuiltIn,
-        line: 0,
+        location: None,
         code: "",
         effect: Effect::Deny,
         tools,

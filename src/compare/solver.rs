@@ -13,7 +13,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::budget::{Bounded, OutOfSteps};
-use super::overlap::{Given, Knowledge, Overlap};
+use super::overlap::{Knowledge, Overlap, Premise};
 use super::strings::plainly_disjoint;
 use super::values::{Candidate, Literal, Mode, Values, Wish, is_too_odd};
 use crate::policy::pattern::{Case, Expr};
@@ -43,12 +43,12 @@ impl Model {
 }
 
 /// Conditions of which one must hold. There may be one for each rule, and the first mostly does.
-pub type Ways<'a> = Box<dyn Iterator<Item = Condition> + 'a>;
+pub type Alternatives<'a> = Box<dyn Iterator<Item = Condition> + 'a>;
 
 pub enum Review<'a> {
     Accepted,
     /// Something that every solution meets, given what is assumed, and this model does not.
-    Needs(Ways<'a>),
+    Needs(Alternatives<'a>),
     /// It will not do, and nothing was learned.
     Rejected,
 }
@@ -120,13 +120,13 @@ impl Assumptions<'_> {
     pub fn allow(&self, overlap: &Overlap, stands_for: &dyn Fn(&Argument, &Argument) -> bool) -> Vec<bool> {
         // As in `settled`, the question's own assumptions come first.
         let (trail, open) = (self.trail.iter().take(GLANCE), self.open.iter().take(GLANCE));
-        let by_atoms = trail.map(|assumed| (Given::by_atom(&assumed.atom, assumed.holds), assumed.because));
-        let all = by_atoms.chain(open.map(|(condition, because)| (Given::by_disjunction(condition), *because)));
-        let (givens, splits): (Vec<_>, Vec<_>) =
-            all.flat_map(|(givens, because)| givens.into_iter().map(move |given| (given, because))).unzip();
-        let (possible, reasons) = overlap.possible(&Knowledge { givens: &givens, stands_for });
+        let by_atoms = trail.map(|assumed| (Premise::by_atom(&assumed.atom, assumed.holds), assumed.because));
+        let all = by_atoms.chain(open.map(|(condition, because)| (Premise::by_disjunction(condition), *because)));
+        let (premises, splits): (Vec<_>, Vec<_>) =
+            all.flat_map(|(premises, because)| premises.into_iter().map(move |premise| (premise, because))).unzip();
+        let (possible, reasons) = overlap.possible(&Knowledge { premises: &premises, stands_for });
         self.relied_on.update(|blame| reasons.iter().fold(blame, |blame, reason| blame | splits[*reason]));
-        self.steps.update(|steps| steps + overlap.steps() * (1 + givens.len()));
+        self.steps.update(|steps| steps + overlap.steps() * (1 + premises.len()));
         possible
     }
 }
@@ -134,7 +134,7 @@ impl Assumptions<'_> {
 /// A disjunction that is simplified only as far as its choices are needed.
 struct Choices<'a> {
     ready: VecDeque<Condition>,
-    rest: Ways<'a>,
+    rest: Alternatives<'a>,
     because: Splits,
 }
 
@@ -185,17 +185,18 @@ impl<'a> Solver<'a> {
             }
             self.values.budget.spend(400 + 10 * self.open.len())?;
             // The newest first: an older one may be waiting for its own parts to be settled.
-            let (rest, because): (Ways<'a>, _) = match self.open.iter().rfind(|(open, _)| !model.satisfies(open)) {
-                Some((broken, because)) => (Box::new(std::iter::once(broken.clone())), *because),
-                None => match self.review(&model)? {
-                    (Review::Accepted, _) => return Ok(Ok(model)),
-                    (Review::Rejected, _) => return Ok(Err(Splits::ALL)),
-                    (Review::Needs(ways), because) => {
-                        self.objections += 1;
-                        (ways, because)
-                    }
-                },
-            };
+            let (rest, because): (Alternatives<'a>, _) =
+                match self.open.iter().rfind(|(open, _)| !model.satisfies(open)) {
+                    Some((broken, because)) => (Box::new(std::iter::once(broken.clone())), *because),
+                    None => match self.review(&model)? {
+                        (Review::Accepted, _) => return Ok(Ok(model)),
+                        (Review::Rejected, _) => return Ok(Err(Splits::ALL)),
+                        (Review::Needs(alternatives), because) => {
+                            self.objections += 1;
+                            (alternatives, because)
+                        }
+                    },
+                };
             let mut choices = Choices { ready: VecDeque::new(), rest, because };
             self.prepare(&mut choices, FEW_CHOICES + 1)?;
             if choices.ready.len() > 1 {

@@ -6,7 +6,7 @@ use super::solver::Model;
 use super::values::Written;
 use crate::policy::{Argument, Call, Directories, View, path};
 
-/// Ways to write a model of examples as a call. They differ only where one argument is inside another.
+/// Alternatives to write a model of examples as a call. They differ only where one argument is inside another.
 pub fn calls(model: &Model) -> impl Iterator<Item = Call> {
     let mut entries: Vec<(&Argument, &Written)> =
         model.0.iter().map(|(argument, candidate)| (argument, &candidate.written)).collect();

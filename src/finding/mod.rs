@@ -5,10 +5,9 @@
 mod cause;
 mod code;
 
-use std::sync::Arc;
-
 use serde::Serialize;
 
+use crate::location::Location;
 use crate::policy::Call;
 use crate::problem::Problem;
 
@@ -28,9 +27,9 @@ pub struct Finding {
     pub path: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
-    /// The id of the rule that it is about.
+    /// The rule that it is about.
     #[serde(skip)]
-    pub rule: Option<Arc<str>>,
+    pub rule: Option<Location>,
     /// The commit at fault, if it is not the one that was asked about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
@@ -46,6 +45,12 @@ impl Finding {
         let Problem { message, path, line, remedy } = problem;
         let severity = code.severity();
         Self { code, cause: None, severity, message, path, line, rule: None, commit: None, remedy, witness: None }
+    }
+
+    /// A finding on the rule called `id`. `what` completes a sentence that starts with the rule.
+    pub fn about_rule(code: Code, id: &str, location: &Location, what: &str, remedy: impl Into<String>) -> Self {
+        let problem = Problem::new(format!("`{id}` {what}")).in_file(&*location.path).at_line(location.line());
+        Self { rule: Some(location.clone()), ..Self::new(code, problem.remedy(remedy)) }
     }
 
     /// A finding with the code that `cause` belongs to.

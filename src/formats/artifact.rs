@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
-use super::agent::{self, Draft};
+use super::agent::{self, Collector};
 use super::tree::{Node, Syntax};
-use super::{Content, Format, SettingKind, Source};
+use super::{Content, Format, Input, SettingKind};
+use crate::location::Span;
 use crate::problem::Result;
 
 pub static FORMAT: Format = Format {
@@ -12,7 +13,7 @@ pub static FORMAT: Format = Format {
     is_at: |path| {
         agent::ends_in(path, &FILES) || agent::lies_in(path, &agent::PROGRAM_DIRECTORIES, &["toml", "js", "ts"])
     },
-    decides: false,
+    vendor: None,
     examples: &[],
     digest_tag: "trustline.artifact-digest/v1",
     read,
@@ -28,20 +29,21 @@ const FILES: [&str; 6] = [
     ".gemini/settings.json",
 ];
 
-fn read(source: &Source<'_>) -> Result<Content> {
-    let text = crate::input::decode(source.path, source.bytes)?;
+fn read(input: &Input<'_>) -> Result<Content> {
+    let text = crate::input::decode(input.path, input.bytes)?;
     if let Some(conflict) = super::tree::conflict_marker(&text) {
-        return Err(conflict.in_file(source.path).into());
+        return Err(conflict.in_file(input.path).into());
     }
-    let syntax = if Syntax::of(source.path, &text) == Syntax::Toml { Syntax::Toml } else { Syntax::Jsonc };
+    let syntax = if Syntax::of(input.path, &text) == Syntax::Toml { Syntax::Toml } else { Syntax::Jsonc };
     let mut programs = Vec::new();
-    if let Ok(root) = Node::parse(source.path, &text, syntax) {
+    if let Ok(root) = Node::parse(input.path, &text, syntax) {
         commands(root.to_value(), &mut programs);
     }
-    let mut draft = Draft::new(source.path);
-    draft.program(SettingKind::Unmodelled, "the file's content".into(), 1, programs.into());
-    draft.settings.iter_mut().for_each(|content| content.value = agent::fingerprint(&text));
-    Ok(draft.finish(agent::no_decisions(FORMAT.name), agent::fingerprint(&text)))
+    let mut collector = Collector::new(input.path);
+    let content = collector.setting(SettingKind::Unmodelled, &[], Span::TOP).labelled("the file's content");
+    collector.add_program(content.saying(programs));
+    collector.settings.iter_mut().for_each(|content| content.value = agent::fingerprint(&text));
+    Ok(collector.finish((FORMAT.absent)(input.path).declaring(agent::fingerprint(&text))))
 }
 
 /// Every object that has a `command`, as hooks and servers do in all these files.

@@ -1,46 +1,59 @@
 //! What a reader makes of a file.
 
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::any::Any;
+use std::sync::{LazyLock, OnceLock};
 
+use foldhash::HashMap;
 use serde_json::Value;
 
-use super::Format;
 use super::agent::{self, ShellRules};
+use super::{Combined, Format, Layer, Setting};
 use crate::canonical::Digest;
-use crate::policy::{Call, Labels, Policy, Rule};
+use crate::finding::Finding;
+use crate::location::Span;
+use crate::policy::{Call, Labels, Policy};
 use crate::problem::{Problem, Result};
 
 type Declared = LazyLock<Value, Box<dyn FnOnce() -> Value + Send>>;
 
 /// A file's meaning, as its reader hands it over.
 pub struct Content {
-    pub policy: Policy,
+    policy: Policy,
+    layer: Option<Box<dyn Any + Send + Sync>>,
     pub settings: Vec<Setting>,
-    pub notes: Vec<Note>,
     pub dropped: Option<Problem>,
-    pub pooled: Vec<Pooled>,
-    pub overridden: Option<Policy>,
-    pub merged: Vec<Setting>,
-    pub(super) shell: ShellRules,
+    pub(super) remarks: Remarks,
     declared: Declared,
+}
+
+/// What a reader has noticed that changes no verdict.
+#[derive(Default)]
+pub struct Remarks {
+    pub findings: Vec<Finding>,
+    pub shell: ShellRules,
+    /// For some rules, a call that their author probably had in mind.
+    pub examples: HashMap<Span, Call>,
 }
 
 impl Content {
     /// `declared` gives what the digest covers: all that the file says, and nothing of its layout.
     /// It is called only if a digest is wanted.
     pub fn new(policy: Policy, declared: impl FnOnce() -> Value + Send + 'static) -> Self {
-        let (settings, notes, dropped, pooled, overridden, merged, shell) = Default::default();
-        Self {
-            policy,
-            settings,
-            notes,
-            dropped,
-            pooled,
-            overridden,
-            merged,
-            shell,
-            declared: LazyLock::new(Box::new(declared)),
-        }
+        let (layer, settings, dropped, remarks) = Default::default();
+        Self { policy, layer, settings, dropped, remarks, declared: LazyLock::new(Box::new(declared)) }
+    }
+
+    /// The content of an agent's file. `None` stands for one that adds nothing to the vendor's default.
+    pub fn of_layer<L: Layer>(layer: Option<L>, declared: Value) -> Self {
+        let Combined { policy, settings } = L::combine(layer.as_ref().as_slice(), "");
+        let layer = layer.map(|layer| Box::new(layer) as Box<dyn Any + Send + Sync>);
+        Self { layer, settings, ..Self::new(policy, move || declared) }
+    }
+
+    /// The same content with other data under its digest.
+    #[must_use]
+    pub(super) fn declaring(self, declared: Value) -> Self {
+        Self { declared: LazyLock::new(Box::new(move || declared)), ..self }
     }
 }
 
@@ -50,46 +63,25 @@ pub struct Document {
     pub path: String,
     #[doc(hidden)]
     pub format: &'static Format,
-    /// The decisions that it gives.
+    /// The decisions that it gives by itself.
     pub policy: Policy,
     /// What the file says that is not a decision.
     #[doc(hidden)]
     pub settings: Vec<Setting>,
     /// Why the file's vendor would refuse it. It then counts as absent.
     pub dropped: Option<Problem>,
-    /// The rules that also bear on what the agent's other files allow.
-    pub(crate) pooled: Vec<Pooled>,
-    /// What is left of the policy if another file turns its mode and sandbox off. `None` if it has neither.
-    pub(crate) overridden: Option<Policy>,
-    /// The parts that override, or are overridden by, the parts of the same name in a neighbouring file.
-    pub(crate) merged: Vec<Setting>,
-    noticed: Vec<Note>,
-    shell: ShellRules,
-    notes: OnceLock<Vec<Note>>,
+    layer: Option<Box<dyn Any + Send + Sync>>,
+    remarks: Remarks,
+    findings: OnceLock<Vec<Finding>>,
     declared: Declared,
     digest: OnceLock<Digest>,
 }
 
 impl Document {
     pub(super) fn new(path: &str, format: &'static Format, content: Content) -> Self {
-        let Content { policy, settings, notes: noticed, dropped, pooled, overridden, merged, shell, declared } =
-            content;
-        let (path, notes, digest) = (path.to_owned(), OnceLock::new(), OnceLock::new());
-        Self {
-            path,
-            format,
-            policy,
-            settings,
-            dropped,
-            pooled,
-            overridden,
-            merged,
-            noticed,
-            shell,
-            notes,
-            declared,
-            digest,
-        }
+        let Content { policy, layer, settings, dropped, remarks, declared } = content;
+        let (path, findings, digest) = (path.to_owned(), OnceLock::new(), OnceLock::new());
+        Self { path, format, policy, settings, dropped, layer, remarks, findings, declared, digest }
     }
 
     /// Reads an agent's own file if `path` is a usual one for it, and else a Trustline policy.
@@ -120,22 +112,32 @@ impl Document {
         name.trim_start_matches("./")
     }
 
+    /// The agent that merges this file with others, and the directory of the file's project, which is empty or
+    /// ends in `/`.
+    ///
+    /// A file also bears on the projects beneath its own, and can override theirs or be overridden by them. So a
+    /// change to some of an agent's files must be compared with all its other files in place on both sides.
+    pub(crate) fn agent_and_project(&self) -> Option<(&'static str, &str)> {
+        Some((self.format.vendor?.name, agent::project_of(&self.path)))
+    }
+
+    pub(super) fn layer<L: Layer>(&self) -> Option<&L> {
+        self.layer.as_ref()?.downcast_ref()
+    }
+
     /// What does less, or more, than it seems to, in the order of the file. Worked out on first use.
     #[doc(hidden)]
-    pub fn notes(&self) -> &[Note] {
-        self.notes.get_or_init(|| {
-            let mut notes = [self.noticed.clone(), self.shell.advise(&self.policy)].concat();
-            notes.sort_by_key(|note| note.line);
-            notes
+    pub fn findings(&self) -> &[Finding] {
+        self.findings.get_or_init(|| {
+            let mut findings = [self.remarks.findings.clone(), self.remarks.shell.advise(&self.policy)].concat();
+            findings.sort_by_key(|finding| finding.line);
+            findings
         })
     }
 
-    /// Whether one run of the agent may read both files: one's project directory holds the other's.
-    pub(crate) fn is_neighbour_of(&self, other: &Self) -> bool {
-        let [own, others] = [self, other].map(|document| agent::project_of(&document.path));
-        self.format.name == other.format.name
-            && self.path != other.path
-            && (own.starts_with(others) || others.starts_with(own))
+    /// A call that the rule at `span` was probably written for.
+    pub(crate) fn example_for(&self, span: Span) -> Option<&Call> {
+        self.remarks.examples.get(&span)
     }
 
     /// The file's data, with no default filled in.
@@ -152,67 +154,5 @@ impl Document {
 impl std::fmt::Debug for Document {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} ({})", self.path, self.format.name)
-    }
-}
-
-/// Something in a file that matters, but is not a decision on a call.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Setting {
-    /// What a reviewer would call it, such as "MCP server `docs`".
-    pub name: String,
-    pub kind: SettingKind,
-    /// All that it says. It may hold secrets.
-    pub value: Value,
-    pub line: u32,
-    /// Paths from the top of the repository that it may name. Those that exist are artifacts.
-    pub files: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum SettingKind {
-    /// Runs a program or opens a connection. Adding or changing it widens, and removing it narrows.
-    Program,
-    /// Runs a program that may be what stops a call. Any change widens.
-    Hook,
-    /// Changes what programs do, and may be what holds one back: a plugin or an environment variable.
-    /// Adding or changing it widens, and removing it is unproven.
-    Extension,
-    /// Permits something that no call shows. Adding or changing it widens, and removing it narrows.
-    Grant,
-    /// Forbids something that no call shows. Adding it narrows, and changing or removing it widens.
-    Safeguard,
-    /// Outside the model. Any change is unproven.
-    Unmodelled,
-}
-
-/// A rule that the agent pools with those of its other files, the user's own included.
-///
-/// An `ask` that only repeats the default decides nothing in its own file, yet it beats an allow in another.
-/// One that allows stands for what other settings build on, such as a further working directory.
-#[derive(Clone, Debug)]
-pub struct Pooled {
-    /// What a reviewer would call it, such as "ask rule".
-    pub noun: &'static str,
-    pub rule: Rule,
-}
-
-/// Something in a file that does less, or more, than it seems to.
-#[derive(Clone, Debug)]
-pub struct Note {
-    /// A stable lint code.
-    pub code: &'static str,
-    pub line: u32,
-    /// The id of the rule that it is about.
-    pub rule: Option<Arc<str>>,
-    pub message: String,
-    pub remedy: Option<String>,
-    /// A call that shows it.
-    pub example: Option<Call>,
-}
-
-impl Note {
-    pub(super) fn new(code: &'static str, line: u32, message: String, remedy: impl Into<String>) -> Self {
-        Self { code, line, rule: None, message, remedy: Some(remedy.into()), example: None }
     }
 }

@@ -2,15 +2,15 @@
 
 use serde_json::Value;
 
-use super::agent::{self, Draft};
+use super::agent::{self, Collector};
 use super::tree::{Entry, Syntax};
-use super::{Content, Format, SettingKind, Source};
+use super::{Content, Format, Input, SettingKind};
 use crate::problem::Result;
 
 pub static FORMAT: Format = Format {
     name: "mcp",
     is_at: |path| agent::ends_in(path, &[CLAUDE]) || agent::ends_in(path, &EDITORS),
-    decides: false,
+    vendor: None,
     examples: &[],
     digest_tag: "trustline.mcp-digest/v1",
     read,
@@ -25,30 +25,33 @@ fn absent(_: &str) -> Content {
     Content::new(agent::no_decisions(FORMAT.name), || Value::Null)
 }
 
-fn read(source: &Source<'_>) -> Result<Content> {
-    let editors_key = || source.bytes.windows(9).any(|window| window == b"\"servers\"");
-    let strict = agent::ends_in(source.path, &[CLAUDE]) || !agent::ends_in(source.path, &EDITORS) && !editors_key();
+fn read(input: &Input<'_>) -> Result<Content> {
+    let editors_key = || input.bytes.windows(9).any(|window| window == b"\"servers\"");
+    let strict = agent::ends_in(input.path, &[CLAUDE]) || !agent::ends_in(input.path, &EDITORS) && !editors_key();
     let (vendor, syntax) = if strict { ("Claude Code", Syntax::Json) } else { ("the editor", Syntax::Jsonc) };
-    agent::read_json(source, (&FORMAT, vendor), syntax, |mut draft, root| {
+    agent::read_json(input, (&FORMAT, vendor), syntax, |mut collector, root| {
         for entry in agent::entries(root) {
             match &*entry.key {
                 "mcpServers" | "servers" => {
-                    agent::table(entry)?.into_iter().for_each(|server| self::server(&mut draft, &entry.key, server));
+                    agent::table(entry)?
+                        .into_iter()
+                        .for_each(|server| self::server(&mut collector, &entry.key, server));
                 }
                 // An input can be the result of an editor command, and ends up in a server's command line.
                 "inputs" => {
-                    draft.program(SettingKind::Program, "MCP inputs".into(), entry.line, entry.value.to_value())
+                    let setting = collector.setting(SettingKind::Program, &["inputs"], entry.span);
+                    collector.add_program(setting.labelled("MCP inputs").saying(entry.value.to_value()));
                 }
                 "$schema" => {}
-                _ => draft.unknown("", entry),
+                _ => collector.add_unknown(&[], entry),
             }
         }
-        Ok(draft.finish(agent::no_decisions(FORMAT.name), root.to_value()))
+        Ok(collector.finish(absent(input.path).declaring(root.to_value())))
     })
 }
 
 /// The whole entry counts, since a client remembers its user's consent by the name alone.
-fn server(draft: &mut Draft<'_>, map: &str, server: &Entry<'_>) {
+fn server(collector: &mut Collector, map: &str, server: &Entry<'_>) {
     let mut value = server.value.to_value();
     if let Some(members) = value.as_object_mut() {
         let local = members.contains_key("command") && !members.contains_key("url");
@@ -60,6 +63,8 @@ fn server(draft: &mut Draft<'_>, map: &str, server: &Entry<'_>) {
         });
     }
     // Each client reads one of the two maps, so moving a server between them starts or stops it.
-    let client = if map == "servers" { "VS Code " } else { "" };
-    draft.program(SettingKind::Program, format!("{client}MCP server `{}`", server.key), server.line, value);
+    let noun = if map == "servers" { "VS Code MCP server" } else { "MCP server" };
+    collector.add_program(
+        collector.setting(SettingKind::Program, &[map, &server.key], server.span).called(noun).saying(value),
+    );
 }

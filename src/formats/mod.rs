@@ -1,22 +1,29 @@
 //! One reader per file format, into the rule model.
+//!
+//! A Trustline policy is whole in one file. An agent's file is a [`Layer`], which its [`Vendor`] combines with the
+//! other files that the agent loads. What a file says besides decisions is a [`Setting`].
 
 mod agent;
 mod artifact;
 mod claude;
 mod codex;
 mod document;
+mod layer;
 mod mcp;
 mod opencode;
 pub mod reader;
 pub mod registry;
+mod setting;
 pub mod toml_text;
 pub mod tree;
 mod trustline;
 
-pub use document::{Content, Document, Note, Pooled, Setting, SettingKind};
+pub use document::{Content, Document};
+pub use layer::{Combined, Company, Layer, Stack, Vendor};
+pub use setting::{Setting, SettingKey, SettingKind};
 pub use trustline::{FORMAT as TRUSTLINE, SelectionReader};
 
-use crate::policy::Labels;
+use crate::policy::{Call, Labels};
 use crate::problem::Result;
 
 /// The formats of agents' own files.
@@ -30,13 +37,13 @@ pub struct Format {
     pub name: &'static str,
     /// Whether a path from the top of a repository, with `/` between its segments, is a usual one for it.
     pub is_at: fn(&str) -> bool,
-    /// Whether it gives calls decisions at all. If not, its policy is empty.
-    pub decides: bool,
-    /// Typical calls, each a tool, an argument and its value. Witnesses look like the first that fits.
-    pub examples: &'static [(&'static str, &'static str, &'static str)],
+    /// The agent of whose policy such a file is a layer.
+    pub vendor: Option<&'static Vendor>,
+    /// Typical calls, each a tool and all its required arguments as JSON. Witnesses look like the first that fits.
+    pub examples: &'static [(&'static str, &'static str)],
     /// Opens the text that a file's digest covers.
     pub digest_tag: &'static str,
-    pub read: fn(&Source<'_>) -> Result<Content>,
+    pub read: fn(&Input<'_>) -> Result<Content>,
     /// What the format's consumer does without the file at this path.
     pub absent: fn(&str) -> Content,
 }
@@ -46,10 +53,22 @@ impl Format {
     pub fn is_trustline(&self) -> bool {
         self.name == TRUSTLINE.name
     }
+
+    /// Whether it gives calls decisions at all. If not, its policy is empty.
+    pub fn decides(&self) -> bool {
+        self.is_trustline() || self.vendor.is_some()
+    }
+
+    pub fn examples(&self) -> impl Iterator<Item = Call> {
+        let call = |tool: &str, arguments| {
+            Some(Call { tool: tool.to_owned(), arguments: serde_json::from_str(arguments).ok()? })
+        };
+        self.examples.iter().filter_map(move |(tool, arguments)| call(tool, arguments))
+    }
 }
 
 /// A file on its way into a reader.
-pub struct Source<'a> {
+pub struct Input<'a> {
     pub path: &'a str,
     pub bytes: &'a [u8],
     pub labels: &'a Labels,
@@ -65,6 +84,13 @@ pub fn holds_agent_files(path: &str) -> bool {
     agent::is_directory(path)
 }
 
+/// The agent that is called `name`.
+pub fn vendor(name: &str) -> Result<&'static Vendor> {
+    let vendors = || AGENT_FORMATS.iter().filter_map(|format| format.vendor);
+    let unknown = || reader::unknown("agent", name, &Vec::from_iter(vendors().map(|vendor| vendor.name)));
+    Ok(vendors().find(|vendor| vendor.name == name).ok_or_else(unknown)?)
+}
+
 /// Every format, Trustline's first.
 pub fn all() -> impl Iterator<Item = &'static Format> {
     [&TRUSTLINE].into_iter().chain(AGENT_FORMATS.iter().copied())
@@ -72,7 +98,7 @@ pub fn all() -> impl Iterator<Item = &'static Format> {
 
 /// Reads a file. An error lists every problem in it.
 pub fn load(path: &str, bytes: &[u8], format: &'static Format, labels: &Labels) -> Result<Document> {
-    Ok(Document::new(path, format, (format.read)(&Source { path, bytes, labels })?))
+    Ok(Document::new(path, format, (format.read)(&Input { path, bytes, labels })?))
 }
 
 /// Reads a file that the user named: in `format`, else as its path suggests, else as a Trustline policy.

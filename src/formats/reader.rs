@@ -4,8 +4,10 @@
 //! caller can carry on with a stand-in value: [`Reader::finish`] will refuse the file.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use crate::canonical::Number;
+use crate::location::{Location, Span};
 use crate::problem::{Error, Problem, Result};
 use crate::text::closest;
 
@@ -20,6 +22,8 @@ const MAX_MESSAGE_CHARACTERS: usize = 300;
 
 pub struct Reader<'p> {
     path: &'p str,
+    /// The same path, to share among the locations.
+    shared_path: Arc<str>,
     problems: Vec<Problem>,
     /// Roughly what the values so far cost to compile.
     weight: usize,
@@ -35,7 +39,7 @@ pub struct Field<'t> {
 /// A table whose keys are all known and distinct.
 #[derive(Clone, Copy)]
 pub struct Table<'t> {
-    pub line: u32,
+    pub span: Span,
     entries: &'t [Entry<'t>],
     known: &'t [&'t str],
 }
@@ -47,7 +51,7 @@ impl<'t> Field<'t> {
     }
 
     pub fn line(self) -> u32 {
-        self.node.line
+        self.node.span.line
     }
 
     /// The items of a list; any other value counts as a list of one.
@@ -74,7 +78,11 @@ impl<'t> Table<'t> {
 
 impl<'p> Reader<'p> {
     pub fn new(path: &'p str) -> Self {
-        Self { path, problems: Vec::new(), weight: 0 }
+        Self { path, shared_path: path.into(), problems: Vec::new(), weight: 0 }
+    }
+
+    pub fn location(&self, span: Span) -> Location {
+        span.in_file(&self.shared_path)
     }
 
     /// Succeeds only if nothing was wrong.
@@ -132,7 +140,7 @@ impl<'p> Reader<'p> {
         sorted.sort_by_key(|entry| &entry.key);
         for pair in sorted.windows(2).filter(|pair| pair[0].key == pair[1].key) {
             self.report(
-                pair[1].line,
+                pair[1].span.line,
                 Problem::new(format!("`{}` is given twice", pair[1].key)).remedy("keep one of them"),
             );
         }
@@ -143,9 +151,9 @@ impl<'p> Reader<'p> {
     pub fn table<'t>(&mut self, field: Field<'t>, known: &'t [&'t str]) -> Option<Table<'t>> {
         let entries = self.entries(field)?;
         for entry in entries.iter().filter(|entry| !known.contains(&&*entry.key)) {
-            self.report(entry.line, unknown("key", &entry.key, known));
+            self.report(entry.span.line, unknown("key", &entry.key, known));
         }
-        Some(Table { line: field.line(), entries, known })
+        Some(Table { span: field.node.span, entries, known })
     }
 
     pub fn required<'t>(&mut self, table: Table<'t>, key: &str) -> Option<Field<'t>> {
@@ -154,7 +162,10 @@ impl<'p> Reader<'p> {
         let misspelt =
             || table.entries.iter().any(|entry| closest(&entry.key, table.known.iter().copied()) == Some(key));
         if field.is_none() && !misspelt() {
-            self.report(table.line, Problem::new(format!("`{key}` is missing")).remedy(format!("add `{key}` here")));
+            self.report(
+                table.span.line,
+                Problem::new(format!("`{key}` is missing")).remedy(format!("add `{key}` here")),
+            );
         }
         field
     }

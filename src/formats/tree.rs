@@ -1,4 +1,4 @@
-//! TOML and JSON as one tree that remembers lines and key order.
+//! TOML and JSON as one tree that remembers where each value stands, and key order.
 
 use std::borrow::Cow;
 
@@ -9,6 +9,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::input::Lines;
+use crate::location::Span;
 use crate::problem::Problem;
 
 /// The spelling of a file.
@@ -32,10 +33,10 @@ impl Syntax {
     }
 }
 
-/// A value and the line that it starts on.
+/// A value and where it stands.
 #[derive(Debug)]
 pub struct Node<'a> {
-    pub line: u32,
+    pub span: Span,
     pub kind: Kind<'a>,
 }
 
@@ -53,7 +54,8 @@ pub enum Kind<'a> {
 #[derive(Debug)]
 pub struct Entry<'a> {
     pub key: Cow<'a, str>,
-    pub line: u32,
+    /// From the start of the key to the end of the value.
+    pub span: Span,
     pub value: Node<'a>,
 }
 
@@ -162,7 +164,8 @@ fn parse_toml<'a>(text: &'a str, lines: &Lines) -> Result<Node<'a>, Problem> {
 }
 
 fn from_toml<'a>(value: Spanned<DeValue<'a>>, lines: &Lines) -> Result<Node<'a>, Problem> {
-    let line = lines.at(value.span().start);
+    let span = lines.span(value.span());
+    let line = span.line;
     let kind = match value.into_inner() {
         DeValue::String(text) => Kind::Text(text),
         DeValue::Boolean(value) => Kind::Bool(value),
@@ -179,12 +182,13 @@ fn from_toml<'a>(value: Spanned<DeValue<'a>>, lines: &Lines) -> Result<Node<'a>,
         }
         DeValue::Table(table) => {
             let entries = table.into_iter().map(|(key, value)| {
-                Ok(Entry { line: lines.at(key.span().start), key: key.into_inner(), value: from_toml(value, lines)? })
+                let span = lines.span(key.span().start..value.span().end.max(key.span().end));
+                Ok(Entry { span, key: key.into_inner(), value: from_toml(value, lines)? })
             });
             Kind::Table(entries.collect::<Result<_, Problem>>()?)
         }
     };
-    Ok(Node { line, kind })
+    Ok(Node { span, kind })
 }
 
 fn parse_json<'a>(text: &'a str, lines: &Lines, relaxed: bool) -> Result<Node<'a>, Problem> {
@@ -213,7 +217,8 @@ fn parse_json<'a>(text: &'a str, lines: &Lines, relaxed: bool) -> Result<Node<'a
 }
 
 fn from_json<'a>(value: ast::Value<'a>, lines: &Lines) -> Result<Node<'a>, Problem> {
-    let line = lines.at(value.start());
+    let span = lines.span(value.start()..value.end());
+    let line = span.line;
     let kind = match value {
         ast::Value::NullKeyword(_) => Kind::Null,
         ast::Value::BooleanLit(literal) => Kind::Bool(literal.value),
@@ -224,17 +229,17 @@ fn from_json<'a>(value: ast::Value<'a>, lines: &Lines) -> Result<Node<'a>, Probl
         }
         ast::Value::Object(object) => {
             let entries = object.properties.into_iter().map(|property| {
-                let line = lines.at(property.start());
+                let span = lines.span(property.start()..property.end());
                 let key = match property.name {
                     ast::ObjectPropName::String(name) => name.value,
                     ast::ObjectPropName::Word(name) => name.value.into(),
                 };
-                Ok(Entry { key, line, value: from_json(property.value, lines)? })
+                Ok(Entry { key, span, value: from_json(property.value, lines)? })
             });
             Kind::Table(entries.collect::<Result<_, Problem>>()?)
         }
     };
-    Ok(Node { line, kind })
+    Ok(Node { span, kind })
 }
 
 fn number<'a>(text: &str, line: u32) -> Result<Kind<'a>, Problem> {
@@ -253,7 +258,7 @@ mod tests {
         let toml = Node::parse("p", "a.b = [0x10, +1.5, 1_000]\n\n[[c]]\nd = true\n", Syntax::Toml).unwrap();
         let json = Node::parse("p", r#"{"c": [{"d": true}], "a": {"b": [16, 1.5, 1000]}}"#, Syntax::Json).unwrap();
         assert_eq!(toml.to_value(), json.to_value());
-        assert_eq!(toml.get("c").unwrap().line, 3);
+        assert_eq!(toml.get("c").unwrap().span.line, 3);
     }
 
     #[test]

@@ -7,6 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::elements::{MISSING, Splitter};
 use super::index::{Plan, Set};
 use super::{Argument, Atom, Call, Directories, Effect, Level, Origin, Policy, Quota, Reading, Rule};
+use crate::location::Location;
 
 /// Whether somebody has approved the call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,7 +70,7 @@ pub enum Reason<'p> {
     TooManyCombinations,
 }
 
-impl Reason<'_> {
+impl<'p> Reason<'p> {
     pub fn code(self) -> &'static str {
         match self {
             Self::Rule(rule) => rule.code,
@@ -86,11 +87,11 @@ impl Reason<'_> {
         }
     }
 
-    /// Its line in the policy's file, if it stands there.
-    pub fn line(self) -> Option<u32> {
+    /// Where it stands, unless it is built in.
+    pub fn location(self) -> Option<&'p Location> {
         match self {
-            Self::Rule(rule) => Some(rule.line).filter(|line| *line > 0),
-            Self::Quota(quota) => Some(quota.line),
+            Self::Rule(rule) => rule.location.as_ref(),
+            Self::Quota(quota) => Some(&quota.location),
             Self::TooManyCombinations => None,
         }
     }
@@ -157,7 +158,7 @@ pub fn decide<'p>(policy: &'p Policy, call: &Call, at: &Directories, used: &Usag
     Decision { effect, reasons, quota_before: highest.unwrap_or(0), quota_after, quotas: plan.quotas }
 }
 
-/// The numbers of all the rules and caps that match one combination of readings, in rising order.
+/// The numbers of all the rules and brakes that match one combination of readings, in rising order.
 /// An argument without a reading is missing.
 pub fn matching<'r>(
     policy: &Policy,
@@ -251,12 +252,13 @@ impl Judge<'_> {
         let met = |effect| {
             if (effect, self.approval) == (Effect::Approval, Approval::Given) { Effect::Allow } else { effect }
         };
-        let first_cap = self.policy.rules().len();
+        let first_brake = self.policy.rules().len();
         let mut outcome = Outcome::of(met(self.policy.default_effect()));
         for number in possible.within(&self.plan.rules) {
             let rule = self.policy.numbered(number);
-            if number >= first_cap {
-                let is_listed = || outcome.rules.iter().any(|listed| self.policy.numbered(*listed).id == rule.id);
+            if number >= first_brake {
+                let is_listed = || outcome.rules.iter().any(|listed| self.policy.numbered(*listed).is_twin_of(rule));
+                // An approval that is both a rule and a brake is named once. It has already had its effect.
                 let adds_something = rule.origin != Origin::Written || !is_listed();
                 if outcome.effect.level() > Level::Denied && adds_something && rule.when.holds(atom_holds) {
                     outcome.join(Outcome { rules: smallvec![number], ..Outcome::of(met(Effect::Approval)) });

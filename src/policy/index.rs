@@ -171,7 +171,7 @@ pub struct Plan {
     pub tested: SmallVec<[(usize, Roles); 4]>,
 }
 
-/// Rules are numbered in order of precedence, and the caps follow them.
+/// Rules are numbered in order of precedence, and the brakes follow them.
 #[derive(Debug)]
 pub struct Index {
     size: usize,
@@ -195,7 +195,7 @@ fn add_roles(
 
 impl Index {
     pub fn new(policy: &Policy) -> Self {
-        let size = policy.rules().len() + policy.caps().len();
+        let size = policy.rules().len() + policy.brakes().len();
         let (mut groups, mut group_numbers) = (Vec::new(), HashMap::default());
         let mut group_of = |groups: &mut Vec<Group>, tools: &Condition| {
             *group_numbers.entry(tools.clone()).or_insert_with(|| {
@@ -211,7 +211,7 @@ impl Index {
         };
         let (mut arguments, mut argument_numbers) = (Vec::<(Argument, Triggers)>::new(), HashMap::default());
         let mut untriggered_rules = Set::new(size);
-        for (number, rule) in (0..).zip(policy.rules().iter().chain(policy.caps())) {
+        for (number, rule) in (0..).zip(policy.rules().iter().chain(policy.brakes())) {
             let group = group_of(&mut groups, &rule.tools.condition);
             groups[group].rules.push(number);
             rule.when.for_each_atom(&mut |atom| {

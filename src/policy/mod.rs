@@ -8,6 +8,7 @@
 mod call;
 pub mod command;
 mod condition;
+mod context;
 mod decide;
 mod dialect;
 mod elements;
@@ -23,6 +24,7 @@ mod test;
 
 pub use call::Call;
 pub use condition::{Argument, Atom, Bound, Condition, Fact};
+pub use context::Context;
 pub use decide::{Approval, Decision, Reason, Usage, decide, matching};
 pub use dialect::{Dialect, Implied};
 pub use elements::read;

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::index::Index;
 use super::pattern::{Case, Expr};
 use super::{Argument, Certainty, Condition, Dialect, Flag, Pattern, Reading, Role, Roles, View};
+use crate::location::Location;
 use crate::problem::Problem;
 
 /// The decision on a call.
@@ -124,11 +125,11 @@ pub enum Origin {
 
 #[derive(Clone, Debug)]
 pub struct Rule {
-    /// Shared by the rules that one written rule turns into.
+    /// What messages call it. Nothing is decided by it.
     pub id: Arc<str>,
     pub origin: Origin,
-    /// The line of the file, or 0 for a rule that stands nowhere in it.
-    pub line: u32,
+    /// Shared by the rules that one written rule turns into. A built-in rule has that of the setting which brings it.
+    pub location: Option<Location>,
     /// The reason code of a match, such as `path-deny`.
     pub code: &'static str,
     pub effect: Effect,
@@ -143,6 +144,20 @@ impl Rule {
             Origin::Implied(how) => format!("{}:{how}", self.id),
             Origin::Written | Origin::BuiltIn => self.id.to_string(),
         }
+    }
+
+    pub fn line(&self) -> Option<u32> {
+        self.location.as_ref().map(Location::line)
+    }
+
+    /// Whether the user wrote it for this tool, rather than for all.
+    pub fn names(&self, tool: &str) -> bool {
+        self.origin == Origin::Written && self.tools.globs.iter().any(|glob| glob != "*") && self.tools.include(tool)
+    }
+
+    /// Whether both come from the same piece of the same file.
+    pub fn is_twin_of(&self, other: &Self) -> bool {
+        self.location.is_some() && self.location == other.location
     }
 
     pub fn condition(&self) -> Condition {
@@ -163,31 +178,34 @@ impl Rule {
 #[derive(Clone, Debug)]
 pub struct Quota {
     pub id: Arc<str>,
-    pub line: u32,
+    pub location: Location,
     pub tools: Tools,
     pub limit: u64,
 }
 
 /// Gives each call a decision: that of the first rule that matches it, or else the default.
-#[derive(Debug)]
+///
+/// A clone shares the rules and their index.
+#[derive(Clone, Debug)]
 pub struct Policy {
     /// What the file calls it.
     pub name: String,
     /// Further keys whose values never reach an audit.
     pub(crate) redact_keys: Vec<String>,
     dialect: &'static Dialect,
-    rules: Vec<Rule>,
-    caps: Vec<Rule>,
+    rules: Arc<Vec<Rule>>,
+    /// Rules that grant nothing, but turn an allow into an approval.
+    brakes: Arc<Vec<Rule>>,
     quotas: Vec<Quota>,
     default: Effect,
-    index: OnceLock<Index>,
+    index: Arc<OnceLock<Index>>,
 }
 
 impl Policy {
     /// `rules` are in order of precedence.
     pub(crate) fn new(name: &str, dialect: &'static Dialect, rules: Vec<Rule>, default: Effect) -> Self {
-        let (redact_keys, caps, quotas, index) = Default::default();
-        Self { name: name.to_owned(), redact_keys, dialect, rules, caps, quotas, default, index }
+        let (redact_keys, brakes, quotas, index) = Default::default();
+        Self { name: name.to_owned(), redact_keys, dialect, rules: rules.into(), brakes, quotas, default, index }
     }
 
     /// Like [`Policy::new`] where order in the file means nothing: any deny wins, then any approval, then any allow.
@@ -203,21 +221,20 @@ impl Policy {
 
     /// Adds rules that grant nothing, but turn an allow into an approval.
     #[must_use]
-    pub(crate) fn with_caps(self, caps: Vec<Rule>) -> Self {
-        Self { caps, index: OnceLock::new(), ..self }
+    pub(crate) fn with_brakes(self, brakes: Vec<Rule>) -> Self {
+        Self { brakes: brakes.into(), index: Arc::default(), ..self }
     }
 
     #[must_use]
     pub(crate) fn with_quotas(self, quotas: Vec<Quota>) -> Self {
-        Self { quotas, index: OnceLock::new(), ..self }
+        Self { quotas, index: Arc::default(), ..self }
     }
 
-    /// The policy with only some of its rules and caps.
+    /// The policy with only some of its rules and brakes.
     #[must_use]
     pub(crate) fn keeping(&self, keep: impl Fn(&Rule) -> bool) -> Self {
-        let kept = |rules: &[Rule]| rules.iter().filter(|rule| keep(rule)).cloned().collect();
-        let policy = Self::new(&self.name, self.dialect, kept(&self.rules), self.default);
-        Self { redact_keys: self.redact_keys.clone(), caps: kept(&self.caps), quotas: self.quotas.clone(), ..policy }
+        let kept = |rules: &[Rule]| rules.iter().filter(|rule| keep(rule)).cloned().collect::<Vec<_>>().into();
+        Self { rules: kept(&self.rules), brakes: kept(&self.brakes), index: Arc::default(), ..self.clone() }
     }
 
     pub(crate) fn dialect(&self) -> &'static Dialect {
@@ -228,13 +245,13 @@ impl Policy {
         &self.rules
     }
 
-    pub(crate) fn caps(&self) -> &[Rule] {
-        &self.caps
+    pub(crate) fn brakes(&self) -> &[Rule] {
+        &self.brakes
     }
 
-    /// A rule by its place, counting on through the caps.
+    /// A rule by its place, counting on through the brakes.
     pub(crate) fn numbered(&self, number: usize) -> &Rule {
-        self.rules.get(number).unwrap_or_else(|| &self.caps[number - self.rules.len()])
+        self.rules.get(number).unwrap_or_else(|| &self.brakes[number - self.rules.len()])
     }
 
     pub(crate) fn quotas(&self) -> &[Quota] {

@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use crate::compare::{Change, Citation, Direction, Doubt, EarlierCalls, QuotaChange, Side, Witness};
-use crate::policy::{Effect, Level, Origin};
+use crate::location::Location;
+use crate::policy::{Context, Effect, Level, Origin};
 use crate::redact::Redactor;
 use crate::review::{How, OtherChange, PolicyDiff, Subject};
 use crate::text::{counted, grouped};
@@ -17,6 +18,8 @@ pub(super) struct DecisionChange {
     from: Effect,
     to: Effect,
     witness: Witness,
+    #[serde(flatten)]
+    context: Option<Context>,
     #[serde(flatten)]
     pub entry: Entry,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,7 +46,7 @@ impl<'a> Wording<'a> {
         let redactor = Redactor::new(policy.old.policy.redact_keys.iter().chain(&policy.new.policy.redact_keys));
         let removes = |change: &Change| change.cause.as_ref().is_some_and(|cause| cause.side == Side::Old);
         let rules = if policy.comparison.changes.iter().any(removes) { policy.new.policy.rules() } else { &[] };
-        let lines = rules.iter().rev().filter(|rule| rule.line > 0).map(|rule| (&*rule.id, rule.line)).collect();
+        let lines = rules.iter().rev().filter_map(|rule| Some((&*rule.id, rule.line()?))).collect();
         Self { policy, redactor, lines }
     }
 
@@ -84,12 +87,14 @@ impl<'a> Wording<'a> {
         };
         entry.consequence = self.consequence(change);
         entry.impact = recorded.and_then(|recorded| impact(change, recorded));
-        entry.remarks.extend(preconditions(&change.witness, change.quota.is_some()));
+        let alone = || [&self.policy.old, &self.policy.new].map(|side| change.witness.replay(&side.policy).effect);
+        let context = change.context.as_ref().filter(|_| alone() != [change.from, change.to]);
+        entry.remarks.extend(preconditions(&change.witness, context, change.quota.is_some()));
         let mut witness = change.witness.clone();
         for call in witness.earlier.iter_mut().map(|earlier| &mut earlier.call).chain([&mut witness.call]) {
             *call = without_credentials(call);
         }
-        DecisionChange { from: change.from, to: change.to, witness, entry, recorded }
+        DecisionChange { from: change.from, to: change.to, witness, context: change.context.clone(), entry, recorded }
     }
 
     /// Where a rule has stopped getting in the way, the rule that now grants the call is the other half of the story.
@@ -118,8 +123,19 @@ impl<'a> Wording<'a> {
             Origin::Implied(how) => format!("{}:{how}", self.text(&rule.id)),
             Origin::Written | Origin::BuiltIn => self.text(&rule.id),
         });
-        entry.line = if rule.side == Side::New { rule.line } else { self.lines.get(&*rule.id).copied() };
-        entry.old_line = rule.line.filter(|_| entry.line.is_none());
+        let line = rule.location.as_ref().and_then(|location| self.line_of(location));
+        entry.line = if rule.side == Side::New { line } else { line.and(self.lines.get(&*rule.id).copied()) };
+        entry.old_line = line.filter(|_| entry.line.is_none());
+        // An unchanged rule of another file may only now come into play.
+        if let Some(elsewhere) = rule.location.as_ref().filter(|_| line.is_none()) {
+            (entry.path, entry.line) = (Some(elsewhere.path.to_string()), Some(elsewhere.line()));
+        }
+    }
+
+    /// The line of something, if it stands in this file.
+    pub fn line_of(&self, location: &Location) -> Option<u32> {
+        let is_here = [&self.policy.old, &self.policy.new].iter().any(|side| *side.path == *location.path);
+        is_here.then(|| location.line())
     }
 }
 
@@ -189,13 +205,17 @@ fn counted_calls(witness: &Witness, quota: &QuotaChange) -> String {
 }
 
 /// What else it takes to replay a witness. Numbered calls say by themselves that the same call came before.
-fn preconditions(witness: &Witness, numbered: bool) -> impl Iterator<Item = super::entry::Remark> {
+fn preconditions(
+    witness: &Witness,
+    context: Option<&Context>,
+    numbered: bool,
+) -> impl Iterator<Item = super::entry::Remark> {
     let earlier = witness.earlier.iter().filter(move |earlier| !numbered || earlier.call != witness.call);
     let earlier = earlier
         .map(|EarlierCalls { call, times }| RemarkKind::After.says(format!("{} × {}", grouped(*times), shown(call))));
     let options = [("--root", witness.root()), ("--home", witness.home())];
-    let options: Vec<String> =
-        options.iter().filter_map(|(name, value)| Some(format!("{name} {}", (*value)?))).collect();
+    let options = options.iter().filter_map(|(name, value)| Some(format!("{name} {}", (*value)?)));
+    let options: Vec<String> = context.map(Context::as_options).into_iter().chain(options).collect();
     earlier.chain((!options.is_empty()).then(|| RemarkKind::With.says(options.join(" "))))
 }
 

@@ -1,6 +1,6 @@
 //! The verdict in a sentence, and what happens next.
 
-use crate::compare::Verdict;
+use crate::diff::Verdict;
 use crate::finding::{Cause, Code, Finding, Severity};
 use crate::git::short;
 use crate::review::{CheckReport, StateDiff};

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::compare::Verdict;
+use crate::diff::Verdict;
 use crate::finding::{Code, Finding, Severity};
 use crate::policy::Call;
 use crate::redact::Redactor;

@@ -6,7 +6,7 @@ use chrono::{DateTime, SecondsFormat};
 use serde::Serialize;
 
 use crate::canonical::Digest;
-use crate::compare::Verdict;
+use crate::diff::Verdict;
 use crate::finding::{Code, Finding};
 use crate::git::short;
 use crate::redact::Redactor;

@@ -20,7 +20,7 @@ mod terminal;
 use serde::Serialize;
 
 use crate::canonical::Digest;
-use crate::compare::Verdict;
+use crate::diff::Verdict;
 use crate::finding::{Code, Finding, Severity};
 use crate::fixtures::{Outcome, Status};
 use crate::git::short;

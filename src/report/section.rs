@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::compare::{Side, Verdict};
-use crate::formats::Note;
+use crate::compare::Side;
+use crate::diff::Verdict;
+use crate::finding::{Code, Finding};
+use crate::location::Location;
 use crate::review::{How, PolicyDiff, StateDiff};
 
 use super::Differences;
@@ -100,15 +102,17 @@ impl Section {
     }
 
     fn add_notes(&mut self, policy: &PolicyDiff, wording: &Wording<'_>) {
-        let notes = policy.new.notes();
-        let known = if notes.is_empty() { &[] } else { policy.old.notes() };
+        let notes = policy.new.findings();
+        let known = if notes.is_empty() { &[] } else { policy.old.findings() };
         let known: foldhash::HashSet<_> = known.iter().map(|note| (note.code, &note.message)).collect();
         let causes = policy.comparison.changes.iter().enumerate().rev();
         let causes = causes.filter_map(|(index, change)| Some((change.cause.as_ref()?, index)));
-        let first_change_of: foldhash::HashMap<&str, usize> =
-            causes.filter(|(cause, _)| cause.side == Side::New).map(|(cause, index)| (&*cause.id, index)).collect();
-        for note in notes.iter().filter(|note| note.code != "refused-file") {
-            match note.rule.as_deref().and_then(|rule| first_change_of.get(rule)) {
+        let first_change_of: foldhash::HashMap<&Location, usize> = causes
+            .filter(|(cause, _)| cause.side == Side::New)
+            .filter_map(|(cause, index)| Some((cause.location.as_ref()?, index)))
+            .collect();
+        for note in notes.iter().filter(|note| note.code != Code::RefusedFile) {
+            match note.rule.as_ref().and_then(|rule| first_change_of.get(rule)) {
                 Some(&index) => {
                     let warning = RemarkKind::Warning.says(wording.text(&note.message));
                     self.changes[index].entry.remarks.extend([warning].into_iter().chain(example(note)));
@@ -117,8 +121,8 @@ impl Section {
                 None => {
                     let help = note.remedy.iter().map(|remedy| RemarkKind::Help.says(wording.text(remedy)));
                     let remarks = example(note).into_iter().chain(help).collect();
-                    let entry = wording.entry(note.code, Tone::Warn, "warning", &note.message);
-                    self.warnings.push(Entry { line: Some(note.line), remarks, ..entry });
+                    let entry = wording.entry(note.code.name(), Tone::Warn, "warning", &note.message);
+                    self.warnings.push(Entry { line: note.line, remarks, ..entry });
                 }
             }
         }
@@ -135,8 +139,8 @@ impl Section {
     }
 }
 
-fn example(note: &Note) -> Option<Remark> {
-    example_beside(&note.message, note.example.as_ref()?)
+fn example(note: &Finding) -> Option<Remark> {
+    example_beside(&note.message, note.witness.as_ref()?)
 }
 
 /// Names the cause when a whole file stops counting, or counts again.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::compare::{SettingChange, Verdict};
+use crate::diff::{SettingChange, Verdict};
 use crate::formats::{Setting, SettingKind};
 use crate::review::How;
 
@@ -19,16 +19,17 @@ impl Wording<'_> {
     pub fn setting(&self, change: &SettingChange) -> Option<Entry> {
         let (old, new) = (change.old.as_ref(), change.new.as_ref());
         let how = old.map_or(How::Added, |_| new.map_or(How::Removed, |_| How::Changed));
-        let name = &new.or(old)?.name;
+        let name = &new.or(old)?.label;
+        let key = new.or(old)?.key.last();
         let unmodelled = (change.verdict == Verdict::Unproven).then_some("what it does is outside the model");
         let message = change.why.or(unmodelled).map_or_else(|| name.clone(), |why| format!("{name}: {why}"));
         let mut entry = self.entry("setting", Tone::of(change.verdict), how.word(), &message);
-        entry.line = new.map(|setting| setting.line).filter(|line| *line > 0);
-        entry.old_line = old.map(|setting| setting.line).filter(|line| *line > 0 && new.is_none());
+        entry.line = new.and_then(|setting| self.line_of(&setting.location));
+        entry.old_line = old.and_then(|setting| self.line_of(&setting.location)).filter(|_| new.is_none());
         [entry.old, entry.new] = [old, new].map(|setting| Some(self.redacted(setting?)).filter(|it| !it.is_null()));
 
         let shown = |value: &Value| match value.as_object().filter(|members| members.len() == 1) {
-            Some(members) => members.get(key_in(name)).unwrap_or(value).to_string(),
+            Some(members) => members.get(key).unwrap_or(value).to_string(),
             None => value.to_string(),
         };
         entry.remarks = match (entry.old.clone(), entry.new.clone(), old.zip(new)) {
@@ -53,16 +54,11 @@ impl Wording<'_> {
 
     /// Of a setting that is not known, only the name can tell that the value is a secret.
     fn redacted(&self, setting: &Setting) -> Value {
-        let key = if setting.kind == SettingKind::Unmodelled { key_in(&setting.name) } else { "" };
+        let key = if setting.kind == SettingKind::Unmodelled { setting.key.last() } else { "" };
         let mut named = json!({key: setting.value});
         self.redactor.value(&mut named);
         named.as_object_mut().and_then(|members| members.values_mut().next()).map(Value::take).unwrap_or_default()
     }
-}
-
-/// `KEY` in a name such as "environment variable `KEY`".
-fn key_in(name: &str) -> &str {
-    name.split('`').nth(1).unwrap_or_default()
 }
 
 fn shell_syntax(value: &Value) -> usize {

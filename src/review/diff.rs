@@ -1,12 +1,11 @@
 //! Everything that differs between two states, and whether a reviewer must sign for it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::compare::{Comparison, SettingChange, Verdict, compare};
-use crate::cores;
+use crate::diff::{Comparison, SettingChange, Verdict, compare_in_place};
 use crate::fixtures::known_calls;
 use crate::formats::Document;
 use crate::trust::{Member, TRUST_PATH, TrustFile};
@@ -104,7 +103,7 @@ impl StateDiff {
     }
 
     fn compare_policies(&mut self, old: &State, new: &State) {
-        let known = LazyLock::new(|| known_calls(&if new.servers.is_empty() { old } else { new }.registry()));
+        let known = || known_calls(&if new.servers.is_empty() { old } else { new }.registry());
         let same_labels = old.labels == new.labels;
         let touched = paired(&old.policies, &new.policies).filter_map(|(path, how, before, after)| {
             let untouched = same_labels && how == How::Changed && old.files.get(path) == new.files.get(path);
@@ -114,13 +113,17 @@ impl StateDiff {
             };
             Some((path, how, [side(before), side(after)]))
         });
-        let all = || old.policies.values().chain(new.policies.values()).map(Arc::as_ref);
-        self.policies = cores::map(&Vec::from_iter(touched), |&(path, how, [ref old, ref new])| {
-            let same = same_labels && how == How::Changed && old.digest() == new.digest();
-            let comparison =
-                if same { Comparison::default() } else { compare(old, new, &known).beside(old, new, all()) };
-            PolicyDiff { path: path.clone(), how, old: old.clone(), new: new.clone(), comparison }
-        });
+        let touched: Vec<(&String, How, [Arc<Document>; 2])> = touched.collect();
+        let differs =
+            |how, [old, new]: &[Arc<Document>; 2]| !same_labels || how != How::Changed || old.digest() != new.digest();
+        let changed = touched.iter().filter(|(_, how, sides)| differs(*how, sides));
+        let changed: Vec<[&Document; 2]> = changed.map(|(.., sides)| sides.each_ref().map(Arc::as_ref)).collect();
+        let mut comparisons = compare_in_place([&old.policies, &new.policies], &changed, &known).into_iter();
+        for (path, how, sides) in touched {
+            let comparison = differs(how, &sides).then(|| comparisons.next()).flatten().unwrap_or_default();
+            let [old, new] = sides;
+            self.policies.push(PolicyDiff { path: path.clone(), how, old, new, comparison });
+        }
     }
 
     fn compare_trust(&mut self, old: Option<&TrustFile>, new: Option<&TrustFile>) {

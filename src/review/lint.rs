@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::finding::{Code, Finding};
 use crate::fixtures::Suite;
+use crate::formats::Document;
 use crate::formats::registry::Registry;
-use crate::formats::{Document, Note};
 use crate::git::{File, Repo};
 use crate::policy::{Effect, Origin, Policy, Rule};
 use crate::problem::{Problem, Result};
@@ -15,31 +15,18 @@ use super::State;
 
 /// Everything to say about one policy, in the order of its `text`. `state` is the one that it belongs to, if any.
 pub fn lint(document: &Document, text: &str, registry: &Registry, state: Option<&State>) -> Vec<Finding> {
-    let mut notes = document.notes().to_vec();
-    notes.extend(crate::compare::lint(document));
+    let mut findings = [document.findings(), &crate::compare::lint(&document.policy)].concat();
     // An agent's own tools are in no registry, and its denies are not what fixtures are written from.
     if document.format.is_trustline() {
-        notes.extend(unknown_arguments(&document.policy, registry));
+        findings.extend(unknown_arguments(&document.policy, registry));
         let tested = state.filter(|state| state.has_trust_file() || !state.fixtures.is_empty());
-        notes.extend(tested.map(|state| untested_denies(document, &state.suite(), &notes)).unwrap_or_default());
+        findings.extend(tested.map(|state| untested_denies(document, &state.suite(), &findings)).unwrap_or_default());
     }
-    notes.sort_by(|a, b| (a.line, a.code, &a.message).cmp(&(b.line, b.code, &b.message)));
-    notes.dedup_by(|a, b| (a.line, a.code, &a.message) == (b.line, b.code, &b.message));
-    let mut findings = Vec::from_iter(notes.into_iter().map(|note| finding_of(note, &document.path)));
+    findings.sort_by(|a, b| (a.line, a.code.name(), &a.message).cmp(&(b.line, b.code.name(), &b.message)));
+    findings.dedup_by(|a, b| (a.line, a.code, &a.message) == (b.line, b.code, &b.message));
     findings.extend(super::credentials::findings(&document.path, text));
     findings.sort_by_key(|finding| finding.line);
     findings
-}
-
-fn finding_of(Note { code, line, rule, message, remedy, example }: Note, path: &str) -> Finding {
-    // A note's code is still a name. One that is not in the table must not get lost, so it counts as a warning.
-    let code = Code::named(code).unwrap_or(Code::IgnoredRule);
-    let problem = Problem { remedy, ..Problem::new(message) }.in_file(path).at_line(line.max(1));
-    Finding { rule, witness: example, ..Finding::new(code, problem) }
-}
-
-fn note(code: Code, line: u32, message: String, remedy: String) -> Note {
-    Note { code: code.name(), line, rule: None, message, remedy: Some(remedy), example: None }
 }
 
 fn written(policy: &Policy) -> impl Iterator<Item = &Rule> {
@@ -47,14 +34,14 @@ fn written(policy: &Policy) -> impl Iterator<Item = &Rule> {
 }
 
 /// Says nothing of a rule that may also be meant for a server that is not registered.
-fn unknown_arguments(policy: &Policy, registry: &Registry) -> Vec<Note> {
+fn unknown_arguments(policy: &Policy, registry: &Registry) -> Vec<Finding> {
     let tools: Vec<_> = registry.tools().collect();
     let is_confined = |rule: &Rule| {
         let registered = |glob: &String| glob.split_once('.').is_some_and(|(name, _)| registry.server(name).is_some());
         rule.tools.globs.iter().all(registered)
     };
     let only_registered_run = written(policy).filter(|rule| rule.effect != Effect::Deny).all(is_confined);
-    let mut notes = Vec::new();
+    let mut findings = Vec::new();
     for rule in written(policy).filter(|rule| !tools.is_empty() && (only_registered_run || is_confined(rule))) {
         let selected = Vec::from_iter(tools.iter().filter(|(name, _)| rule.tools.include(name)));
         let declared: BTreeSet<&str> =
@@ -72,36 +59,38 @@ fn unknown_arguments(policy: &Policy, registry: &Registry) -> Vec<Note> {
                 None if declared.is_empty() => "its tools take no arguments".to_owned(),
                 None => format!("they have `{}`", Vec::from_iter(declared.iter().copied().take(12)).join("`, `")),
             };
-            let message =
-                format!("`{}` tests `{}`, which none of its registered tools has", rule.id, names.join("` or `"));
-            notes.push(note(Code::UnknownArgument, rule.line, message, remedy));
+            let what = format!("tests `{}`, which none of its registered tools has", names.join("` or `"));
+            findings.extend(
+                rule.location.iter().map(|at| Finding::about_rule(Code::UnknownArgument, &rule.id, at, &what, &remedy)),
+            );
         }
     }
-    notes
+    findings
 }
 
-/// A rule that has a note already gets no second one, and fixtures that fail as it is can notice nothing.
-fn untested_denies(document: &Document, suite: &Suite<'_>, noted: &[Note]) -> Vec<Note> {
-    let noted: BTreeSet<u32> = noted.iter().map(|note| note.line).collect();
-    let denies = written(&document.policy).filter(|rule| rule.effect == Effect::Deny && !noted.contains(&rule.line));
+/// A rule that has a finding already gets no second one, and fixtures that fail as it is can notice nothing.
+fn untested_denies(document: &Document, suite: &Suite<'_>, noted: &[Finding]) -> Vec<Finding> {
+    let noted: BTreeSet<Option<u32>> = noted.iter().map(|note| note.line).collect();
+    let denies = written(&document.policy).filter(|rule| rule.effect == Effect::Deny && !noted.contains(&rule.line()));
     let denies: Vec<&Rule> = denies.collect();
     let mut pending = Vec::from_iter(suite.is_met_by(document, &document.policy).then_some(&denies[..]));
-    let mut notes = Vec::new();
+    let mut findings = Vec::new();
     // If no fixture misses a whole group of denies, none misses any one of them.
     while let Some(group) = pending.pop() {
         let ids: BTreeSet<&str> = group.iter().map(|rule| &*rule.id).collect();
         let without = document.policy.keeping(|rule| rule.origin == Origin::BuiltIn || !ids.contains(&*rule.id));
         if suite.is_met_by(document, &without) {
             let remedy = "add a case or a guard that only this rule blocks";
-            notes.extend(group.iter().map(|rule| {
+            findings.extend(group.iter().map(|rule| {
                 let message = format!("no fixture would fail if `{}` were deleted", rule.id);
-                note(Code::UntestedDeny, rule.line, message, remedy.to_owned())
+                let problem = Problem { line: rule.line(), ..Problem::new(message) };
+                Finding::new(Code::UntestedDeny, problem.in_file(&document.path).remedy(remedy))
             }));
         } else if group.len() > 1 {
             pending.extend(<[_; 2]>::from(group.split_at(group.len() / 2)));
         }
     }
-    notes
+    findings
 }
 
 impl State {

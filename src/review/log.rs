@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::compare::{Comparison, Verdict, compare_policies};
+use crate::compare::compare_policies;
+use crate::diff::{Comparison, Verdict};
 use crate::git::{Authorship, Commit, Id, Repo};
 use crate::policy::{Certainty, Condition, Effect, Origin, Policy, Rule, Tools};
 use crate::problem::Result;
@@ -93,11 +94,16 @@ impl<'r> Historian<'r> {
 fn keep_only(tool: &str, diff: &mut StateDiff) {
     diff.others.clear();
     for policy in &mut diff.policies {
-        let Comparison { changes, doubts, .. } = std::mem::take(&mut policy.comparison);
-        if !changes.is_empty() || !doubts.is_empty() {
-            policy.comparison =
-                compare_policies(&confined(&policy.old.policy, tool), &confined(&policy.new.policy, tool));
+        let Comparison { mut changes, doubts, .. } = std::mem::take(&mut policy.comparison);
+        if changes.is_empty() && doubts.is_empty() {
+            continue;
         }
+        let sides = [&policy.old.policy, &policy.new.policy];
+        let found = compare_policies(&confined(sides[0], tool), &confined(sides[1], tool), &|_, _| false);
+        // What the file does only together with others cannot be found again in the file alone.
+        changes.retain(|it| it.is_about(tool) && sides.map(|side| it.witness.replay(side).effect) != [it.from, it.to]);
+        policy.comparison.changes = [found.changes, changes].concat();
+        policy.comparison.doubts = found.doubts;
     }
     diff.policies.retain(|policy| policy.comparison.verdict() != Verdict::Equivalent);
 }
@@ -107,7 +113,7 @@ fn confined(policy: &Policy, tool: &str) -> Policy {
     let others = Rule {
         id: "other-tools".into(),
         origin: Origin::BuiltIn,
-        line: 0,
+        location: None,
         code: "tool-deny",
         effect: Effect::Deny,
         tools: Tools { condition: !Tools::matching(&[tool], Certainty::Sure).condition, ..Tools::all() },
@@ -115,6 +121,6 @@ fn confined(policy: &Policy, tool: &str) -> Policy {
     };
     let rules = [others].into_iter().chain(policy.rules().iter().cloned()).collect();
     Policy::new(&policy.name, policy.dialect(), rules, policy.default_effect())
-        .with_caps(policy.caps().to_vec())
+        .with_brakes(policy.brakes().to_vec())
         .with_quotas(policy.quotas().to_vec())
 }

@@ -168,7 +168,7 @@ fn read_entry(reader: &mut Reader<'_>, table: Table<'_>) -> Option<Arc<Allowlist
         let key: PublicKey = reader.required(signature, "key").and_then(|field| parsed(reader, field))?;
         let bytes = from_base64(reader.required_text(signature, "sig")?).and_then(|bytes| bytes.try_into().ok());
         let malformed = || Problem::new("`sig` is not an Ed25519 signature in base64");
-        entry.signatures.insert(key, reader.check(signature.line, bytes.ok_or_else(malformed))?);
+        entry.signatures.insert(key, reader.check(signature.span.line, bytes.ok_or_else(malformed))?);
     }
     Some(Arc::new(entry))
 }

@@ -80,7 +80,7 @@ impl TrustFile {
             && version.as_text().is_some_and(|version| version != VERSION && version.starts_with("trustline.trust/"))
         {
             let problem = Problem::new("the file is of a version that this release does not know").in_file(TRUST_PATH);
-            return Err(problem.at_line(version.line).remedy("upgrade git trustline").into());
+            return Err(problem.at_line(version.span.line).remedy("upgrade git trustline").into());
         }
         let mut reader = Reader::new(TRUST_PATH);
         let file = reader.table(Field::root(&root), KEYS);

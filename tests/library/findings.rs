@@ -30,7 +30,7 @@ fn a_guard_is_proved_or_broken_by_a_call() {
 }
 
 fn found(document: &Document) -> Vec<String> {
-    lint(document)
+    lint(&document.policy)
         .into_iter()
         .map(|note| format!("{} {}", note.code, note.message.split(' ').next().unwrap()))
         .collect()
@@ -75,9 +75,9 @@ fn a_v1_allow_that_confines_another_is_found() {
         format!("{{id='{id}', effect='allow', tool='t', argument='{argument}', roots=['{root}']}}")
     };
     let notes =
-        lint(&v1(&format!("pathRules = [{},\n{}]", rule("src", "path", "/src"), rule("docs", "path", "/docs"))));
-    assert_eq!(notes.iter().map(|note| note.code).collect::<Vec<_>>(), ["allow-confines"; 2]);
-    assert_eq!(notes[0].example, Some(call("t", r#"{"path":"/src"}"#)));
+        lint(&v1(&format!("pathRules = [{},\n{}]", rule("src", "path", "/src"), rule("docs", "path", "/docs"))).policy);
+    assert_eq!(notes.iter().map(|note| note.code.name()).collect::<Vec<_>>(), ["allow-confines"; 2]);
+    assert_eq!(notes[0].witness, Some(call("t", r#"{"path":"/src"}"#)));
     assert_eq!(
         found(&v1(&format!("pathRules = [{},\n{}]", rule("a", "from", "/src"), rule("b", "to", "/docs")))),
         [""; 0]

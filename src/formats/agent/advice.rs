@@ -6,8 +6,9 @@ use std::sync::{Arc, LazyLock};
 
 use serde::Deserialize;
 
-use crate::formats::Note;
-use crate::policy::{Approval, Call, Decision, Directories, Effect, Level, Policy, Reason, Rule, Usage, decide};
+use crate::finding::{Code, Finding};
+use crate::location::Location;
+use crate::policy::{Approval, Call, Decision, Directories, Effect, Level, Policy, Reason, Usage, decide};
 use crate::text::counted;
 
 #[derive(Default, Deserialize)]
@@ -40,39 +41,38 @@ pub struct ShellRules {
 /// A rule, and a command that it is meant for.
 struct Sample {
     id: Arc<str>,
-    line: u32,
+    location: Location,
     effect: Effect,
     command: String,
 }
 
 impl Sample {
     fn is_behind(&self, decision: &Decision<'_>) -> bool {
-        let is_this = |reason: &Reason<'_>| matches!(reason, Reason::Rule(rule) if rule.id == self.id);
+        let is_this = |reason: &Reason<'_>| matches!(reason, Reason::Rule(rule) if rule.location.as_ref() == Some(&self.location));
         decision.effect == self.effect && decision.reasons.iter().any(is_this)
     }
 
-    fn note(&self, code: &'static str, what: String, remedy: &str, example: Call) -> Note {
-        let note = Note::new(code, self.line, format!("`{}` {what}", self.id), remedy);
-        Note { rule: Some(self.id.clone()), example: Some(example), ..note }
+    fn note(&self, code: Code, what: String, remedy: &str, example: Call) -> Finding {
+        Finding { witness: Some(example), ..Finding::about_rule(code, &self.id, &self.location, &what, remedy) }
     }
 }
 
 impl ShellRules {
     /// `glob` is the rule's commands, with `*` for any text.
-    pub fn add(&mut self, tool: &'static str, rule: &Rule, glob: &str) {
+    pub fn add(&mut self, tool: &'static str, (id, effect, location): (&str, Effect, Location), glob: &str) {
         let command = glob.trim_end_matches('*').trim_end().replace('*', "x");
         self.tool = tool;
-        self.samples.push(Sample { id: rule.id.clone(), line: rule.line, effect: rule.effect, command });
+        self.samples.push(Sample { id: id.into(), location, effect, command });
     }
 
-    pub fn advise(&self, policy: &Policy) -> Vec<Note> {
+    pub fn advise(&self, policy: &Policy) -> Vec<Finding> {
         let at = Directories::default();
         let run = |command: &str| {
             let call = Call::with(self.tool, "command", command);
             (decide(policy, &call, &at, &Usage::default(), Approval::Missing), call)
         };
         let with = |effect| self.samples.iter().filter(move |sample| sample.effect == effect);
-        let mut notes: Vec<Note> = with(Effect::Allow).filter_map(|sample| runs_any_program(sample, &run)).collect();
+        let mut notes: Vec<Finding> = with(Effect::Allow).filter_map(|sample| runs_any_program(sample, &run)).collect();
 
         // One way round is told once, at the first rule that it defeats.
         let mut found: Vec<(&Sample, Bypass, usize)> = Vec::new();
@@ -88,7 +88,12 @@ impl ShellRules {
             if others > 0 {
                 what += &format!("; the same goes round {}", counted(others, "later rule"));
             }
-            sample.note("deny-bypass", what, "deny that spelling too, or enforce this with a hook or a sandbox", call)
+            sample.note(
+                Code::DenyBypass,
+                what,
+                "deny that spelling too, or enforce this with a hook or a sandbox",
+                call,
+            )
         }));
         notes
     }
@@ -97,7 +102,7 @@ impl ShellRules {
 /// Decides a shell line.
 type Run<'r, 'p> = &'r dyn Fn(&str) -> (Decision<'p>, Call);
 
-fn runs_any_program(sample: &Sample, run: Run<'_, '_>) -> Option<Note> {
+fn runs_any_program(sample: &Sample, run: Run<'_, '_>) -> Option<Finding> {
     // Assignments and a directory in front of the program stay in front of each example.
     let assigned: usize = sample
         .command
@@ -123,7 +128,7 @@ fn runs_any_program(sample: &Sample, run: Run<'_, '_>) -> Option<Note> {
             _ => format!("lets the agent run any program unasked, as in `{command}`"),
         };
         let remedy = "allow only the subcommands or scripts that the agent needs";
-        sample.is_behind(&decision).then(|| sample.note("runs-any-program", what, remedy, call))
+        sample.is_behind(&decision).then(|| sample.note(Code::RunsAnyProgram, what, remedy, call))
     })
 }
 

@@ -140,10 +140,6 @@ pub fn any_command() -> Condition {
     command_is(Expr::anything())
 }
 
-pub fn is_whole_tool(rule: &str) -> bool {
-    matches!(rule, "Bash" | "Bash(*)")
-}
-
 /// The commands that only a rule with no wildcard can allow.
 const EXACT_ONLY: [&str; 9] = [
     "watch *",

@@ -1,63 +1,86 @@
-//! Claude Code's project settings, as the documentation of version 2.1.292 describes them.
+//! Claude Code's project settings, as the version in `facts.toml` was seen to read them.
 //!
-//! Any deny wins, then any ask, then any allow, and then the mode decides.
+//! [`validity`] tells whether the program loads a file at all. [`layer`] reads one that it does, with [`rule`] for each
+//! entry of `allow`, `ask` and `deny`, and [`settings`] for the keys that are not permissions. [`combine`] puts the
+//! layers of several files in order of precedence, and [`companies`] says what a safe verdict must hold beside.
 
 mod bash;
+mod combine;
+mod commands;
+mod companies;
+mod facts;
+mod hosts;
+mod layer;
 mod paths;
-mod permissions;
 mod rule;
 mod settings;
+mod validity;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::agent;
-use super::tree::Syntax;
-use super::{Content, Format, Source};
+use super::agent::{self, Collector};
+use super::tree::{Node, Syntax};
+use super::{Content, Format, Input, Vendor};
 use crate::problem::Result;
 
-use permissions::Permissions;
+use facts::FACTS;
+use layer::ClaudeLayer;
+
+pub static VENDOR: Vendor = Vendor::of::<ClaudeLayer>("claude", ["allow", "ask", "deny"]);
 
 pub static FORMAT: Format = Format {
     name: "claude",
-    is_at: |path| agent::ends_in(path, &[".claude/settings.json", ".claude/settings.local.json"]),
-    decides: true,
+    is_at: |path| agent::ends_in(path, &[SHARED, LOCAL]),
+    vendor: Some(&VENDOR),
     examples: &[
-        ("Bash", "command", "PROGRAM"),
-        ("Read", "file_path", "/etc/passwd"),
-        ("Read", "file_path", "src/main"),
-        ("Edit", "file_path", "src/main"),
-        ("Edit", "file_path", "/etc/hosts"),
-        ("Write", "file_path", "src/main"),
-        ("WebFetch", "url", "https://example.com/"),
-        ("WebSearch", "query", "text"),
-        ("Grep", "path", "/etc"),
-        ("Glob", "path", "/etc"),
-        ("Agent", "subagent_type", "general-purpose"),
-        ("Skill", "skill", "name"),
+        ("Bash", r#"{"command": "PROGRAM"}"#),
+        ("Read", r#"{"file_path": "/etc/passwd"}"#),
+        ("Read", r#"{"file_path": "README.md"}"#),
+        ("Write", r#"{"file_path": "notes.txt", "content": "text"}"#),
+        ("Write", r#"{"file_path": "/tmp/notes.txt", "content": "text"}"#),
+        ("Edit", r#"{"file_path": "notes.txt", "old_string": "", "new_string": "text"}"#),
+        ("Edit", r#"{"file_path": "/tmp/notes.txt", "old_string": "", "new_string": "text"}"#),
+        ("WebFetch", r#"{"url": "https://example.com/", "prompt": "summarise"}"#),
+        ("WebSearch", r#"{"query": "text"}"#),
+        ("Grep", r#"{"path": "/etc", "pattern": "text"}"#),
+        ("Grep", r#"{"path": ".", "pattern": "text"}"#),
+        ("Glob", r#"{"path": "/etc", "pattern": "*"}"#),
+        ("Glob", r#"{"path": ".", "pattern": "*"}"#),
+        ("NotebookEdit", r#"{"notebook_path": "notes.ipynb", "new_source": "text"}"#),
+        ("Agent", r#"{"subagent_type": "general-purpose", "description": "task", "prompt": "text"}"#),
+        ("Skill", r#"{"skill": "name"}"#),
     ],
     digest_tag: "trustline.claude-digest/v1",
     read,
-    absent,
+    absent: |_| Content::of_layer(None::<ClaudeLayer>, Value::Null),
 };
 
-fn absent(_: &str) -> Content {
-    Content::new(Permissions::default().policy(), || Value::Null)
-}
+const SHARED: &str = ".claude/settings.json";
+const LOCAL: &str = ".claude/settings.local.json";
+const PROGRAM: &str = "Claude Code";
 
-fn read(source: &Source<'_>) -> Result<Content> {
-    agent::read_json(source, (&FORMAT, "Claude Code"), Syntax::Json, |mut draft, root| {
-        let mut permissions = Permissions::default();
-        for entry in agent::entries(root) {
-            match &*entry.key {
-                "permissions" => permissions.read(&mut draft, entry)?,
-                "sandbox" => permissions.read_sandbox(&mut draft, entry)?,
-                _ => settings::read(&mut draft, entry)?,
-            }
-        }
-        draft.pooled = permissions.pooled();
-        let overridden = permissions.overridden();
-        let mut content = draft.finish(permissions.policy(), root.to_value());
-        content.overridden = overridden;
+fn read(input: &Input<'_>) -> Result<Content> {
+    agent::read_json(input, (&FORMAT, PROGRAM), Syntax::Json, |mut collector: Collector, root| {
+        let layer = ClaudeLayer::read(&mut collector, root)?;
+        let size = input.bytes.len();
+        let Err(problem) = validity::check(root, size) else {
+            return Ok(collector.finish(Content::of_layer(Some(layer), declared(root, size))));
+        };
+        let mut content = agent::dropped(input.path, (&FORMAT, PROGRAM), problem, declared(root, size));
+        // Another version may load the file, so the programs that it names stay watched.
+        let named = collector.settings.into_iter().flat_map(|setting| setting.files);
+        content.settings[0].files.extend(named.filter(|_| is_digested_as_loaded(root)));
         Ok(content)
     })
+}
+
+/// What the digest covers. It is fixed by `trustline.claude-digest/v1`, whatever we learn about the program later.
+fn declared(root: &Node<'_>, size: usize) -> Value {
+    // Padding is layout, but this much of it costs the file, which must not keep the digest of one that loads.
+    let is_loaded = is_digested_as_loaded(root) && validity::check_size(size).is_ok();
+    if is_loaded { root.to_value() } else { json!(["refused", [root.to_value()]]) }
+}
+
+fn is_digested_as_loaded(root: &Node<'_>) -> bool {
+    FACTS.digested_shape.check("", root).is_ok()
 }

@@ -1,24 +1,15 @@
 //! The gitignore patterns of `Read` and `Edit` rules, and the paths that Claude Code treats specially.
 
+use std::sync::LazyLock;
+
+use super::facts::FACTS;
 use crate::formats::agent::{matches, wildcard};
 use crate::policy::path::{Anchor, NAME, SEPARATOR, segment_glob};
-use crate::policy::pattern::{Case, Expr};
-use crate::policy::{Argument, Condition, Pattern, View};
+use crate::policy::pattern::{Case, Class, Expr};
+use crate::policy::{Argument, Condition, Directories, Pattern, Role, View, read};
 
-pub const READERS: [&str; 5] = ["Read", "Grep", "Glob", "LS", "NotebookRead"];
-pub const EDITORS: [&str; 4] = ["Edit", "Write", "MultiEdit", "NotebookEdit"];
-
-/// No allow covers an edit of these, or of what is beneath them, at any depth.
-const PROTECTED: &str = ".git .config/git .vscode .idea .husky .cargo .devcontainer .yarn .mvn .gitconfig .gitmodules \
-    .bashrc .bash_profile .bash_login .bash_aliases .bash_logout .zshrc .zprofile .zshenv .zlogin .zlogout .profile \
-    .envrc .npmrc .yarnrc .yarnrc.yml .pnp.cjs .pnp.loader.mjs .pnpmfile.cjs bunfig.toml .bunfig.toml .bazelrc \
-    .bazelversion .bazeliskrc .pre-commit-config.yaml lefthook.yml lefthook.yaml .lefthook.yml .lefthook.yaml \
-    gradle-wrapper.properties maven-wrapper.properties .devcontainer.json .ripgreprc pyrightconfig.json .mcp.json \
-    .claude.json .claude";
-
-/// Directories at the top of a machine that few projects have at their own top.
-const SYSTEM: [&str; 14] =
-    ["Library", "Users", "Volumes", "dev", "etc", "home", "mnt", "nix", "opt", "proc", "root", "srv", "tmp", "usr"];
+pub const READERS: [&str; 3] = ["Read", "Grep", "Glob"];
+pub const EDITORS: [&str; 3] = ["Write", "Edit", "NotebookEdit"];
 
 /// Bounds the size of the condition for a directory such as `../../..`.
 const MAX_ANCESTORS: usize = 16;
@@ -33,8 +24,12 @@ fn is(paths: Expr) -> Condition {
 }
 
 /// These very segments.
-fn literal<'s>(segments: impl IntoIterator<Item = &'s str>) -> Expr {
-    Expr::sequence(segments.into_iter().flat_map(|name| [Expr::text(name), Expr::One(SEPARATOR)]))
+fn literal<'s>(segments: impl IntoIterator<Item = &'s str>, case: Case) -> Expr {
+    Expr::sequence(segments.into_iter().flat_map(|name| [Expr::cased(name, case), Expr::One(SEPARATOR)]))
+}
+
+fn and_beneath(paths: Expr) -> Expr {
+    Expr::sequence([paths, Expr::anything()])
 }
 
 pub fn in_project() -> Condition {
@@ -42,13 +37,44 @@ pub fn in_project() -> Condition {
 }
 
 pub fn protected() -> Condition {
-    let beneath = |names: Expr| is(Anchor::Anywhere.followed_by(Expr::sequence([names, Expr::anything()])));
-    beneath(Expr::either(PROTECTED.split(' ').map(|path| literal(path.split('/')))))
+    let named = |path: &str| literal(path.split('/'), Case::Any);
+    let one_of = |paths: &[String]| Expr::either(paths.iter().map(|path| named(path)));
+    let anywhere = |paths: Expr| is(Anchor::Anywhere.followed_by(paths));
+    // The checkouts in `.claude/worktrees` are projects of their own, each with its own `.claude`.
+    let (own, checkouts) = (and_beneath(named(".claude")), and_beneath(named(".claude/worktrees")));
+    let within_checkout = Expr::sequence([checkouts.clone(), Expr::One(SEPARATOR), own.clone()]);
+    Condition::any([
+        anywhere(Expr::either([one_of(&FACTS.protected.files), and_beneath(one_of(&FACTS.protected.directories))])),
+        Condition::all([anywhere(own), !anywhere(checkouts)]),
+        anywhere(within_checkout),
+    ])
 }
 
-/// The paths in a further working directory. `None` if it is part of the project anyway.
-pub fn directory(path: &str) -> Option<Condition> {
+/// Whether an edit of `path` asks whatever the rules allow.
+pub fn is_protected(path: &str) -> bool {
+    static NEEDS_A_PERSON: LazyLock<Condition> =
+        LazyLock::new(|| Condition::all([protected(), !own_files(&FACTS.own_files.edit)]));
+    let value = path.into();
+    let readings = read(&value, Role::Path.into(), &super::bash::DIALECT, &Directories::default());
+    readings.iter().any(|reading| NEEDS_A_PERSON.holds(&|atom| reading.holds(&atom.fact)))
+}
+
+/// The files that `globs` name, each spelled as in an allow. What lies beneath such a file's name is left out.
+pub fn own_files(globs: &[String]) -> Condition {
+    let each = globs.iter().filter_map(|glob| {
+        let named = PathGlob::new(glob, false)?.named;
+        Some(if glob.ends_with("/**") { and_beneath(named) } else { named })
+    });
+    is(Expr::either(each))
+}
+
+/// The paths in a further working directory, or `None` if it is part of the project anyway. The error says why
+/// the program finds no such directory.
+pub fn directory(path: &str) -> Result<Option<Condition>, &'static str> {
     let (anchor, rest) = match path.as_bytes() {
+        [b'/', b'/', ..] => return Err("a directory starts with one `/`, unlike a rule"),
+        _ if path.contains('*') => return Err("a directory takes no wildcard"),
+        _ if path.contains('$') => return Err("variables are not expanded"),
         [b'~'] | [b'~', b'/', ..] => (Anchor::Home, &path[1..]),
         [b'/', ..] => (Anchor::Absolute(None), path),
         [drive, b':', b'/' | b'\\', ..] => (Anchor::Absolute(Some(char::from(drive.to_ascii_uppercase()))), &path[2..]),
@@ -61,11 +87,11 @@ pub fn directory(path: &str) -> Option<Condition> {
         }
     }
     let beneath = |segments: &[&str]| {
-        let paths = Expr::sequence([literal(segments.iter().copied()), Expr::anything()]);
+        let paths = and_beneath(literal(segments.iter().copied(), Case::Exact));
         (anchor != Anchor::Project).then(|| is(anchor.followed_by(paths)))
     };
     if segments.first() != Some(&"..") {
-        return beneath(&segments);
+        return Ok(beneath(&segments));
     }
     // No pattern can say "beside the project", wherever that is. So such a path counts as it is written.
     let start = if anchor == Anchor::Project { "" } else { &path[..=path.len() - rest.len()] };
@@ -76,18 +102,39 @@ pub fn directory(path: &str) -> Option<Condition> {
         Condition::all([starting(wildcard("/*").optional()), !starting(climbs_on)])
     };
     if segments.last() != Some(&"..") {
-        return Some(as_written(&segments));
+        return Ok(Some(as_written(&segments)));
     }
     // An ancestor holds each nearer one.
     let nearer = (1..segments.len().min(MAX_ANCESTORS)).map(|steps| as_written(&segments[..steps]));
-    Some(Condition::any([as_written(&segments)].into_iter().chain(nearer).chain(beneath(&[]))))
+    Ok(Some(Condition::any([as_written(&segments)].into_iter().chain(nearer).chain(beneath(&[])))))
 }
 
-/// A path that `glob` seems to cover, if it reads like an absolute one and is not.
-pub fn meant_as_absolute(glob: &str) -> Option<String> {
-    let first = glob.strip_prefix('/')?.split('/').next()?;
-    let system = SYSTEM.contains(&first) || glob.starts_with("/var/log") || glob.starts_with("/var/run");
-    system.then(|| glob.replace("**", "*").replace('*', "x"))
+/// Whether `glob` reads like an absolute path, and is not one.
+pub fn is_meant_as_absolute(glob: &str) -> bool {
+    let is_within = |directory: &String| {
+        let rest = glob.strip_prefix('/').and_then(|glob| glob.strip_prefix(directory.as_str()));
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    };
+    FACTS.system_directories.iter().any(is_within)
+}
+
+/// Whether `glob` has only characters whose meaning in a pattern was measured.
+pub fn is_measured(glob: &str) -> bool {
+    let is_plain = |c: char| c == ' ' || !(c.is_whitespace() || crate::text::is_hidden(c) || "\\[]".contains(c));
+    let is_odd = |segment: &str| segment.trim() != segment || segment.contains("***");
+    let stars_twice = glob.contains("**/**") || glob.ends_with("**/");
+    glob.chars().all(is_plain) && !glob.split('/').any(is_odd) && !stars_twice && !glob.starts_with(".//")
+}
+
+/// A file that `glob` was probably written for.
+pub fn example(glob: &str) -> String {
+    let path = glob.strip_prefix("./").or(glob.strip_prefix('/')).unwrap_or(glob).replace("**/", "");
+    let file = match path.strip_suffix("**").or(path.strip_suffix('*')).unwrap_or(&path) {
+        directory if directory.is_empty() || directory.ends_with('/') => format!("{directory}file"),
+        stem if stem.ends_with('.') && path.ends_with('*') => format!("{stem}local"),
+        stem => stem.to_owned(),
+    };
+    file.replace("**", "*").replace("*.", "file.").replace(['*', '?'], "x")
 }
 
 /// One pattern.
@@ -101,24 +148,40 @@ pub struct PathGlob {
 }
 
 impl PathGlob {
-    /// A deny or an ask `limits`. `None` for an allow that is no valid pattern.
+    /// A deny or an ask `limits`. `None` if the pattern matches nothing.
     pub fn new(glob: &str, limits: bool) -> Option<Self> {
-        let (anchor, rest, relative) = match glob.as_bytes() {
-            [b'/', b'/', ..] => (Anchor::Absolute(None), glob, false),
+        let glob = glob.trim_end_matches(' ');
+        let (anchor, rest, is_relative) = match glob.as_bytes() {
+            [b'/', b'/', ..] => (Anchor::Absolute(None), &glob[1..], false),
             [b'~', b'/', ..] => (Anchor::Home, &glob[1..], false),
             [b'/', ..] => (Anchor::Project, glob, false),
-            _ => (Anchor::Project, glob, true),
+            _ => (Anchor::Project, glob.strip_prefix("./").unwrap_or(glob), true),
         };
-        let mut segments: Vec<&str> = rest.split('/').filter(|segment| !matches!(*segment, "" | ".")).collect();
-        let starred = segments.pop_if(|last| *last == "**").is_some();
-        let floats = relative && segments.len() == 1 && if starred { limits } else { !glob.starts_with("./") };
-        let sample =
-            relative.then(|| format!("r\u{1}{}/", segments.join("/").replace("**", "*").replace(['*', '?'], "x")));
+        let mut segments: Vec<&str> = rest.split('/').filter(|segment| !segment.is_empty()).collect();
+        if segments.is_empty() || segments.iter().any(|segment| matches!(*segment, "." | "..")) {
+            return None;
+        }
+        // `dir/**` covers `dir` itself. Where nothing else is left, or it ends in `/`, only what is beneath counts.
+        let is_starred = segments.pop_if(|last| *last == "**").is_some();
+        let only_beneath =
+            segments.is_empty() || rest.ends_with('/') || segments.pop_if(|last| *last == "**").is_some();
+        let floats = !rest.starts_with('/') && segments.len() == 1 && (limits || !is_starred);
+        let relative = is_relative.then(|| format!("r\u{1}{}/", segments.join("/").replace(['*', '?'], "x")));
 
-        let unescaped: Vec<String> = segments.iter().map(|segment| unescape(segment)).collect();
-        let parts: Vec<&str> = floats.then_some("**").into_iter().chain(unescaped.iter().map(String::as_str)).collect();
-        let body = segment_glob(&parts, Case::Exact).ok().or_else(|| limits.then(|| literal(segments)))?;
-        Some(Self { named: anchor.followed_by(body), only_beneath: starred || rest.ends_with('/'), relative: sample })
+        let parts: Vec<&str> = floats.then_some("**").into_iter().chain(segments.iter().copied()).collect();
+        let body = |parts: &[&str]| segment_glob(parts, Case::Any).ok();
+        let on_drives = on_drives(&parts).filter(|_| anchor == Anchor::Absolute(None));
+        let on_drives = on_drives.and_then(|(drives, parts)| {
+            Some(Expr::sequence([
+                Expr::One(Class::ANY),
+                Expr::One(drives),
+                Expr::text(":"),
+                Expr::One(SEPARATOR),
+                body(parts)?,
+            ]))
+        });
+        let named = Expr::either([anchor.followed_by(body(&parts)?)].into_iter().chain(on_drives));
+        Some(Self { named, only_beneath, relative })
     }
 
     fn itself(&self) -> Condition {
@@ -133,13 +196,20 @@ impl PathGlob {
         other.relative.as_ref().is_some_and(|sample| Pattern::new(self.named.clone()).matches(sample))
     }
 
+    /// An exception, given the text after its `!`. It reaches only patterns that start from the current directory.
+    pub fn exception(glob: &str) -> Option<Self> {
+        let exception = Self::new(glob, true).filter(|_| !glob.starts_with("./") && !glob.starts_with("~/"))?;
+        let sample = || format!("r\u{1}{}/", glob.trim_matches('/').replace(['*', '?'], "x"));
+        Some(Self { relative: exception.relative.clone().or_else(|| Some(sample())), ..exception })
+    }
+
     /// The paths that it covers, less those that later `!` patterns take back.
     ///
     /// As in gitignore, nothing is taken back from inside a directory that stays covered.
     pub fn except(&self, exceptions: impl Iterator<Item = Self>) -> Condition {
         let exceptions: Vec<Self> = exceptions.filter(|_| self.relative.is_some()).collect();
         if exceptions.is_empty() && !self.only_beneath {
-            return is(Expr::sequence([self.named.clone(), Expr::anything()]));
+            return is(and_beneath(self.named.clone()));
         }
         let reopened = exceptions.iter().filter(|other| self.names_what(other) || other.names_what(self));
         // The prover tries the parts in order, so the example of what an exception opens is the file that it names.
@@ -150,14 +220,16 @@ impl PathGlob {
     }
 }
 
-/// Backslash escapes, respelled as classes of one character.
-fn unescape(segment: &str) -> String {
-    let (mut plain, mut characters) = (String::new(), segment.chars());
-    while let Some(c) = characters.next() {
-        match if c == '\\' { characters.next() } else { None } {
-            Some(special @ ('*' | '?' | '[')) => plain.extend(['[', special, ']']),
-            escaped => plain.push(escaped.unwrap_or(c)),
+/// On Windows `C:\a` is matched as `/c/a`. These are the drives that an absolute pattern can start on, and what
+/// must follow there.
+fn on_drives<'p>(parts: &'p [&'p str]) -> Option<(Class, &'p [&'p str])> {
+    const ANY_DRIVE: Class = Class::of(&[('A', 'Z')]);
+    match parts {
+        [] | ["**", ..] => Some((ANY_DRIVE, parts)),
+        ["*" | "?", rest @ ..] => Some((ANY_DRIVE, rest)),
+        [letter, rest @ ..] => {
+            let drive = letter.parse::<char>().ok().filter(char::is_ascii_alphabetic)?.to_ascii_uppercase();
+            Some(([(drive, drive)].into_iter().collect(), rest))
         }
     }
-    plain
 }

@@ -1,134 +1,189 @@
 //! One entry of `allow`, `ask` or `deny`: `Tool` or `Tool(specifier)`.
 
-use serde_json::Value;
+use std::sync::Arc;
 
-use super::bash;
+use super::facts::{FACTS, lists};
 use super::paths::{self, PathGlob};
-use crate::formats::Note;
-use crate::formats::agent::{self, Draft, IGNORED_RULE, Stop, matches, tools, wildcard};
+use super::{bash, commands, hosts};
+use crate::finding::{Code, Finding};
+use crate::formats::agent::{self, Collector, Stop, matches, tools, wildcard};
 use crate::formats::tree::Entry;
-use crate::policy::host::LABEL;
-use crate::policy::pattern::{Case, Expr};
-use crate::policy::{Argument, Bound, Call, Condition, Directories, Effect, Fact, Flag, Role, Rule, Tools, View};
+use crate::location::{Location, Span};
+use crate::policy::pattern::Expr;
+use crate::policy::{Argument, Bound, Call, Condition, Effect, Fact, Flag, Pattern, Rule, Tools, View};
 
-/// The built-in tools, past and present. A rule for another still counts, since a later version may have it.
-const KNOWN_TOOLS: &str = "Agent Artifact AskUserQuestion Bash BashOutput Cd CronCreate CronDelete CronList Edit \
-    EnterPlanMode EnterWorktree ExitPlanMode ExitWorktree Glob Grep KillBash KillShell LS LSP ListMcpResourcesTool \
-    MCPSearch Monitor MultiEdit NotebookEdit NotebookRead PowerShell PushNotification Read ReadMcpResourceTool \
-    RemoteTrigger ScheduleWakeup SendMessage Skill SlashCommand Task TaskCreate TaskGet TaskList TaskOutput TaskStop \
-    TaskUpdate TeamCreate TeamDelete TodoRead TodoWrite ToolSearch WebFetch WebSearch Workflow Write";
+/// An entry that matches some calls.
+pub struct Permission {
+    pub text: Arc<str>,
+    pub location: Location,
+    pub effect: Effect,
+    pub target: Target,
+    /// Whether the program was seen to read such a spelling. If not, `target` is our best guess, on which no safe
+    /// verdict rests.
+    pub is_measured: bool,
+}
 
-/// The input that a tool's own kind of specifier is about, and the inputs that `name:value` can match instead.
-const INPUTS: [(&str, &str, &[&str]); 7] = [
-    ("Bash", "command", &["dangerouslyDisableSandbox", "description", "run_in_background", "timeout"]),
-    ("Read", "file_path", &["limit", "offset", "pages"]),
-    ("Edit", "file_path", &["new_string", "old_string", "replace_all"]),
-    ("WebFetch", "url", &["prompt"]),
-    ("Agent", "subagent_type", &["description", "isolation", "model", "prompt", "run_in_background", "subagent_type"]),
-    ("Skill", "skill", &["args", "skill"]),
-    ("SlashCommand", "command", &[]),
-];
+/// What an entry is about.
+pub enum Target {
+    /// Every call to these tools.
+    Whole(Tools),
+    /// `Read(path)`. It governs every way of reading those paths.
+    Reads(Condition),
+    /// `Edit(path)`. It governs every way of changing those paths.
+    Edits(Condition),
+    /// `WebFetch(domain:…)`.
+    Hosts(Condition),
+    /// `Bash(…)`.
+    Commands(bash::Glob),
+    /// Some calls to one tool.
+    Calls(Tools, Condition),
+}
+
+impl Permission {
+    /// The rule that it is for these calls.
+    pub fn rule(&self, tools: Tools, when: Condition) -> Rule {
+        agent::written(self.text.clone(), &self.location, self.effect, tools, when)
+    }
+}
 
 /// What becomes of an entry.
 enum Meaning {
-    Matches(Tools, Condition),
+    Measured(Target),
+    /// A spelling that was not measured, with what it probably matches.
+    Guessed(Option<Target>),
     /// Why it does nothing, and the remedy.
     Nothing(String, String),
-    /// The documentation does not say, and here is what to tell the user, if anything.
-    Unknown(Option<&'static str>),
+    /// A `!` pattern, which has its effect through the rules before it.
+    Exception,
 }
 
 fn nothing(why: impl Into<String>, remedy: impl Into<String>) -> Meaning {
     Meaning::Nothing(why.into(), remedy.into())
 }
 
-pub(super) fn read_list(draft: &mut Draft<'_>, list: &Entry<'_>, effect: Effect) -> Result<Vec<Rule>, Stop> {
-    let items = agent::list(list)?;
+fn target_if(is_measured: bool, target: Target) -> Meaning {
+    if is_measured { Meaning::Measured(target) } else { Meaning::Guessed(Some(target)) }
+}
+
+pub(super) fn read_list(collector: &mut Collector, list: &Entry<'_>, effect: Effect) -> Result<Vec<Permission>, Stop> {
+    let items = agent::items(list)?;
     let texts: Vec<&str> = items.iter().map(|item| item.as_text().unwrap_or_default()).collect();
     let negations: Vec<usize> = (0..texts.len()).filter(|index| texts[*index].contains("(!")).collect();
-    let mut rules = Vec::new();
+    let mut permissions = Vec::new();
     for (index, item) in items.iter().enumerate() {
-        let (text, line) = (texts[index], item.line);
-        agent::check_length(text, line)?;
+        let (text, span) = (texts[index], item.span);
+        agent::check_length(text, span.line)?;
         let later = negations.iter().filter(|later| **later > index).map(|later| texts[*later]).collect();
-        match (Reading { text, effect, list: &texts, later }).meaning() {
-            Meaning::Matches(_, when) if when == Condition::NEVER => {}
-            Meaning::Matches(tools, when) => {
-                let rule = agent::written(text, line, effect, tools, when);
-                remark_on(draft, &rule);
-                rules.push(rule);
+        let (target, is_measured) = match (Written { text, effect, list: &texts, later }).meaning() {
+            Meaning::Measured(target) => (Some(target), true),
+            Meaning::Guessed(target) => {
+                collector.compare_as_text(&list.key, text, effect, span);
+                (target, false)
             }
             Meaning::Nothing(why, remedy) => {
                 let id = item.as_text().map_or_else(|| item.to_value().to_string(), str::to_owned);
-                draft.note(IGNORED_RULE, &id, line, &format!("does nothing: {why}"), remedy);
+                collector.report_rule(Code::IgnoredRule, &id, span, &format!("does nothing: {why}"), remedy);
+                continue;
             }
-            Meaning::Unknown(why) => {
-                // Its two spellings are still one rule.
-                let id = if text.starts_with("Bash(") { text.replace(":*)", " *)") } else { text.to_owned() };
-                draft.outside_the_model(&list.key, &id, effect, line);
-                if let Some(why) = why {
-                    let what = format!("may never match: {why}");
-                    draft.note("undocumented-rule", text, line, &what, "write a plainer rule, or remove it");
-                }
+            // We follow gitignore only as far as plain cases go, so a new exception is never called safe.
+            Meaning::Exception => {
+                let setting = collector.setting(crate::formats::SettingKind::Grant, &[&list.key, text], span);
+                collector.add(setting.called("exception"));
+                continue;
             }
-        }
+        };
+        let location = collector.at(span);
+        permissions.extend(target.map(|target| Permission {
+            text: text.into(),
+            location,
+            effect,
+            target,
+            is_measured,
+        }));
+        remark_on(collector, (text, effect, span));
     }
-    Ok(rules)
+    Ok(permissions)
 }
 
-/// The tool's name and the specifier, of which `*` and none are the same. `None` if the parentheses are amiss.
+/// The tool's name and the specifier. `None` if the parentheses are amiss.
 fn parts(text: &str) -> Option<(&str, Option<&str>)> {
     let Some((tool, rest)) = text.split_once('(') else { return Some((text, None)) };
-    rest.strip_suffix(')').map(|specifier| (tool, Some(specifier).filter(|specifier| *specifier != "*")))
+    rest.strip_suffix(')').map(|specifier| (tool, Some(specifier)))
 }
 
-/// Notes what is surprising about a rule that does match calls.
-fn remark_on(draft: &mut Draft<'_>, rule: &Rule) {
-    match parts(&rule.id).unwrap_or_default() {
-        (bash::TOOL, specifier) => draft.shell.add(bash::TOOL, rule, &bash::Glob::new(specifier.unwrap_or("*")).text),
-        (tool @ ("Read" | "Edit"), Some(glob)) => {
-            let Some(path) = paths::meant_as_absolute(glob) else { return };
-            let message = format!("`{}` does not cover `{path}`: one `/` starts at the project", rule.id);
-            let note = Note::new("project-relative-path", rule.line, message, format!("write `{tool}(/{glob})`"));
-            let example = Some(Call::with(tool, "file_path", &path));
-            draft.notes.push(Note { rule: Some(rule.id.clone()), example, ..note });
+/// Notes an example for an entry, and what is surprising about it.
+fn remark_on(collector: &mut Collector, (text, effect, span): (&str, Effect, Span)) {
+    let mut ignored = |what: &str, remedy: String| collector.report_rule(Code::IgnoredRule, text, span, what, remedy);
+    if let Some(space) = text.chars().find(|c| c.is_whitespace() && !c.is_ascii()) {
+        let what = format!("has the character U+{:04X}, which looks like a space and matches none", u32::from(space));
+        return ignored(&what, "type a plain space in its place".to_owned());
+    }
+    match parts(text).unwrap_or_default() {
+        (bash::TOOL, specifier) => commands::remark_on(collector, (text, effect, span), specifier),
+        (tool @ ("Read" | "Edit"), Some(glob)) if glob != "*" => {
+            remark_on_path(collector, (text, effect, span), tool, glob)
         }
-        (tool, None) if tool.starts_with("mcp__") && tool.contains(['.', ' ']) => {
-            let remedy = format!("write `{}`", tool.replace(['.', ' '], "_"));
-            draft.note(
-                IGNORED_RULE,
-                tool,
-                rule.line,
-                "matches no tool: dots and spaces become `_` in their names",
-                remedy,
-            );
+        (tool, None) if tool.starts_with("mcp__") && tool.contains(['.', ' ', ':']) => {
+            let meant = tool.strip_suffix(":*").unwrap_or(tool).replace(['.', ' ', ':'], "_");
+            ignored("matches no tool: their names have no dots, colons or spaces", format!("write `{meant}`"));
         }
-        (tool, None) if !tool.contains(['_', '*']) && !is_known(tool) => {
-            draft.note(
-                IGNORED_RULE,
-                &rule.id,
-                rule.line,
-                "names no tool that Claude Code 2.1.292 has",
-                name_a_tool(tool),
-            );
+        (tool, _) if lists(&FACTS.tools.gone, tool) => {
+            ignored(&format!("names a tool that Claude Code {} no longer has", FACTS.version), "remove it".to_owned());
+        }
+        (tool, _) if !tool.contains(['_', '*']) && !is_known(tool) => {
+            ignored(&format!("names no tool that Claude Code {} has", FACTS.version), name_a_tool(tool));
         }
         _ => {}
     }
 }
 
+fn remark_on_path(collector: &mut Collector, (text, effect, span): (&str, Effect, Span), tool: &str, glob: &str) {
+    let call = |path: &str| Call::with(tool, "file_path", path);
+    collector.remarks.examples.insert(span, call(&paths::example(glob)));
+    let home = ["$HOME/", "${HOME}/"].into_iter().find_map(|home| glob.trim_start_matches('/').strip_prefix(home));
+    let choices = glob.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?)));
+    let (code, missed, why, remedy) = match (home, choices) {
+        (Some(rest), _) => {
+            let remedy = format!("write `{tool}(~/{rest})`");
+            (Code::IgnoredRule, paths::example(&format!("~/{rest}")), "variables are not expanded", remedy)
+        }
+        (_, Some((start, (choices, end)))) if choices.contains(',') => {
+            let each: Vec<String> = choices.split(',').map(|choice| format!("{start}{choice}{end}")).collect();
+            let remedy = format!("write `{tool}({})`", each.join(&format!(")`, `{tool}(")));
+            (Code::IgnoredRule, paths::example(&each[0]), "braces are plain characters here", remedy)
+        }
+        _ if glob.starts_with('$') => {
+            let remedy = "start the path with `/` for the project, `~/` for home, or `//` for the root";
+            return collector.report_rule(Code::IgnoredRule, text, span, "takes its variable for a plain name", remedy);
+        }
+        _ if (tool, effect) == ("Edit", Effect::Allow) && paths::is_protected(&paths::example(glob)) => {
+            let remedy = "remove it, since no rule can spare that prompt".to_owned();
+            (Code::IgnoredRule, paths::example(glob), "Claude Code protects that path", remedy)
+        }
+        _ if paths::is_meant_as_absolute(glob) => {
+            let remedy = format!("write `{tool}(/{glob})`");
+            (Code::ProjectRelativePath, paths::example(&format!("/{glob}")), "one `/` starts at the project", remedy)
+        }
+        _ => return,
+    };
+    let what = format!("does not cover `{missed}`: {why}");
+    let finding = Finding::about_rule(code, text, &collector.at(span), &what, remedy);
+    collector.remarks.findings.push(Finding { witness: Some(call(&missed)), ..finding });
+}
+
 fn is_known(tool: &str) -> bool {
-    KNOWN_TOOLS.split(' ').any(|known| known == tool)
+    FACTS.tools.all().any(|known| known == tool)
 }
 
 fn name_a_tool(name: &str) -> String {
-    match crate::text::closest(name, KNOWN_TOOLS.split(' ')) {
+    match crate::text::closest(name.trim(), FACTS.tools.all()) {
         Some(meant) => format!("did you mean `{meant}`?"),
         None => format!("name a tool; for a shell command write `Bash({} *)`", name.trim_end_matches([' ', '*', ':'])),
     }
 }
 
-/// An entry, in its list.
-struct Reading<'a> {
+/// An entry as it is written, in its list.
+struct Written<'a> {
     text: &'a str,
     effect: Effect,
     list: &'a [&'a str],
@@ -136,120 +191,104 @@ struct Reading<'a> {
     later: Vec<&'a str>,
 }
 
-impl Reading<'_> {
+impl Written<'_> {
     fn meaning(&self) -> Meaning {
-        let Some((tool, specifier)) =
-            parts(self.text).filter(|(tool, specifier)| !tool.is_empty() && *specifier != Some(""))
+        let Some((tool, specifier)) = parts(self.text).filter(|(tool, inside)| !tool.is_empty() && *inside != Some(""))
         else {
             return nothing("it is not `Tool` or `Tool(specifier)`", "correct or remove it");
         };
         if let Some(name) = tool.strip_prefix("mcp__") {
-            return self.mcp(name);
+            return self.mcp(name, specifier);
         }
-        let shaped = tool.chars().all(|c| c.is_ascii_alphanumeric() || "_*-".contains(c))
+        let is_shaped = tool.chars().all(|c| c.is_ascii_alphanumeric() || "_*-".contains(c))
             && (tool.starts_with(|c: char| c.is_ascii_uppercase()) || tool.contains(['_', '*']));
-        let misspelt = !is_known(tool) && KNOWN_TOOLS.split(' ').any(|known| known.eq_ignore_ascii_case(tool));
-        match (tool, specifier) {
-            _ if !shaped || misspelt => nothing("it names no tool", name_a_tool(tool)),
+        let is_misspelt = !is_known(tool) && FACTS.tools.all().any(|known| known.eq_ignore_ascii_case(tool));
+        let tool = if tool == "Task" { "Agent" } else { tool };
+        let is_file_tool = paths::READERS.contains(&tool) || paths::EDITORS.contains(&tool);
+        match specifier {
+            _ if !is_shaped || is_misspelt => nothing("it names no tool", name_a_tool(tool)),
             _ if tool.contains('*') && self.effect == Effect::Allow => {
                 nothing("an allow cannot have `*` in a tool's name", "name each tool")
             }
-            (_, None) => Meaning::Matches(governed_by(tool), Condition::ALWAYS),
-            ("Task", Some(specifier)) => self.specified("Agent", specifier),
-            (_, Some(specifier)) => self.specified(tool, specifier),
+            Some("*") if is_file_tool && self.effect == Effect::Allow => {
+                Meaning::Measured(Target::Calls(tools(&[tool]), paths::in_project()))
+            }
+            // No call shows what a rule does for a tool that this version lacks, though another may have it.
+            None | Some("*") if !tool.contains('*') && !is_known(tool) => Meaning::Guessed(None),
+            None | Some("*") => Meaning::Measured(Target::Whole(tools(&[tool]))),
+            Some(specifier) => self.specified(tool, specifier),
         }
     }
 
-    fn mcp(&self, name: &str) -> Meaning {
+    fn mcp(&self, name: &str, specifier: Option<&str>) -> Meaning {
         let (server, tool) = name.split_once("__").map_or((name, None), |(server, tool)| (server, Some(tool)));
-        match tool {
-            _ if self.text.contains('(') => nothing("a rule for an MCP tool takes no parentheses", "remove them"),
+        let glob = match tool {
+            _ if specifier.is_some() => return nothing("a rule for an MCP tool takes no parentheses", "remove them"),
             _ if server.contains('*') && self.effect == Effect::Allow => {
-                nothing("an allow must name its server in full", "write `mcp__SERVER__*` for each server")
+                return nothing("an allow must name its server in full", "write `mcp__SERVER__*` for each server");
             }
-            None if !server.ends_with('*') => {
-                Meaning::Matches(tools(&[&format!("{}__*", self.text)]), Condition::ALWAYS)
+            // A tool's name has no other characters, so no call could show what such a rule does.
+            _ if !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-*".contains(c)) => {
+                return Meaning::Guessed(None);
             }
-            _ => Meaning::Matches(tools(&[self.text]), Condition::ALWAYS),
-        }
+            None if !server.contains('*') => format!("{}__*", self.text),
+            _ => self.text.to_owned(),
+        };
+        target_if(!server.is_empty() && tool != Some(""), Target::Whole(tools(&[&glob])))
     }
 
     fn specified(&self, tool: &str, specifier: &str) -> Meaning {
-        let (_, primary, others) = INPUTS.into_iter().find(|(name, ..)| *name == tool).unwrap_or_default();
-        if let Some((name, value)) = specifier.split_once(':').filter(|_| self.effect != Effect::Allow) {
-            if others.contains(&name.trim()) {
-                let named = if matches!(tool, "Read" | "Edit") { tools(&[tool]) } else { governed_by(tool) };
-                return Meaning::Matches(named, input_is(name.trim(), value.trim()));
-            } else if name.trim() == primary {
-                return nothing(format!("`{primary}` cannot be matched by name"), format!("remove `{name}:`"));
-            }
+        let input = specifier.split_once(':').filter(|(name, value)| {
+            let is_input = FACTS.inputs.get(tool).is_some_and(|inputs| lists(inputs, name.trim()));
+            is_input && self.effect != Effect::Allow && (tool, *value) != (bash::TOOL, "*")
+        });
+        if let Some((name, value)) = input {
+            return Meaning::Guessed(Some(Target::Calls(tools(&[tool]), input_is(name.trim(), value.trim()))));
         }
-        let when = match tool {
-            bash::TOOL => return self.command(specifier),
-            "Read" | "Edit" => return self.path(tool, specifier),
-            "Write" | "MultiEdit" | "NotebookEdit" => return self.twin_of("Edit", specifier),
-            "Glob" | "Grep" | "LS" | "NotebookRead" => return self.twin_of("Read", specifier),
-            "WebFetch" => match specifier.strip_prefix("domain:").and_then(domain) {
-                Some(when) => when,
-                None => return nothing("`WebFetch` takes only `domain:` and a host", "write `WebFetch(domain:HOST)`"),
+        let calls = |when| Meaning::Measured(Target::Calls(tools(&[tool]), when));
+        match tool {
+            bash::TOOL => {
+                let glob = bash::Glob::new(specifier);
+                target_if(commands::is_measured(&glob, specifier, self.effect), Target::Commands(glob))
+            }
+            "Read" | "Edit" => self.path(tool, specifier),
+            "Write" | "MultiEdit" | "NotebookEdit" => self.twin_of("Edit", specifier),
+            "Glob" | "Grep" | "LS" | "NotebookRead" => self.twin_of("Read", specifier),
+            "WebFetch" => match specifier.strip_prefix("domain:").and_then(|glob| Some((glob, hosts::domain(glob)?))) {
+                Some((glob, when)) => target_if(hosts::is_measured(glob), Target::Hosts(when)),
+                None => nothing("`WebFetch` takes only `domain:` and a host", "write `WebFetch(domain:HOST)`"),
             },
-            "Agent" => matches(&Argument::named(primary), View::Text, wildcard(specifier)),
-            "Skill" | "SlashCommand" => {
-                let glob = specifier.strip_suffix(":*").map_or_else(|| specifier.to_owned(), |name| format!("{name}*"));
-                matches(&Argument::named(primary), View::Text, bash::Glob::new(&glob).expr())
+            "WebSearch" if specifier != "*" => nothing("`WebSearch` takes no specifier", "write `WebSearch`"),
+            "Agent" if self.effect == Effect::Approval => {
+                nothing("a subagent starts unasked", "deny it, or ask for `Agent`")
             }
-            _ if is_known(tool) || tool.contains(['_', '*']) => return Meaning::Unknown(None),
-            _ => return Meaning::Unknown(Some("it names no tool that Claude Code 2.1.292 has")),
-        };
-        Meaning::Matches(governed_by(tool), when)
-    }
-
-    fn command(&self, specifier: &str) -> Meaning {
-        let glob = bash::Glob::new(specifier);
-        let when = match self.effect {
-            _ if specifier.contains('\\') => return Meaning::Unknown(None),
-            _ if glob.has_doubled_space() => {
-                return Meaning::Unknown(Some("it asks for two spaces in a row, since `:*` stands for ` *`"));
-            }
-            Effect::Allow => glob.allowing(),
-            _ if glob.text.contains(":*") => {
-                return nothing(
-                    "`:*` is a wildcard only at the end, and such rules are reported never to match",
-                    "drop the `:`",
-                );
-            }
-            _ => Some(glob.stopping()),
-        };
-        let unknown = Meaning::Unknown(Some("it is not one plain command, and each command of a line is judged alone"));
-        when.map_or(unknown, |when| Meaning::Matches(tools(&[bash::TOOL]), when))
+            "Agent" if specifier.contains('*') => nothing("a subagent's name takes no wildcard", "name each subagent"),
+            "Agent" => calls(subagent_is(specifier)),
+            "Skill" => calls(skill_is(specifier)),
+            _ => Meaning::Guessed(None),
+        }
     }
 
     fn path(&self, tool: &str, specifier: &str) -> Meaning {
         let limits = self.effect != Effect::Allow;
         if specifier.starts_with('!') {
-            // It has its effect through the rules before it.
-            let exception = Meaning::Matches(Tools::all(), Condition::NEVER);
-            return if limits {
-                exception
-            } else {
-                nothing("only a deny or an ask can have an exception", "remove it")
-            };
-        }
-        if specifier.split('/').any(|segment| segment == "..") {
-            return Meaning::Unknown(Some("a pattern cannot climb with `..`"));
+            return if limits { Meaning::Exception } else { nothing("an allow can have no exception", "remove it") };
         }
         let Some(glob) = PathGlob::new(specifier, limits) else {
-            return nothing("it is not a valid pattern", "close each `[`");
+            return match paths::is_measured(specifier) {
+                true => nothing(
+                    "a pattern must name something, and cannot hold `.` or `..`",
+                    "write `dir/**`, or `//dir/**`",
+                ),
+                false => Meaning::Guessed(None),
+            };
         };
         let exceptions = self.later.iter().filter_map(|later| match parts(later)? {
-            (same, Some(exception)) if limits && same == tool => PathGlob::new(exception.strip_prefix('!')?, true),
+            (same, Some(exception)) if limits && same == tool => PathGlob::exception(exception.strip_prefix('!')?),
             _ => None,
         });
-        // What may not be read may not be edited either, except as a notebook.
-        let readers_and_writers = || tools(&[&paths::READERS[..], &paths::EDITORS[..3]].concat());
-        let named =
-            if (tool, self.effect) == ("Read", Effect::Deny) { readers_and_writers() } else { governed_by(tool) };
-        Meaning::Matches(named, glob.except(exceptions))
+        let governing = if tool == "Read" { Target::Reads } else { Target::Edits };
+        target_if(paths::is_measured(specifier), governing(glob.except(exceptions)))
     }
 
     fn twin_of(&self, tool: &str, specifier: &str) -> Meaning {
@@ -262,20 +301,24 @@ impl Reading<'_> {
     }
 }
 
-/// The tools that a rule for `tool` is about.
-fn governed_by(tool: &str) -> Tools {
-    match tool {
-        "Read" => tools(&paths::READERS),
-        "Edit" => tools(&paths::EDITORS),
-        "Agent" | "Task" => tools(&["Agent", "Task"]),
-        _ => tools(&[tool]),
-    }
+fn subagent_is(name: &str) -> Condition {
+    let subagent = Argument::named("subagent_type");
+    let by_default = (name == "general-purpose").then(|| !subagent.is(Flag::Present));
+    Condition::any([matches(&subagent, View::Text, Expr::text(name))].into_iter().chain(by_default))
+}
+
+/// A final `:*` or ` *` makes a plain prefix, and no other `*` is special. A leading `/` is dropped on both sides.
+fn skill_is(specifier: &str) -> Condition {
+    let name = specifier.strip_prefix('/').unwrap_or(specifier);
+    let prefix = name.strip_suffix(":*").or(name.strip_suffix(" *"));
+    let names = [Expr::text("/").optional(), Expr::text(prefix.unwrap_or(name))].into_iter();
+    matches(&Argument::named("skill"), View::Text, Expr::sequence(names.chain(prefix.map(|_| Expr::anything()))))
 }
 
 /// A scalar input, compared as text.
 fn input_is(name: &str, glob: &str) -> Condition {
     let input = Argument::named(name);
-    let text = crate::policy::Pattern::new(wildcard(glob));
+    let text = Pattern::new(wildcard(glob));
     let flags = [("true", Flag::True), ("false", Flag::False)].into_iter().filter(|(word, _)| text.matches(word));
     let flags: Vec<Condition> = flags.map(|(_, flag)| input.is(flag)).collect();
     let between = |low, high| {
@@ -287,22 +330,4 @@ fn input_is(name: &str, glob: &str) -> Condition {
         _ => Condition::NEVER,
     };
     Condition::any([input.matches(View::Text, text), number].into_iter().chain(flags))
-}
-
-/// `None` if no host can match.
-fn domain(glob: &str) -> Option<Condition> {
-    let glob = glob.trim().to_ascii_lowercase();
-    let glob = glob.strip_suffix('.').unwrap_or(&glob);
-    let hosts = match glob.strip_prefix("*.") {
-        _ if glob == "*" => return Some(Condition::ALWAYS),
-        _ if glob.contains(['/', '@', '?', '#']) || glob.contains(':') && !glob.ends_with(']') => return None,
-        Some(rest) => Expr::sequence([wildcard("*."), Expr::glob_of(rest, Case::Exact, &LABEL)]),
-        None if glob.contains('*') => Expr::glob_of(glob, Case::Exact, &LABEL),
-        None => {
-            let url = Value::from(format!("https://{glob}/"));
-            let readings = crate::policy::read(&url, Role::Url.into(), &bash::DIALECT, &Directories::default());
-            Expr::text(readings.first()?.view(View::Host)?)
-        }
-    };
-    Some(matches(&Argument::named("url"), View::Host, hosts))
 }

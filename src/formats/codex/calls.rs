@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::starlark::{self, LogicalLine, Token};
 use crate::formats::reader::unknown;
+use crate::location::Span;
 use crate::policy::Effect;
 use crate::problem::Problem;
 
@@ -24,11 +25,11 @@ pub struct Program {
     pub executables: BTreeMap<String, Vec<String>>,
     /// Every line that is not a literal rule, without its layout.
     pub code: Vec<Value>,
-    pub code_line: Option<u32>,
+    pub first_code: Option<Span>,
 }
 
 pub struct PrefixRule {
-    pub line: u32,
+    pub span: Span,
     pub effect: Effect,
     /// For each word, its alternatives. Neither list is empty.
     pub pattern: Vec<Vec<String>>,
@@ -42,7 +43,7 @@ impl Program {
         let redefined = lines.iter().any(|line| redefines(&line.tokens));
         let (mut program, mut in_block) = (Self::default(), false);
         for line in &lines {
-            let at_line = |problem: Problem| problem.at_line(line.number);
+            let at_line = |problem: Problem| problem.at_line(line.span.line);
             if line.depth > 0 && !in_block {
                 return Err(at_line(
                     Problem::new("not valid Starlark: the line is indented").remedy("remove its indent"),
@@ -55,7 +56,7 @@ impl Program {
             in_block = line.depth > 0 || line.tokens.last() == Some(&Token::Mark(':'));
             match (&line.tokens[..], literal_call(line).filter(|_| !redefined)) {
                 (_, Some((PREFIX_RULE, tokens))) => {
-                    let rule = arguments(tokens, &PARAMETERS).and_then(|given| PrefixRule::new(line.number, given));
+                    let rule = arguments(tokens, &PARAMETERS).and_then(|given| PrefixRule::new(line.span, given));
                     program.rules.push(rule.map_err(at_line)?);
                 }
                 ([Token::Text(_)], _) if !in_block => {}
@@ -67,7 +68,7 @@ impl Program {
                             .executables
                             .extend(given.get("name").and_then(Value::as_str).map(str::to_owned).zip(paths));
                     }
-                    program.code_line.get_or_insert(line.number);
+                    program.first_code.get_or_insert(line.span);
                     program.code.push(json!([line.depth, line.tokens.iter().map(spelling).collect::<Value>()]));
                 }
             }
@@ -75,7 +76,7 @@ impl Program {
         program
             .rules
             .iter()
-            .try_for_each(|rule| rule.check_examples(&program.executables).map_err(|p| p.at_line(rule.line)))?;
+            .try_for_each(|rule| rule.check_examples(&program.executables).map_err(|p| p.at_line(rule.span.line)))?;
         Ok(program)
     }
 
@@ -162,7 +163,7 @@ fn words(list: &Value) -> Option<Vec<String>> {
 }
 
 impl PrefixRule {
-    fn new(line: u32, arguments: Map<String, Value>) -> Result<Self, Problem> {
+    fn new(span: Span, arguments: Map<String, Value>) -> Result<Self, Problem> {
         let alternatives = |word: &Value| word.as_str().map(|word| vec![word.to_owned()]).or_else(|| words(word));
         let pattern = arguments.get("pattern").and_then(Value::as_array).and_then(|words| {
             words
@@ -179,7 +180,7 @@ impl PrefixRule {
         if arguments.get("justification").is_some_and(|why| why.as_str().is_none_or(|why| why.trim().is_empty())) {
             return Err(Problem::new("`justification` must be text, and not blank").remedy("fill it in or remove it"));
         }
-        Ok(Self { line, effect, pattern, arguments })
+        Ok(Self { span, effect, pattern, arguments })
     }
 
     /// Such as `git {push,pull}`.

@@ -9,8 +9,10 @@ mod starlark;
 
 use serde_json::{Value, json};
 
-use super::agent::{self, Draft, IGNORED_RULE, Stop, matches, wildcard, with_arguments};
-use super::{Content, Format, Note, Pooled, SettingKind, Source};
+use super::agent::{self, Collector, Stop, matches, wildcard, with_arguments};
+use super::{Combined, Company, Content, Format, Input, Layer, SettingKind, Vendor};
+use crate::finding::Code;
+use crate::location::Span;
 use crate::policy::pattern::{Class, Expr};
 use crate::policy::{Argument, Condition, Effect, Policy, Rule, Tools, View, shell};
 use crate::problem::{Problem, Result};
@@ -18,49 +20,77 @@ use crate::problem::{Problem, Result};
 use calls::{PrefixRule, Program};
 use dialect::{DIALECT, join};
 
+pub static VENDOR: Vendor = Vendor::of::<CodexLayer>("codex", ["allow", "prompt", "forbidden"]);
+
 pub static FORMAT: Format = Format {
     name: "codex",
     is_at: |path| agent::lies_in(path, &[agent::CODEX_RULES], &["rules"]),
-    decides: true,
-    examples: &[(TOOL, "command", "PROGRAM")],
+    vendor: Some(&VENDOR),
+    examples: &[(TOOL, r#"{"command": "PROGRAM"}"#)],
     digest_tag: "trustline.codex-digest/v1",
     read,
-    absent,
+    absent: |_| Content::of_layer(None::<CodexLayer>, Value::Null),
 };
 
 /// What examples call the tool. Rules hold for a `command` of any tool.
 const TOOL: &str = "shell";
 
-fn absent(_: &str) -> Content {
-    Content::new(Policy::new(FORMAT.name, &DIALECT, Vec::new(), Effect::Approval), || Value::Null)
+/// A program given by its path falls back to the rules for its name only if no rule for the path matches.
+#[derive(Default)]
+struct CodexLayer {
+    by_path: Vec<Rule>,
+    by_name: Vec<Rule>,
 }
 
-fn read(source: &Source<'_>) -> Result<Content> {
-    let text = crate::input::decode(source.path, source.bytes)?;
-    let marked = source.bytes.starts_with("\u{feff}".as_bytes());
+impl Layer for CodexLayer {
+    type Rank = ();
+
+    fn rank(_: &str, _: &str) -> Option<()> {
+        Some(())
+    }
+
+    fn combine(layers: &[&Self], _: &str) -> Combined {
+        let mut by_path: Vec<Rule> = layers.iter().flat_map(|layer| layer.by_path.clone()).collect();
+        let mut by_name: Vec<Rule> = layers.iter().flat_map(|layer| layer.by_name.clone()).collect();
+        for rules in [&mut by_path, &mut by_name] {
+            rules.sort_by_key(|rule| rule.effect.level());
+        }
+        Policy::new(FORMAT.name, &DIALECT, [by_path, by_name].concat(), Effect::Approval).into()
+    }
+
+    fn companies(layers: &[&Self], _: &str) -> Vec<Company> {
+        let rules = layers.iter().flat_map(|layer| layer.by_path.iter().chain(&layer.by_name));
+        let limits = rules.filter(|rule| rule.effect != Effect::Allow).cloned().collect();
+        let policy = Some(Policy::strictest_first(FORMAT.name, &DIALECT, limits, Effect::Allow));
+        vec![Company { policy, why: "it counts beside an allow in another file, or one that the user saved" }]
+    }
+}
+
+fn read(input: &Input<'_>) -> Result<Content> {
+    let text = crate::input::decode(input.path, input.bytes)?;
+    let marked = input.bytes.starts_with("\u{feff}".as_bytes());
     let program = match marked {
         true => Err(Problem::new("it starts with a byte-order mark").at_line(1).remedy("save it as UTF-8 without one")),
         false => Program::read(&text).map_err(|problem| super::tree::conflict_marker(&text).unwrap_or(problem)),
     };
-    let mut draft = Draft::new(source.path);
+    let mut collector = Collector::new(input.path);
     let hiding = (1..).zip(text.lines()).filter(|(_, line)| line.trim_start().starts_with('#') && line.contains('\r'));
-    draft.notes.extend(hiding.map(|(line, _)| {
+    for (line, _) in hiding {
         let message = "a lone carriage return does not end a comment, so Codex ignores what follows it".to_owned();
-        Note::new(IGNORED_RULE, line, message, "save the file with LF or CRLF line ends")
-    }));
-    let content = program.map_err(Stop::Refused).and_then(|program| build(draft, &program));
-    content.or_else(|stop| agent::refused(source.path, (&FORMAT, "Codex"), stop, json!([marked, text])))
+        collector.report(Code::IgnoredRule, Span::new(line, 0..0), message, "save the file with LF or CRLF line ends");
+    }
+    let content = program.map_err(Stop::Refused).and_then(|program| build(collector, &program));
+    content.or_else(|stop| agent::refused(input.path, (&FORMAT, "Codex"), stop, json!(["refused", [marked, text]])))
 }
 
-fn build(mut draft: Draft<'_>, program: &Program) -> Result<Content, Stop> {
+fn build(mut collector: Collector, program: &Program) -> Result<Content, Stop> {
     agent::check_count(program.rules.len(), 1)?;
-    // A program given by its path falls back to the rules for its name only if no rule for the path matches.
-    let (mut by_path, mut by_name) = (Vec::new(), Vec::new());
+    let mut layer = CodexLayer::default();
     for written in &program.rules {
-        let id = written.id();
-        agent::check_length(&id, written.line)?;
+        let (id, location) = (written.id(), collector.at(written.span));
+        agent::check_length(&id, location.line())?;
         let Some((programs, arguments)) = written.pattern.split_first() else { continue };
-        for (rules, pathed) in [(&mut by_path, true), (&mut by_name, false)] {
+        for (rules, pathed) in [(&mut layer.by_path, true), (&mut layer.by_name, false)] {
             let chosen: Vec<&String> = programs.iter().filter(|name| name.contains('/') == pathed).collect();
             if chosen.is_empty() {
                 continue;
@@ -69,31 +99,22 @@ fn build(mut draft: Draft<'_>, program: &Program) -> Result<Content, Stop> {
             let rest = arguments.iter().map(|choices| choices.iter().map(|choice| word(choice)).collect());
             let when = starting_with([spellings.collect()].into_iter().chain(rest));
             let tools = Tools { globs: [TOOL.to_owned()].into(), ..Tools::all() };
-            let rule = agent::written(id.as_str(), written.line, written.effect, tools, when);
             for name in &chosen {
                 let sample =
                     join([name.as_str()].into_iter().chain(arguments.iter().map(|choices| choices[0].as_str())));
-                draft.shell.add(TOOL, &rule, &sample);
+                collector.remarks.shell.add(TOOL, (&id, written.effect, location.clone()), &sample);
             }
-            rules.push(rule);
+            rules.push(agent::written(id.as_str(), &location, written.effect, tools, when));
         }
-        note_literal_words(&mut draft, written, &id);
+        note_literal_words(&mut collector, written, &id);
     }
-    let path_rules: Value = by_path.iter().map(|rule| json!([&*rule.id, rule.effect])).collect();
-    draft.merged("rules for programs by path".into(), by_path.first().map_or(1, |rule| rule.line), path_rules.clone());
-    if let Some(line) = program.code_line {
+    if let Some(span) = program.first_code {
+        let path_rules: Value = layer.by_path.iter().map(|rule| json!([&*rule.id, rule.effect])).collect();
+        let setting = collector.setting(SettingKind::Unmodelled, &["code"], span);
         let value = agent::fingerprint(&json!([program.code, path_rules]).to_string());
-        draft.setting(SettingKind::Unmodelled, "Starlark other than literal `prefix_rule` calls".into(), line, value);
+        collector.add(setting.labelled("Starlark other than literal `prefix_rule` calls").saying(value));
     }
-
-    for rules in [&mut by_path, &mut by_name] {
-        rules.sort_by_key(|rule| rule.effect.level());
-    }
-    let rules: Vec<Rule> = by_path.into_iter().chain(by_name).collect();
-    let limits = rules.iter().filter(|rule| rule.effect != Effect::Allow).cloned();
-    let noun = |rule: &Rule| if rule.effect == Effect::Deny { "forbidden rule" } else { "prompt rule" };
-    draft.pooled = limits.map(|rule| Pooled { noun: noun(&rule), rule }).collect();
-    Ok(draft.finish(Policy::new(FORMAT.name, &DIALECT, rules, Effect::Approval), program.declared()))
+    Ok(collector.finish(Content::of_layer(Some(layer), program.declared())))
 }
 
 /// The commands that start with one of the choices for each word.
@@ -120,7 +141,7 @@ fn starting_with(words: impl Iterator<Item = Vec<Expr>>) -> Condition {
 }
 
 /// Each word of a pattern is matched letter for letter, which people do not expect.
-fn note_literal_words(draft: &mut Draft<'_>, rule: &PrefixRule, id: &str) {
+fn note_literal_words(collector: &mut Collector, rule: &PrefixRule, id: &str) {
     let starred = |word: &String| word.ends_with('*') && !word.contains(' ');
     let (what, remedy) = match &rule.pattern[..] {
         [programs, ..] if programs.iter().all(|name| name.contains(' ') && !name.contains('/')) => {
@@ -132,7 +153,7 @@ fn note_literal_words(draft: &mut Draft<'_>, rule: &PrefixRule, id: &str) {
         ),
         _ => return,
     };
-    draft.note(IGNORED_RULE, id, rule.line, what, remedy);
+    collector.report_rule(Code::IgnoredRule, id, rule.span, what, remedy);
 }
 
 fn word(text: &str) -> Expr {

@@ -2,6 +2,7 @@
 
 use std::str::Chars;
 
+use crate::location::Span;
 use crate::problem::Problem;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,7 +18,7 @@ pub enum Token<'a> {
 
 /// What Starlark takes for one line: brackets and backslashes continue it.
 pub struct LogicalLine<'a> {
-    pub number: u32,
+    pub span: Span,
     /// How many blocks it is inside.
     pub depth: usize,
     /// Never empty.
@@ -77,7 +78,11 @@ pub fn lines(text: &str) -> Result<Vec<LogicalLine<'_>>, Problem> {
         }
         indents.retain(|outer| *outer < indent);
         indents.extend((indent > 0).then_some(indent));
-        lines.extend((!tokens.is_empty()).then(|| LogicalLine { number: number(start), depth: indents.len(), tokens }));
+        lines.extend((!tokens.is_empty()).then(|| LogicalLine {
+            span: numbers.span(text.len() - start.len()..text.len() - rest.len()),
+            depth: indents.len(),
+            tokens,
+        }));
     }
     Ok(lines)
 }

@@ -1,7 +1,8 @@
 //! The rules that opencode puts before a file's: those of every agent, then each built-in agent's own.
 
 use super::rules::{EXTERNAL, Permission};
-use crate::formats::agent::{Draft, matches};
+use crate::formats::agent::{Collector, matches};
+use crate::location::Span;
 use crate::policy::Effect::{self, Allow, Approval, Deny};
 use crate::policy::pattern::Expr;
 use crate::policy::{Argument, Condition, Flag, Origin, Rule, View};
@@ -69,9 +70,9 @@ pub(super) fn made_by(agent: &str) -> Condition {
 pub(super) fn rules(recast: &[String]) -> Vec<Rule> {
     let each = |permissions: Permissions| {
         let rules = permissions.iter().flat_map(|&(tool, pattern, effect)| {
-            Permission { tool, pattern, effect, line: 0 }.rules(&mut Draft::default())
+            Permission { tool, pattern, effect, span: Span::TOP }.rules(&mut Collector::new(""))
         });
-        rules.map(|rule| Rule { origin: Origin::BuiltIn, code: "built-in", ..rule })
+        rules.map(|rule| Rule { origin: Origin::BuiltIn, location: None, code: "built-in", ..rule })
     };
     let offered = INTERNAL_AGENTS.into_iter().filter(|agent| recast.iter().any(|name| name == agent));
     let agents = AGENTS.into_iter().chain(offered.map(|agent| (agent, &[("*", "*", Deny)] as Permissions)));

@@ -9,10 +9,11 @@ mod rules;
 
 use serde_json::{Value, json};
 
-use super::agent::{self, Draft, Stop};
+use super::agent::{self, Collector, Stop};
 use super::reader::unknown;
 use super::tree::{Entry, Kind, Node, Syntax};
-use super::{Content, Format, SettingKind, Source};
+use super::{Combined, Company, Content, Format, Input, Layer, SettingKind, Vendor};
+use crate::location::Span;
 use crate::policy::{Condition, Effect, Rule};
 use crate::problem::Result;
 
@@ -22,14 +23,14 @@ use rules::Permission;
 pub static FORMAT: Format = Format {
     name: "opencode",
     is_at: |path| agent::ends_in(path, &["opencode.json", "opencode.jsonc"]),
-    decides: true,
+    vendor: Some(&VENDOR),
     examples: &[
-        ("bash", "command", "PROGRAM"),
-        ("edit", "filePath", "src/main"),
-        ("read", "filePath", "src/main"),
-        ("webfetch", "url", "https://example.com/"),
-        ("read", "filePath", "/etc/passwd"),
-        ("external_directory", "filePath", "/etc/passwd"),
+        ("bash", r#"{"command": "PROGRAM"}"#),
+        ("edit", r#"{"filePath": "src/main"}"#),
+        ("read", r#"{"filePath": "src/main"}"#),
+        ("webfetch", r#"{"url": "https://example.com/"}"#),
+        ("read", r#"{"filePath": "/etc/passwd"}"#),
+        ("external_directory", r#"{"filePath": "/etc/passwd"}"#),
     ],
     digest_tag: "trustline.opencode-digest/v1",
     read,
@@ -61,24 +62,56 @@ const HARMLESS_IN_AGENT: [&str; 9] =
 /// These keys of an agent decide which agent a session starts with, and which the model can hand work to.
 const ROLE: [&str; 3] = ["disable", "hidden", "mode"];
 
-fn absent(_: &str) -> Content {
-    Content::new(rules::policy(built_in::rules(&[]).into_iter()), || Value::Null)
+pub static VENDOR: Vendor = Vendor::of::<OpencodeLayer>("opencode", ["allow", "ask", "deny"]);
+
+#[derive(Default)]
+struct OpencodeLayer {
+    /// Each in the file's order.
+    of_every_agent: Vec<Rule>,
+    of_one_agent: Vec<Rule>,
+    /// The built-in agents whose role the file sets.
+    recast: Vec<String>,
 }
 
-fn read(source: &Source<'_>) -> Result<Content> {
-    agent::read_json(source, (&FORMAT, "opencode"), Syntax::Jsonc, |draft, root| {
-        let mut config = Config { draft, rules: Vec::new(), order: Vec::new(), recast: Vec::new() };
+impl Layer for OpencodeLayer {
+    type Rank = (bool, usize, String);
+
+    fn rank(path: &str, _: &str) -> Option<Self::Rank> {
+        let project = agent::project_of(path);
+        Some((path[project.len()..].contains('/'), project.len(), path.to_owned()))
+    }
+
+    fn combine(layers: &[&Self], _: &str) -> Combined {
+        let recast: Vec<String> = layers.iter().flat_map(|layer| layer.recast.clone()).collect();
+        let common = layers.iter().flat_map(|layer| layer.of_every_agent.clone());
+        let own = layers.iter().flat_map(|layer| layer.of_one_agent.clone());
+        rules::policy(built_in::rules(&recast).into_iter().chain(common).chain(own)).into()
+    }
+
+    fn companies(_: &[&Self], _: &str) -> Vec<Company> {
+        Vec::new()
+    }
+}
+
+fn absent(_: &str) -> Content {
+    Content::of_layer(None::<OpencodeLayer>, Value::Null)
+}
+
+fn read(input: &Input<'_>) -> Result<Content> {
+    agent::read_json(input, (&FORMAT, "opencode"), Syntax::Jsonc, |collector, root| {
+        let mut config = Config { collector, rules: Vec::new(), order: Vec::new(), recast: Vec::new() };
         config.read_rules(root, None)?;
+        let of_every_agent = std::mem::take(&mut config.rules);
         agent::entries(root).into_iter().try_for_each(|entry| config.read_setting(entry))?;
-        let Config { draft, rules, mut order, recast } = config;
+        let Config { collector, rules, mut order, recast } = config;
         order.sort_by_cached_key(|listed| listed[0].to_string());
-        let policy = rules::policy(built_in::rules(&recast).into_iter().chain(rules));
-        Ok(draft.finish(policy, json!({ "config": root.to_value(), "order": order })))
+        let layer = OpencodeLayer { of_every_agent, of_one_agent: rules, recast };
+        Ok(collector.finish(Content::of_layer(Some(layer), json!({ "config": root.to_value(), "order": order }))))
     })
 }
 
-struct Config<'p> {
-    draft: Draft<'p>,
+struct Config {
+    collector: Collector,
     /// In the file's order.
     rules: Vec<Rule>,
     /// Each agent's permissions in their order, which canonical JSON would lose.
@@ -87,57 +120,62 @@ struct Config<'p> {
     recast: Vec<String>,
 }
 
-impl Config<'_> {
+impl Config {
     /// The `tools` and `permission` of the whole file, or of one agent.
     fn read_rules(&mut self, holder: &Node<'_>, name: Option<&str>) -> Result<(), Stop> {
         let permissions = permissions(holder)?;
-        let Some(first) = permissions.first() else { return Ok(()) };
+        if permissions.is_empty() {
+            return Ok(());
+        }
         let listed: Value = permissions.iter().map(|each| json!([each.tool, each.pattern, each.effect])).collect();
-        let whose = name.map_or_else(|| "permissions".to_owned(), |name| format!("permissions of agent `{name}`"));
         let fingerprint = agent::fingerprint(&listed.to_string());
-        self.draft.merged(whose, first.line, fingerprint.clone());
         self.order.push(json!([name, listed]));
 
         let is_caller = name.map_or(Condition::ALWAYS, built_in::made_by);
-        let earlier = self.draft.settings.len();
+        let earlier = self.collector.settings.len();
         for permission in &permissions {
-            agent::check_length(&permission.id(), permission.line)?;
-            let rules = permission.rules(&mut self.draft).into_iter();
+            agent::check_length(&permission.id(), permission.span.line)?;
+            let rules = permission.rules(&mut self.collector).into_iter();
             self.rules.extend(rules.map(|rule| Rule { when: Condition::all([rule.when, is_caller.clone()]), ..rule }));
         }
         // A rule outside the model may override any other, so no change beside it is proved.
-        let unmodelled = self.draft.settings[earlier..].iter_mut().filter(|left| left.kind == SettingKind::Unmodelled);
+        let unmodelled =
+            self.collector.settings[earlier..].iter_mut().filter(|left| left.kind == SettingKind::Unmodelled);
         unmodelled.for_each(|setting| setting.value = fingerprint.clone());
         Ok(())
     }
 
     fn read_setting(&mut self, entry: &Entry<'_>) -> Result<(), Stop> {
-        let each = |draft: &mut Draft<'_>, noun: &str| {
-            for Entry { key, line, value } in agent::table(entry)? {
-                program(draft, format!("{noun} `{key}`"), *line, value.to_value());
+        let each = |collector: &mut Collector, noun: &str| {
+            for Entry { key, span, value } in agent::table(entry)? {
+                program(collector, (noun, &[&entry.key, key]), *span, value.to_value());
             }
             Ok(())
         };
         match (&*entry.key, &entry.value.kind) {
             ("permission" | "tools", _) => {}
             ("agent", _) => self.read_agents(entry)?,
-            ("mcp", _) => each(&mut self.draft, "MCP server")?,
-            ("command" | "provider", _) | ("formatter" | "lsp", Kind::Table(_)) => each(&mut self.draft, &entry.key)?,
+            ("mcp", _) => each(&mut self.collector, "MCP server")?,
+            ("command" | "provider", _) | ("formatter" | "lsp", Kind::Table(_)) => {
+                each(&mut self.collector, &entry.key)?
+            }
             ("formatter" | "lsp", _) => {
                 let on = agent::boolean(entry)?;
                 let kind = if on { SettingKind::Program } else { SettingKind::Safeguard };
-                self.draft.setting(kind, format!("setting `{}: {on}`", entry.key), entry.line, Value::Null);
+                let setting = self.collector.setting(kind, &[&entry.key, &on.to_string()], entry.span);
+                self.collector.add(setting.labelled(format!("setting `{}: {on}`", entry.key)));
             }
             ("plugin", _) => {
                 for plugin in agent::list(entry)? {
                     let value = plugin.to_value();
-                    let name = format!("plugin `{}`", value.get(0).unwrap_or(&value).as_str().unwrap_or_default());
-                    self.draft.program(SettingKind::Extension, name, plugin.line, value);
+                    let name = value.get(0).unwrap_or(&value).as_str().unwrap_or_default();
+                    let setting = self.collector.setting(SettingKind::Extension, &["plugin", name], plugin.span);
+                    self.collector.add_program(setting.called("plugin").saying(value));
                 }
             }
             ("instructions", _) if agent::texts(entry)?.iter().all(|(_, place)| is_in_project(place)) => {}
             (key, _) if is_harmless(key, &HARMLESS, &entry.value) => {}
-            _ => self.draft.unknown("", entry),
+            _ => self.collector.add_unknown(&[], entry),
         }
         Ok(())
     }
@@ -150,7 +188,8 @@ impl Config<'_> {
             let own: Value = agents.iter().map(|agent| &*agent.key).filter(|name| !built_in::is_agent(name)).collect();
             if own.get(0).is_some() {
                 self.order.push(json!([["agents"], own]));
-                self.draft.setting(SettingKind::Unmodelled, "order of the agents".into(), entry.line, own);
+                let setting = self.collector.setting(SettingKind::Unmodelled, &["agent"], entry.span);
+                self.collector.add(setting.labelled("order of the agents").saying(own));
             }
         }
         Ok(())
@@ -159,7 +198,7 @@ impl Config<'_> {
     fn read_agent(&mut self, agent: &Entry<'_>) -> Result<(), Stop> {
         for entry in agent::table(agent)?.into_iter().filter(|entry| !matches!(&*entry.key, "permission" | "tools")) {
             if !is_harmless(&entry.key, &HARMLESS_IN_AGENT, &entry.value) {
-                self.draft.unknown(&format!("agent.{}.", agent.key), entry);
+                self.collector.add_unknown(&["agent", &agent.key], entry);
             }
         }
         if built_in::is_agent(&agent.key) && ROLE.iter().any(|key| agent.value.get(key).is_some()) {
@@ -174,7 +213,8 @@ impl Config<'_> {
             .map_or(matches!(&*agent.key, DEFAULT_AGENT | "plan"), |mode| mode.as_text() == Some("primary"));
         if !primary && self.rules[earlier..].iter().any(|rule| rule.effect != Effect::Deny) {
             let name = format!("subagent `{}` with permissions of its own", agent.key);
-            self.draft.setting(SettingKind::Grant, name, agent.line, Value::Null);
+            self.collector
+                .add(self.collector.setting(SettingKind::Grant, &["agent", &agent.key], agent.span).labelled(name));
         }
         Ok(())
     }
@@ -196,8 +236,7 @@ fn is_in_project(place: &str) -> bool {
 }
 
 /// An entry that is switched off runs nothing, unless a neighbouring file switches it on again.
-fn program(draft: &mut Draft<'_>, name: String, line: u32, mut value: Value) {
-    draft.merged(name.clone(), line, value.clone());
+fn program(collector: &mut Collector, (noun, names): (&str, &[&str]), span: Span, mut value: Value) {
     let off = value["enabled"] == false || value["disabled"] == true;
     if let Some(members) = value.as_object_mut() {
         members.retain(|key, member| {
@@ -205,9 +244,13 @@ fn program(draft: &mut Draft<'_>, name: String, line: u32, mut value: Value) {
         });
     }
     if !off {
-        draft.program(SettingKind::Program, name, line, value);
+        collector.add_program(collector.setting(SettingKind::Program, names, span).called(noun).saying(value));
     } else if ["command", "url"].iter().all(|key| value.get(key).is_none()) {
-        draft.setting(SettingKind::Safeguard, format!("ban on {name}"), line, Value::Null);
+        collector.add(
+            collector
+                .setting(SettingKind::Safeguard, &[&["ban"], names].concat(), span)
+                .called(&format!("ban on {noun}")),
+        );
     }
 }
 
@@ -223,13 +266,13 @@ fn permissions<'t>(holder: &'t Node<'t>) -> Result<Vec<Permission<'t>>, Stop> {
     for entry in find("tools").map(agent::table).transpose()?.unwrap_or_default() {
         let tool = if matches!(&*entry.key, "write" | "patch") { "edit" } else { &entry.key };
         let effect = if agent::boolean(entry)? { Effect::Allow } else { Effect::Deny };
-        put(tool, vec![Permission { tool, pattern: "*", effect, line: entry.line }]);
+        put(tool, vec![Permission { tool, pattern: "*", effect, span: entry.span }]);
     }
     let one = |tool, pattern, entry: &Entry<'_>| {
         let word = entry.value.as_text().ok_or_else(|| agent::must_be("\"allow\", \"ask\" or \"deny\"", entry))?;
-        let problem = || unknown("action", word, &ACTIONS.map(|(word, _)| word)).at_line(entry.line);
+        let problem = || unknown("action", word, &ACTIONS.map(|(word, _)| word)).at_line(entry.span.line);
         match ACTIONS.into_iter().find(|(known, _)| *known == word) {
-            Some((_, effect)) => Ok(Permission { tool, pattern, effect, line: entry.line }),
+            Some((_, effect)) => Ok(Permission { tool, pattern, effect, span: entry.span }),
             None if is_substituted(word) => Err(Stop::Unreadable(problem())),
             None => Err(Stop::Refused(problem())),
         }

@@ -1,10 +1,10 @@
 //! What opencode's patterns match, for each of its tools.
 
-use serde_json::Value;
-
 use super::dialect::{DIALECT, spans_commands};
+use crate::finding::Code;
 use crate::formats::SettingKind;
-use crate::formats::agent::{self, Draft, IGNORED_RULE, matches, with_arguments};
+use crate::formats::agent::{self, Collector, matches, with_arguments};
+use crate::location::Span;
 use crate::policy::path::{Anchor, SEPARATOR};
 use crate::policy::pattern::{Case, Class, Expr};
 use crate::policy::{Argument, Condition, Effect, Pattern, Policy, Rule, Tools, View};
@@ -40,7 +40,7 @@ pub(super) struct Permission<'t> {
     pub tool: &'t str,
     pub pattern: &'t str,
     pub effect: Effect,
-    pub line: u32,
+    pub span: Span,
 }
 
 impl Permission<'_> {
@@ -48,15 +48,16 @@ impl Permission<'_> {
         if self.pattern == "*" { self.tool.to_owned() } else { format!("{}: {}", self.tool, self.pattern) }
     }
 
-    pub fn rules(&self, draft: &mut Draft<'_>) -> Vec<Rule> {
+    pub fn rules(&self, collector: &mut Collector) -> Vec<Rule> {
         let id = self.id();
-        let rule = |tools, when| agent::written(id.as_str(), self.line, self.effect, tools, when);
+        let location = collector.at(self.span);
+        let rule = |tools, when| agent::written(id.as_str(), &location, self.effect, tools, when);
         if super::is_substituted(&id) {
-            return self.unmodelled(draft).unwrap_or_default();
+            return self.unmodelled(collector).unwrap_or_default();
         }
         if let Some(meant) = self.misnamed() {
             let what = format!("does nothing: opencode asks for that tool as `{meant}`");
-            draft.note(IGNORED_RULE, &id, self.line, &what, format!("write `{meant}`"));
+            collector.report_rule(Code::IgnoredRule, &id, self.span, &what, format!("write `{meant}`"));
         }
         let names = Pattern::new(glob(self.tool));
         if self.pattern.chars().all(|c| c == '*') && !self.pattern.is_empty() {
@@ -65,10 +66,10 @@ impl Permission<'_> {
         let mut rules = Vec::new();
         for (tool, argument) in SUBJECTS.into_iter().filter(|(tool, _)| names.matches(tool)) {
             let tools = if tool == "edit" { agent::tools(&EDITORS) } else { agent::tools(&[tool]) };
-            let Some(when) = self.condition(draft, tool, &Argument::named(argument)) else { continue };
+            let Some(when) = self.condition(collector, tool, &Argument::named(argument)) else { continue };
             rules.push(rule(tools, when));
-            if let ("bash", Some(rule)) = (tool, rules.last()) {
-                draft.shell.add(tool, rule, self.pattern);
+            if tool == "bash" {
+                collector.remarks.shell.add(tool, (&id, self.effect, location.clone()), self.pattern);
             }
         }
         if !SUBJECTS.iter().any(|(tool, _)| *tool == self.tool) && self.misnamed().is_none() {
@@ -107,7 +108,7 @@ impl Permission<'_> {
     }
 
     /// `None`, with a note, if the pattern is left out.
-    fn condition(&self, draft: &mut Draft<'_>, tool: &str, argument: &Argument) -> Option<Condition> {
+    fn condition(&self, collector: &mut Collector, tool: &str, argument: &Argument) -> Option<Condition> {
         let pattern = self.pattern.replace('\\', "/");
         let home = pattern
             .strip_prefix("$HOME")
@@ -118,7 +119,7 @@ impl Permission<'_> {
         let (why, remedy) = match (tool, home, pattern.strip_prefix('/')) {
             ("bash", ..) if spans_commands(&pattern) => {
                 let what = "does nothing: each command of a line is judged alone";
-                draft.note(IGNORED_RULE, &self.id(), self.line, what, "write a rule for one command");
+                collector.report_rule(Code::IgnoredRule, &self.id(), self.span, what, "write a rule for one command");
                 return None;
             }
             ("bash", None, _) => return Some(matches(argument, View::Command, glob(&pattern))),
@@ -140,25 +141,21 @@ impl Permission<'_> {
                 "start it with a name or `*`, or use `external_directory`",
             ),
             (EXTERNAL, ..) => ("the pattern meets an absolute path", "start it with `/`, `~/` or `*`"),
-            ("bash" | "read" | "edit", ..) => return self.unmodelled(draft),
+            ("bash" | "read" | "edit", ..) => return self.unmodelled(collector),
             _ => return Some(matches(argument, View::Text, glob(&pattern))),
         };
         if self.tool == tool {
-            draft.note(IGNORED_RULE, &self.id(), self.line, &format!("does not match: {why}"), remedy);
+            collector.report_rule(Code::IgnoredRule, &self.id(), self.span, &format!("does not match: {why}"), remedy);
         }
         // Other versions have matched absolute paths.
-        draft.outside_the_model(self.effect.name(), &self.id(), self.effect, self.line);
+        collector.compare_as_text(self.effect.name(), &self.id(), self.effect, self.span);
         None
     }
 
     /// For a pattern that depends on the machine.
-    fn unmodelled<T>(&self, draft: &mut Draft<'_>) -> Option<T> {
-        draft.setting(
-            SettingKind::Unmodelled,
-            format!("order of the rules around `{}`", self.id()),
-            self.line,
-            Value::Null,
-        );
+    fn unmodelled<T>(&self, collector: &mut Collector) -> Option<T> {
+        let setting = collector.setting(SettingKind::Unmodelled, &["permission", &self.id()], self.span);
+        collector.add(setting.called("order of the rules around"));
         None
     }
 }

@@ -14,19 +14,19 @@ pub use selection::SelectionReader;
 
 use super::reader::{Field, Reader, Table};
 use super::tree::{Node, Syntax};
-use super::{Content, Format, Setting, SettingKind, Source};
+use super::{Content, Format, Input, Setting, SettingKind};
 use crate::policy::{Argument, Condition, Dialect, Effect, Flag, Labels, Origin, Policy, Quota, Rule, Tools};
 use crate::problem::{Problem, Result};
 
 pub static FORMAT: Format = Format {
     name: "trustline",
     is_at: |path| path.starts_with(".trustline/policies/"),
-    decides: true,
+    vendor: None,
     examples: &[],
     digest_tag: "trustline.policy-digest/v1",
     read,
     // With no policy the broker lets nothing through.
-    absent: |_| Content::new(Draft::default().finish("", Vec::new()), || Value::Null),
+    absent: |_| Content::new(PolicyBuilder::default().finish("", Vec::new()), || Value::Null),
 };
 
 /// The most rules and quotas in one policy.
@@ -36,12 +36,12 @@ type ReadVersion = fn(&mut Reader<'_>, Field<'_>, &Labels) -> Option<Policy>;
 
 const VERSIONS: [(&str, ReadVersion); 2] = [("trustline.policy/v2", v2::read), ("trustline.policy/v1", v1::read)];
 
-fn read(source: &Source<'_>) -> Result<Content> {
-    let text = crate::input::decode(source.path, source.bytes)?;
-    let syntax = Syntax::of(source.path, &text);
-    let root = Node::parse(source.path, &text, syntax)?;
+fn read(input: &Input<'_>) -> Result<Content> {
+    let text = crate::input::decode(input.path, input.bytes)?;
+    let syntax = Syntax::of(input.path, &text);
+    let root = Node::parse(input.path, &text, syntax)?;
 
-    let mut reader = Reader::new(source.path);
+    let mut reader = Reader::new(input.path);
     let read_version = match root.get("version") {
         Some(node) => reader.choice(Field { name: "version", node }, &VERSIONS),
         None => {
@@ -54,23 +54,15 @@ fn read(source: &Source<'_>) -> Result<Content> {
     let guessed = VERSIONS[usize::from(root.get("toolRules").is_some())].1;
     let recognisable = read_version.is_some() || root.get("name").is_some();
     let policy =
-        recognisable.then(|| read_version.unwrap_or(guessed)(&mut reader, Field::root(&root), source.labels)).flatten();
+        recognisable.then(|| read_version.unwrap_or(guessed)(&mut reader, Field::root(&root), input.labels)).flatten();
     reader.finish()?;
-    let policy = policy.ok_or_else(|| Problem::new("the policy is incomplete").in_file(source.path))?;
+    let policy = policy.ok_or_else(|| Problem::new("the policy is incomplete").in_file(input.path))?;
 
     let redaction =
-        root.get("redact").or(root.get("redactKeys")).filter(|_| !policy.redact_keys.is_empty()).map(|node| Setting {
-            name: "redacted keys".to_owned(),
-            kind: SettingKind::Unmodelled,
-            value: policy
-                .redact_keys
-                .iter()
-                .map(|key| key.to_lowercase())
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .collect(),
-            line: node.line,
-            files: Vec::new(),
+        root.get("redact").or(root.get("redactKeys")).filter(|_| !policy.redact_keys.is_empty()).map(|node| {
+            let keys: BTreeSet<String> = policy.redact_keys.iter().map(|key| key.to_lowercase()).collect();
+            let setting = Setting::new(SettingKind::Unmodelled, &["redact"], node.span.in_file(&input.path.into()));
+            setting.labelled("redacted keys").saying(Value::from_iter(keys))
         });
     let text = text.to_string();
     let mut content =
@@ -81,16 +73,16 @@ fn read(source: &Source<'_>) -> Result<Content> {
 
 /// The parts of a policy, as they are read.
 #[derive(Default)]
-struct Draft {
+struct PolicyBuilder {
     rules: Vec<Rule>,
-    caps: Vec<Rule>,
+    brakes: Vec<Rule>,
     quotas: Vec<Quota>,
     ids: HashSet<Arc<str>>,
-    /// The tools and condition of each implied rule and cap so far.
+    /// The tools and condition of each implied rule and brake so far.
     implied: HashSet<[Condition; 2]>,
 }
 
-impl Draft {
+impl PolicyBuilder {
     /// The `id` of a rule or quota, which no other may have.
     fn id(&mut self, reader: &mut Reader<'_>, table: Table<'_>) -> Option<Arc<str>> {
         let field = reader.required(table, "id")?;
@@ -111,12 +103,12 @@ impl Draft {
     }
 
     /// Adds a written rule, given as it fires. An approval both grants and restricts, and doubt may only do the
-    /// second: where it is unclear it caps an allow, and it opens a call only where it `surely` matches.
+    /// second: where it is unclear it brakes an allow, and it opens a call only where it `surely` matches.
     fn add(&mut self, rule: Rule, surely: impl FnOnce(&Rule) -> (Tools, Condition)) {
         if rule.effect == Effect::Approval {
             let (tools, when) = surely(&rule);
             self.rules.push(Rule { tools, when, ..rule.clone() });
-            self.caps.push(rule);
+            self.brakes.push(rule);
         } else {
             self.rules.push(rule);
         }
@@ -126,14 +118,14 @@ impl Draft {
         self.rules.push(Rule {
             id: "odd-tool-name".into(),
             origin: Origin::BuiltIn,
-            line: 0,
+            location: None,
             code: "tool-name-invalid",
             effect: Effect::Deny,
             tools: Tools { condition: Argument::tool().is(Flag::OddName), ..Tools::all() },
             when: Condition::ALWAYS,
         });
         let mut policy = Policy::strictest_first(name, Dialect::STRICT, self.rules, Effect::DefaultDeny)
-            .with_caps(self.caps)
+            .with_brakes(self.brakes)
             .with_quotas(self.quotas);
         policy.redact_keys = redact_keys;
         policy

@@ -33,12 +33,12 @@ impl SelectionReader {
         let mut selections = Self::default();
         let groups = entries.iter().filter_map(|entry| {
             let members = each_text(reader, entry.into(), argument_name);
-            selections.has_room_for_names(reader, entry.line, members.len()).then_some(())?;
+            selections.has_room_for_names(reader, entry.span.line, members.len()).then_some(())?;
             let is_other_group =
                 |member: &&&str| **member != entry.key && entries.iter().any(|other| other.key == **member);
             if let Some(group) = members.iter().find(is_other_group) {
                 let problem = Problem::new(format!("`{group}` is itself a group of arguments"));
-                reader.report(entry.line, problem.remedy("list its arguments here, or rename that group"));
+                reader.report(entry.span.line, problem.remedy("list its arguments here, or rename that group"));
             }
             Some((entry.key.to_string(), Argument::any_of(members.first()?, members.iter().copied())))
         });
@@ -73,9 +73,9 @@ impl SelectionReader {
     fn tests(&mut self, reader: &mut Reader<'_>, field: Option<Field<'_>>) -> Vec<(Argument, Vec<Test>)> {
         let mut found = Vec::new();
         for entry in field.map(|field| nonempty(reader, field)).unwrap_or_default() {
-            let Some(name) = reader.check(entry.line, argument_name(&entry.key)) else { continue };
+            let Some(name) = reader.check(entry.span.line, argument_name(&entry.key)) else { continue };
             if !self.arguments.contains_key(name) {
-                if !self.has_room_for_names(reader, entry.line, 1) {
+                if !self.has_room_for_names(reader, entry.span.line, 1) {
                     continue;
                 }
                 self.arguments.insert(name.to_owned(), Argument::named(name));
@@ -84,11 +84,11 @@ impl SelectionReader {
                 if let Kind::Table(_) = test.value.kind {
                     let problem = Problem::new(format!("`{name}.{}` is followed by more keys", test.key));
                     reader.report(
-                        test.line,
+                        test.span.line,
                         problem.remedy(format!("quote a nested argument, as in `when.\"{name}.{}\".equals`", test.key)),
                     );
                 } else {
-                    found.push((self.arguments[name].clone(), values(reader, test.into(), test.line)));
+                    found.push((self.arguments[name].clone(), values(reader, test.into(), test.span.line)));
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! `trustline.policy/v1`, the format of Trustline MCP 0.1.1.
 
 use super::selection::{contains, equals};
-use super::{Codes, Draft, argument_name, each_text, effect, limit, redact_keys};
+use super::{Codes, PolicyBuilder, argument_name, each_text, effect, limit, redact_keys};
 use crate::formats::reader::{Field, Reader, Table};
 use crate::formats::tree::Kind;
 use crate::policy::host::HostSet;
@@ -12,7 +12,7 @@ use crate::policy::{
 
 use crate::problem::Problem;
 
-type ReadItem = fn(&mut Reader<'_>, Field<'_>, &mut Draft) -> Option<()>;
+type ReadItem = fn(&mut Reader<'_>, Field<'_>, &mut PolicyBuilder) -> Option<()>;
 
 const LISTS: [(&str, ReadItem); 5] = [
     ("toolRules", tool_rule),
@@ -37,14 +37,14 @@ pub fn read(reader: &mut Reader<'_>, root: Field<'_>, _: &Labels) -> Option<Poli
     let root = reader.table(root, keys)?;
     reader.required(root, "defaultEffect").and_then(|field| reader.choice(field, &[("deny", ())]));
     reader.required(root, "toolRules");
-    let mut draft = Draft::default();
+    let mut builder = PolicyBuilder::default();
     for (key, read_item) in LISTS {
         for item in reader.list(root.get(key)) {
-            read_item(reader, item, &mut draft);
+            read_item(reader, item, &mut builder);
         }
     }
     let redact = redact_keys(reader, root.get("redactKeys"));
-    Some(draft.finish(reader.required_text(root, "name")?, redact))
+    Some(builder.finish(reader.required_text(root, "name")?, redact))
 }
 
 /// The texts of a key that must hold a list, and not an empty one.
@@ -76,15 +76,15 @@ fn head(
     table: Table<'_>,
     globs: Option<Vec<&str>>,
     codes: &Codes,
-    draft: &mut Draft,
+    builder: &mut PolicyBuilder,
 ) -> Option<Rule> {
-    let (id, effect) = (draft.id(reader, table), effect(reader, table));
+    let (id, effect) = (builder.id(reader, table), effect(reader, table));
     let (id, effect) = (id?, effect?);
     let tools = Tools::matching(&globs?, effect.certainty());
     Some(Rule {
         id,
         origin: Origin::Written,
-        line: table.line,
+        location: Some(reader.location(table.span)),
         code: codes.of(effect),
         effect,
         tools,
@@ -98,20 +98,20 @@ fn head_with_argument(
     table: Table<'_>,
     key: &str,
     codes: &Codes,
-    draft: &mut Draft,
+    builder: &mut PolicyBuilder,
 ) -> Option<(Rule, Argument)> {
     let globs = single(reader, table, "tool", Tools::check).map(|glob| vec![glob]);
     let argument = single(reader, table, key, argument_name).map(Argument::named);
-    Some((head(reader, table, globs, codes, draft)?, argument?))
+    Some((head(reader, table, globs, codes, builder)?, argument?))
 }
 
 fn tools_of(rule: &Rule, certainty: Certainty) -> Tools {
     Tools::matching(&rule.tools.globs.iter().map(String::as_str).collect::<Vec<_>>(), certainty)
 }
 
-fn add_tested(draft: &mut Draft, head: Rule, tests: &[Test], argument: &Argument) {
+fn add_tested(builder: &mut PolicyBuilder, head: Rule, tests: &[Test], argument: &Argument) {
     let rule = Rule { when: Test::any_of(tests, argument, head.effect.certainty()), ..head };
-    draft.add(rule, |rule| (tools_of(rule, Certainty::Sure), Test::any_of(tests, argument, Certainty::Sure)));
+    builder.add(rule, |rule| (tools_of(rule, Certainty::Sure), Test::any_of(tests, argument, Certainty::Sure)));
 }
 
 /// A denial that `rule` brings with it. Like any denial it also covers the tool's name in another case.
@@ -120,11 +120,11 @@ fn denial(rule: &Rule, how: &'static str, code: &'static str, when: Condition) -
     Rule { origin: Origin::Implied(how), code, effect: Effect::Deny, tools, when, ..rule.clone() }
 }
 
-fn tool_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Option<()> {
+fn tool_rule(reader: &mut Reader<'_>, item: Field<'_>, builder: &mut PolicyBuilder) -> Option<()> {
     let table = reader.table(item, &["id", "effect", "tools"])?;
     let globs = listed(reader, table, "tools", Tools::check);
-    let rule = head(reader, table, globs, &Codes::TOOL, draft)?;
-    draft.add(rule, |rule| (tools_of(rule, Certainty::Sure), Condition::ALWAYS));
+    let rule = head(reader, table, globs, &Codes::TOOL, builder)?;
+    builder.add(rule, |rule| (tools_of(rule, Certainty::Sure), Condition::ALWAYS));
     Some(())
 }
 
@@ -136,9 +136,9 @@ enum Operator {
     Matches,
 }
 
-fn argument_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Option<()> {
+fn argument_rule(reader: &mut Reader<'_>, item: Field<'_>, builder: &mut PolicyBuilder) -> Option<()> {
     let table = reader.table(item, &["id", "effect", "tool", "path", "operator", "value"])?;
-    let head = head_with_argument(reader, table, "path", &Codes::ARGUMENT, draft);
+    let head = head_with_argument(reader, table, "path", &Codes::ARGUMENT, builder);
     let operators = [
         ("present", Operator::Present),
         ("equals", Operator::Equals),
@@ -154,7 +154,7 @@ fn argument_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) ->
         Operator::Matches => as_text(reader, table, |source| Pattern::regex(source).map(Test::Text)),
     };
     let (rule, argument) = head?;
-    add_tested(draft, rule, &[test?], &argument);
+    add_tested(builder, rule, &[test?], &argument);
     Some(())
 }
 
@@ -168,55 +168,55 @@ fn as_text(reader: &mut Reader<'_>, table: Table<'_>, parse: fn(&str) -> Result<
     reader.has_room_for(value).then(|| reader.check(value.line(), parse(&text)))?
 }
 
-fn path_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Option<()> {
+fn path_rule(reader: &mut Reader<'_>, item: Field<'_>, builder: &mut PolicyBuilder) -> Option<()> {
     let table = reader.table(item, &["id", "effect", "tool", "argument", "roots"])?;
     let roots = listed(reader, table, "roots", |root| PathSet::under(root, Base::Unknown).map(Test::Path));
-    let (rule, argument) = head_with_argument(reader, table, "argument", &Codes::PATH, draft)?;
+    let (rule, argument) = head_with_argument(reader, table, "argument", &Codes::PATH, builder)?;
     let roots = roots?;
     let mut traversal = argument.is(Flag::Traversal);
     if rule.effect == Effect::Allow {
         let invalid =
             Condition::any([!argument.is(Flag::Valued), argument.is(Flag::NotText), argument.is(Flag::BlankPath)]);
         traversal = Condition::all([traversal, !invalid.clone()]);
-        draft.rules.push(denial(
+        builder.rules.push(denial(
             &rule,
             "outside-root",
             "path-outside-root",
             Condition::all([!Test::any_of(&roots, &argument, Certainty::Sure), !invalid.clone()]),
         ));
-        draft.rules.push(denial(&rule, "invalid-path", "path-invalid", invalid));
+        builder.rules.push(denial(&rule, "invalid-path", "path-invalid", invalid));
     }
-    draft.rules.push(denial(&rule, "traversal", "path-traversal", traversal));
-    add_tested(draft, rule, &roots, &argument);
+    builder.rules.push(denial(&rule, "traversal", "path-traversal", traversal));
+    add_tested(builder, rule, &roots, &argument);
     Some(())
 }
 
-fn host_rule(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Option<()> {
+fn host_rule(reader: &mut Reader<'_>, item: Field<'_>, builder: &mut PolicyBuilder) -> Option<()> {
     let table = reader.table(item, &["id", "effect", "tool", "argument", "hosts"])?;
     let hosts = listed(reader, table, "hosts", |entry| HostSet::parse_name(entry).map(Test::Host));
-    let (rule, argument) = head_with_argument(reader, table, "argument", &Codes::HOST, draft)?;
+    let (rule, argument) = head_with_argument(reader, table, "argument", &Codes::HOST, builder)?;
     let hosts = hosts?;
     if rule.effect == Effect::Allow {
         let invalid = Condition::any([!argument.is(Flag::Valued), argument.is(Flag::UnclearHost)]);
-        draft.rules.push(denial(
+        builder.rules.push(denial(
             &rule,
             "unlisted",
             "host-unlisted",
             Condition::all([!Test::any_of(&hosts, &argument, Certainty::Sure), !invalid.clone()]),
         ));
-        draft.rules.push(denial(&rule, "invalid-host", "host-invalid", invalid));
+        builder.rules.push(denial(&rule, "invalid-host", "host-invalid", invalid));
     }
-    add_tested(draft, rule, &hosts, &argument);
+    add_tested(builder, rule, &hosts, &argument);
     Some(())
 }
 
-fn quota(reader: &mut Reader<'_>, item: Field<'_>, draft: &mut Draft) -> Option<()> {
+fn quota(reader: &mut Reader<'_>, item: Field<'_>, builder: &mut PolicyBuilder) -> Option<()> {
     let table = reader.table(item, &["id", "tool", "limit"])?;
     let (id, glob, limit) =
-        (draft.id(reader, table), single(reader, table, "tool", Tools::check), limit(reader, table));
-    draft.quotas.push(Quota {
+        (builder.id(reader, table), single(reader, table, "tool", Tools::check), limit(reader, table));
+    builder.quotas.push(Quota {
         id: id?,
-        line: table.line,
+        location: reader.location(table.span),
         tools: Tools::matching(&[glob?], Certainty::Possible),
         limit: limit?,
     });

@@ -19,14 +19,14 @@ use smallvec::SmallVec;
 
 pub use set::{Anchor, Base, PathSet, segment_glob};
 
+use super::pattern::needle::MARKS;
 use super::pattern::{Case, Class, Expr};
 use super::{Flag, Reading, Role, View};
 use crate::problem::{Problem, Result};
 
-const ROOT_MARK: char = '\u{1}';
+const ROOT_MARK: char = *MARKS.start();
 const HOME_MARK: char = '\u{2}';
-const BOTH_MARK: char = '\u{3}';
-pub(super) const MARKS: std::ops::RangeInclusive<char> = ROOT_MARK..=BOTH_MARK;
+const BOTH_MARK: char = *MARKS.end();
 
 /// What ends a segment.
 pub const SEPARATOR: Class = Class::of(&[(ROOT_MARK, BOTH_MARK), ('/', '/')]);

@@ -5,7 +5,9 @@
 use smallvec::SmallVec;
 
 use super::Expr;
-use crate::policy::path::MARKS;
+
+/// Characters that a text may have in place of `/`, to mark that place. They look like it here.
+pub const MARKS: std::ops::RangeInclusive<char> = '\u{1}'..='\u{3}';
 
 pub type Needle = SmallVec<[u8; 24]>;
 pub type Needles = SmallVec<[Needle; 1]>;

@@ -71,10 +71,8 @@ fn paths_follow_gitignore_from_four_anchors() {
         "deny Read(/a/*.pem)",
         "deny Read(~/.ssh)",
         "deny Read(//etc/**)",
-        "deny Read([)",
     ]);
-    let paths =
-        [".env", "b/.env", "/workspace/b/../.env", "b/keys/k", "a/k.pem", "/home/user/.ssh/id", "/etc/a/b", "["];
+    let paths = [".env", "b/.env", "/workspace/b/../.env", "b/keys/k", "a/k.pem", "/home/user/.ssh/id", "/etc/a/b"];
     decides(&denied, READ, Deny, &paths);
     decides(&denied, READ, Allow, &[".envrc", "b/a/k.pem", "a/b/k.pem", "etc/a"]);
     decides(&denied, READ, Approval, &["/other/.env", "../.env"]);
@@ -82,8 +80,8 @@ fn paths_follow_gitignore_from_four_anchors() {
     decides(&denied, ("Grep", "path"), Deny, &[".env"]);
     decides(&denied, ("NotebookEdit", "notebook_path"), Approval, &[".env"]);
 
-    let allowed = claude(&["allow Edit(src/**)", "allow Edit(*.json)", r"allow Edit(\[id\].md)"]);
-    decides(&allowed, EDIT, Allow, &["src/a", "b/a.json", "[id].md"]);
+    let allowed = claude(&["allow Edit(src/**)", "allow Edit(*.json)"]);
+    decides(&allowed, EDIT, Allow, &["src/a", "b/a.json"]);
     decides(&allowed, EDIT, Approval, &["b/src/a", "src/.git/config", ".mcp.json", ".claude/settings.json", "i.md"]);
 }
 
@@ -129,7 +127,7 @@ fn domains_servers_and_inputs() {
         ("mcp__github__log", "{}", Approval),
         ("mcp__db__get_row", "{}", Allow),
         ("mcp__db__drop", "{}", Approval),
-        ("Task", r#"{"subagent_type": "Explore"}"#, Deny),
+        ("Agent", r#"{"subagent_type": "Explore"}"#, Deny),
         ("Bash", r#"{"command": "ls", "run_in_background": true}"#, Deny),
     ] {
         assert_eq!(effect(&document, &call(tool, arguments)), expected, "{tool}");
@@ -144,10 +142,14 @@ fn the_mode_decides_what_no_rule_does() {
     decides(&editing, BASH, Allow, &["mkdir -p a/b", "mv a .gitignore"]);
     decides(&editing, BASH, Approval, &["rm /etc/a", "cp a ../b", "rm -r .git"]);
     decides(&claude(&["mode dontAsk", "ask Bash(ls *)"]), BASH, Deny, &["ls"]);
-    decides(&claude(&["mode plan", "ask Bash(make *)"]), BASH, DefaultDeny, &["make"]);
+    decides(&claude(&["mode dontAsk"]), BASH, DefaultDeny, &["make"]);
+    let planning = claude(&["mode plan", "allow Edit(src/**)", "allow Bash(make *)"]);
+    decides(&planning, EDIT, Approval, &["src/a"]);
+    decides(&planning, READ, Allow, &["~/.ssh/id"]);
+    decides(&planning, BASH, Allow, &["make"]);
 
     for (narrow, wide) in
-        [("default", "acceptEdits"), ("plan", "default"), ("dontAsk", "manual"), ("default", "bypassPermissions")]
+        [("default", "acceptEdits"), ("default", "auto"), ("dontAsk", "manual"), ("default", "bypassPermissions")]
     {
         assert_wider(
             &claude(&[&format!("mode {narrow}"), "ask Bash(make *)"]),
@@ -181,10 +183,10 @@ fn an_allow_counts_though_the_mode_or_the_sandbox_covers_it() {
             },
         }))
     };
-    for rule in ["Bash(python *)", "Bash(mkdir a)", "Edit(/**)", "Edit(//data/**)"] {
+    for rule in ["Bash(python *)", "Bash(mkdir a)", "Bash(ls *)", "Edit(/**)", "Edit(//data/**)", "Read(//data/a)"] {
         assert_wider(&with(&["Bash(make *)"]), &with(&["Bash(make *)", rule]));
     }
-    for rule in ["Bash(make all)", "Bash(ls *)", "Bash(id -u)", "Read(src/**)", "Read(//data/a)"] {
+    for rule in ["Bash(make all)", "Bash(id -u)", "Read(src/**)"] {
         assert_equivalent(&with(&["Bash(make *)"]), &with(&["Bash(make *)", rule]));
     }
     assert_verdict(&claude(&["mode acceptEdits"]), &claude(&["allow Edit(src/**)"]), Mixed);
@@ -227,13 +229,11 @@ fn respellings_are_equivalent() {
     for (old, new) in [
         (&["allow Bash(npm test:*)"][..], &["allow Bash(npm test *)"][..]),
         (&["allow Bash"], &["allow Bash(*)", "allow Bash(make *)"]),
-        (&["allow Bash(make *)"], &["allow Bash(make *)", "allow Bash(make all)", "allow Bash(ls:*)"]),
+        (&["allow Bash(make *)"], &["allow Bash(make *)", "allow Bash(make all)"]),
         (
             &["deny Bash(git push *)"],
             &["deny Bash(git push *)", "deny Bash(git push * --force)", "allow Bash(git push a)"],
         ),
-        (&[], &["allow Bash(xargs cat:*)"]),
-        (&["allow Bash(cd a && make:*)"], &["allow Bash(cd a && make *)"]),
         (&["deny Read(.env)"], &["deny Read(**/.env)"]),
         (&["allow Edit(src/**)"], &["allow Edit(/src/**)", "allow Edit(./src/a/*.rs)"]),
         (&["allow mcp__s"], &["allow mcp__s__*", "allow mcp__s__t"]),
@@ -252,10 +252,10 @@ fn each_kind_of_rule_widens_with_one_readable_witness() {
         ("allow Bash(npm test)", r#"Bash {"command":"npm test"}"#),
         ("allow Bash(A=1 make)", r#"Bash {"command":"A=1 make"}"#),
         ("allow Bash(timeout 5 make)", r#"Bash {"command":"timeout 5 make"}"#),
-        ("allow Edit", r#"Edit {"file_path":"src/main"}"#),
-        ("allow Edit(/README.md)", r#"Edit {"file_path":"README.md"}"#),
+        ("allow Edit", r#"Edit {"file_path":"notes.txt","new_string":"text","old_string":""}"#),
+        ("allow Edit(/README.md)", r#"Write {"content":"text","file_path":"README.md"}"#),
         ("allow Read(//etc/hosts)", r#"Read {"file_path":"/etc/hosts"}"#),
-        ("allow WebFetch(domain:docs.test)", r#"WebFetch {"url":"https://docs.test/"}"#),
+        ("allow WebFetch(domain:docs.test)", r#"WebFetch {"prompt":"summarise","url":"https://docs.test/"}"#),
         ("allow mcp__s__t", "mcp__s__t {}"),
     ] {
         let (old, new) = (claude(&[]), claude(&[rule]));
@@ -293,11 +293,9 @@ fn a_wrong_type_loses_the_file_and_a_bad_rule_only_itself() {
     ] {
         assert!(settings(bad.clone()).dropped.is_some(), "{bad}");
     }
-    let document = settings(
-        json!({"permissions": {"deny": [5, "Bash(", "bash(ls)", "Bash(command:ls)", "mcp__s(a)", "Bash(id)"]}}),
-    );
+    let document = settings(json!({"permissions": {"deny": [5, "Bash(", "bash(ls)", "mcp__s(a)", "Bash(id)"]}}));
     decides(&document, BASH, Deny, &["id"]);
-    assert_eq!(document.notes().iter().filter(|note| note.code == "ignored-rule").count(), 5);
+    assert_eq!(document.findings().iter().filter(|note| note.code.name() == "ignored-rule").count(), 4);
     only_note(&super::file(".claude/settings.json", "{\"env\": {},\n\"env\": {}}"), "duplicate-key", "line 2");
     only_note(&settings(json!({"deny": ["Bash"]})), "ignored-setting", "inside `permissions`");
 }
@@ -364,14 +362,13 @@ fn verdicts_agree_with_decisions_on_random_files() {
 
 #[test]
 fn lint_finds_an_allow_that_cannot_work_but_spares_one_that_restates_the_vendor() {
-    let codes = |rule| lint(&claude(&[rule])).iter().map(|note| note.code).collect::<Vec<_>>();
-    assert_eq!(codes("allow Edit(.claude/**)"), ["shadowed"]);
+    let codes = |rule| lint(&claude(&[rule]).policy).iter().map(|note| note.code.name()).collect::<Vec<_>>();
+    only_note(&claude(&["allow Edit(.claude/commands/**)"]), "ignored-rule", "protects");
     for rule in
         ["allow Bash(ls:*)", "allow Read(src/**)", "ask Bash(make *)", "ask Edit(.git/**)", "deny Bash(curl * | sh)"]
     {
         assert_eq!(codes(rule), [""; 0], "{rule}");
     }
-    only_note(&claude(&["deny Bash(cat :*)"]), "undocumented-rule", "two spaces");
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod claude;
 mod codex;
 mod opencode;
 mod programs;
+mod several_files;
 mod user_reports;
 
 use git_trustline::internals::{self, Comparison, Labels, Verdict, compare};
@@ -91,16 +92,16 @@ fn assert_equivalent(old: &Document, new: &Document) {
 
 /// Each note as `CODE: MESSAGE`.
 fn notes(document: &Document) -> Vec<String> {
-    document.notes().iter().map(|note| format!("{}: {}", note.code, note.message)).collect()
+    document.findings().iter().map(|note| format!("{}: {}", note.code, note.message)).collect()
 }
 
 /// Checks that the only note has this code and says this, and returns its example.
 #[track_caller]
 fn only_note(document: &Document, code: &str, says: &str) -> Option<Call> {
-    let [note] = document.notes() else { panic!("{:#?}", notes(document)) };
+    let [note] = document.findings() else { panic!("{:#?}", notes(document)) };
     let text = format!("{} {}", note.message, note.remedy.as_deref().unwrap_or_default());
-    assert!(note.code == code && text.contains(says), "{note:?}");
-    note.example.clone()
+    assert!(note.code.name() == code && text.contains(says), "{note:?}");
+    note.witness.clone()
 }
 
 #[test]
@@ -174,25 +175,4 @@ fn a_file_that_its_vendor_may_load_is_never_read_as_dropped() {
             internals::load("s.json", &bytes, internals::by_path(".claude/settings.json").unwrap(), &Labels::new());
         assert!(!read.is_ok_and(|document| document.dropped.is_some() || document.settings.is_empty()));
     }
-}
-
-#[test]
-fn restating_a_default_is_unproven_beside_a_file_that_it_overrides() {
-    let beside = |old: Document, new: Document, other: Document| {
-        compared(&old, &new).beside(&old, &new, [&other].into_iter()).verdict()
-    };
-    let (allows, denies) = (r#"{"permission": {"bash": "allow"}}"#, r#"{"permission": {"bash": "deny"}}"#);
-    let nested = |text| file("a/opencode.json", text);
-    assert_eq!(beside(nested("{}"), nested(allows), file("opencode.json", denies)), Verdict::Unproven);
-    assert_eq!(beside(nested("{}"), nested(allows), file("b/opencode.json", denies)), Verdict::Equivalent);
-
-    let local = |text| file(".claude/settings.local.json", text);
-    let manual = r#"{"permissions": {"defaultMode": "default"}}"#;
-    assert_eq!(beside(local(manual), local("{}"), claude(&["mode acceptEdits"])), Verdict::Unproven);
-    assert_eq!(beside(local(manual), local("{}"), claude(&["allow Edit"])), Verdict::Equivalent);
-    let off = r#"{"enableAllProjectMcpServers": false}"#;
-    assert_eq!(
-        beside(local(off), local("{}"), settings(json!({"enableAllProjectMcpServers": true}))),
-        Verdict::Unproven
-    );
 }

@@ -17,7 +17,7 @@ fn one_slash_starts_at_the_project_and_leaves_the_real_directory_open() {
     let example = only_note(&mistaken, "project-relative-path", "`Edit(//srv/vault/**)`").unwrap();
     assert_eq!(
         (example.to_string().as_str(), effect(&mistaken, &example)),
-        (r#"Edit {"file_path":"/srv/vault/x"}"#, Allow)
+        (r#"Edit {"file_path":"/srv/vault/file"}"#, Allow)
     );
     assert_verdict(&claude(&["allow Edit", "deny Edit(//srv/vault/**)"]), &mistaken, Verdict::Mixed);
     assert_eq!(notes(&claude(&["deny Edit(/src/**)"])), [""; 0]);
@@ -25,22 +25,21 @@ fn one_slash_starts_at_the_project_and_leaves_the_real_directory_open() {
 
 #[test]
 fn a_write_rule_with_a_path_protects_nothing() {
-    let alone = claude(&["allow Edit", "deny Write(secrets/**)"]);
+    let alone = claude(&["allow Write", "deny Write(secrets/**)"]);
     decides(&alone, ("Write", "file_path"), Allow, &["secrets/key"]);
     only_note(&alone, "ignored-rule", "write `Edit(secrets/**)`");
 
-    let twins = claude(&["allow Edit", "deny Write(secrets/**)", "deny Edit(secrets/**)"]);
+    let twins = claude(&["allow Write", "deny Write(secrets/**)", "deny Edit(secrets/**)"]);
     only_note(&twins, "ignored-rule", "does the work");
-    assert_equivalent(&twins, &claude(&["allow Edit", "deny Edit(secrets/**)"]));
+    assert_equivalent(&twins, &claude(&["allow Write", "deny Edit(secrets/**)"]));
     assert_wider(&twins, &alone);
 }
 
 #[test]
-fn an_ask_with_an_inner_colon_star_is_no_protection() {
+fn an_ask_with_an_inner_colon_star_works() {
     let asking = claude(&["allow Bash(docker run -v *)", "ask Bash(docker run -v *:* *)"]);
-    decides(&asking, BASH, Allow, &["docker run -v a:b image"]);
-    assert!(notes(&asking).iter().any(|note| note.starts_with("ignored-rule") && note.contains("never to match")));
-    assert_equivalent(&claude(&["allow Bash(docker run -v *)"]), &asking);
+    decides(&asking, BASH, Approval, &["docker run -v a:b image"]);
+    assert_wider(&asking, &claude(&["allow Bash(docker run -v *)"]));
 }
 
 #[test]
@@ -62,7 +61,7 @@ fn in_opencode_the_later_key_wins() {
     decides(&lost, ("bash", "command"), Allow, &["rm a"]);
     assert_wider(&kept, &lost);
     assert_ne!(kept.digest(), lost.digest());
-    assert!(lint(&lost).iter().any(|note| note.code == "shadowed" && note.message.contains("rm *")));
+    assert!(lint(&lost.policy).iter().any(|note| note.code.name() == "shadowed" && note.message.contains("rm *")));
 }
 
 #[test]
@@ -100,7 +99,7 @@ fn bare_bash_beside_sixty_prefixes_is_one_widening() {
     let changes: Vec<String> =
         compared(&old, &new).changes.iter().map(|change| change.witness.call.to_string()).collect();
     assert_eq!(changes, [r#"Bash {"command":"PROGRAM"}"#]);
-    assert_eq!(lint(&new).iter().filter(|note| note.code == "redundant").count(), 60);
+    assert_eq!(lint(&new.policy).iter().filter(|note| note.code.name() == "redundant").count(), 60);
 }
 
 #[test]
@@ -138,7 +137,7 @@ fn a_new_session_hook_widens_and_brings_its_script_under_review() {
     let comparison = compared(&settings(json!({})), &settings(hook));
     let [change] = &comparison.settings[..] else { panic!("{comparison:?}") };
     let added = change.new.as_ref().unwrap();
-    assert_eq!((comparison.verdict(), added.name.as_str()), (Verdict::Widened, "`SessionStart` hook"));
+    assert_eq!((comparison.verdict(), added.label.as_str()), (Verdict::Widened, "`SessionStart` hook"));
     assert!(added.files.contains(&".github/setup.js".to_owned()));
 }
 
@@ -147,6 +146,6 @@ fn a_server_that_keeps_its_name_and_changes_its_command_widens() {
     let servers = |command: &str| file(".mcp.json", &json!({"mcpServers": {"docs": {"command": command}}}).to_string());
     let comparison = compared(&servers("docs-server"), &servers("other-program"));
     let [change] = &comparison.settings[..] else { panic!("{comparison:?}") };
-    assert_eq!((change.verdict, change.old.as_ref().unwrap().name.as_str()), (Verdict::Widened, "MCP server `docs`"));
+    assert_eq!((change.verdict, change.old.as_ref().unwrap().label.as_str()), (Verdict::Widened, "MCP server `docs`"));
     assert_eq!(change.new.as_ref().unwrap().value["command"], "other-program");
 }

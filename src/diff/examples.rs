@@ -1,0 +1,74 @@
+//! Witnesses that a person might make, where the prover had to make a tool's name up or left the call bare.
+
+use foldhash::HashSet;
+
+use crate::compare::{Change, EarlierCalls, Side, Witness};
+use crate::formats::Document;
+use crate::policy::{Argument, Call, Policy};
+
+/// Swaps each witness for the first call that shows the same change, and that is like a call to one of the `known`
+/// tools or like one of the format's examples. `files` are those that each side's policy comes from.
+pub(super) fn make_readable(changes: &mut Vec<Change>, sides: [&Policy; 2], files: [&[&Document]; 2], known: &[Call]) {
+    // Asking what a policy tests builds its index.
+    let Some(format) = files.concat().first().map(|file| file.format).filter(|_| !changes.is_empty()) else { return };
+    let named: HashSet<&String> =
+        sides.iter().flat_map(|side| side.rules()).flat_map(|rule| &*rule.tools.globs).collect();
+    let groups: Vec<&Argument> = sides.iter().flat_map(|side| side.tested()).map(|(group, _)| group).collect();
+    let examples: Vec<Call> = format.examples().collect();
+    for change in changes.iter_mut() {
+        let own = &change.witness.call;
+        let meant = change.cause.as_ref().and_then(|cause| {
+            let (location, files) = (cause.location.as_ref()?, files[usize::from(cause.side == Side::New)]);
+            files.iter().find(|file| *file.path == *location.path)?.example_for(location.span)
+        });
+        let (same_tool, other_tools): (Vec<&Call>, _) = known.iter().partition(|tool| tool.tool == own.tool);
+        let registered = same_tool.into_iter().chain(other_tools.into_iter().filter(|_| !named.contains(&own.tool)));
+        let registered = registered.filter(|tool| change.is_about(&tool.tool));
+        let renamed = registered.filter_map(|tool| with_values_of(own, tool, &groups));
+
+        // A rule lists first the tool that it names.
+        let mut examples: Vec<&Call> = examples.iter().filter(|example| change.is_about(&example.tool)).collect();
+        examples
+            .sort_by_key(|example| change.tools.iter().position(|tool| *tool == example.tool).unwrap_or(usize::MAX));
+        let filled = meant.into_iter().chain([own]).flat_map(|values| {
+            examples.iter().filter_map(|example| {
+                let mut call = (*example).clone();
+                call.arguments.extend(with_values_of(values, example, &groups)?.arguments);
+                Some(call)
+            })
+        });
+        let better = renamed.chain(filled).map(|call| with_call(&change.witness, call)).find(|witness| {
+            let [before, after] = sides.map(|side| witness.replay(side));
+            (before.effect, after.effect) == (change.from, change.to)
+                && change.covers(&witness.call, &before, &after, &witness.directories)
+                && sides.iter().all(|side| witness.has_history_in(side))
+        });
+        if let Some(better) = better {
+            change.witness = better;
+        }
+    }
+    let mut shown = HashSet::default();
+    changes.retain(|change| {
+        let cause = change.cause.as_ref().map(|cause| cause.id.clone());
+        shown.insert((cause, change.from, change.to, change.witness.call.to_string()))
+    });
+}
+
+/// The values of `call` under `tool`'s own names for them, if it has a name for each.
+fn with_values_of(call: &Call, tool: &Call, groups: &[&Argument]) -> Option<Call> {
+    let arguments = call.arguments.iter().map(|(name, value)| {
+        let groups = groups.iter().filter(|group| group.names().contains(name));
+        let mut names = [name].into_iter().chain(groups.flat_map(|group| group.names()));
+        Some((names.find(|name| tool.arguments.contains_key(*name))?.clone(), value.clone()))
+    });
+    Some(Call { tool: tool.tool.clone(), arguments: arguments.collect::<Option<_>>()? })
+}
+
+/// `witness` with its call replaced, among the earlier calls too.
+fn with_call(witness: &Witness, call: Call) -> Witness {
+    let replaced = |earlier: &EarlierCalls| match earlier.call == witness.call {
+        true => EarlierCalls { call: call.clone(), times: earlier.times },
+        false => earlier.clone(),
+    };
+    Witness { earlier: witness.earlier.iter().map(replaced).collect(), directories: witness.directories.clone(), call }
+}

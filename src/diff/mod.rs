@@ -1,0 +1,36 @@
+//! What a change to policy files does, as the agents that obey them see it.
+//!
+//! The prover in [`crate::compare`] compares two policies. This folder chooses which policies to give it, and
+//! compares what is not a decision:
+//!
+//! 1. [`stacks`] finds every directory in which an agent would load a changed file, and compares the combined policy
+//!    there. Each difference has a witness, which [`examples`] makes easy to read.
+//! 2. [`companies`] repeats that beside files that we cannot see. No call shows what it finds, so that is listed
+//!    with the settings.
+//! 3. [`settings`] compares programs and switches.
+
+mod companies;
+mod examples;
+mod settings;
+mod stacks;
+mod verdict;
+
+pub use settings::SettingChange;
+pub use stacks::compare_in_place;
+pub use verdict::{Comparison, Verdict};
+
+use crate::compare::compare_policies;
+use crate::formats::{Document, Stack};
+use crate::policy::Call;
+
+/// Compares two versions of a file, as if there were no other in its repository. `known` are real tools with their
+/// arguments' names, which make witnesses easier to read.
+pub fn compare(old: &Document, new: &Document, known: &[Call]) -> Comparison {
+    let decisions = compare_policies(&old.policy, &new.policy, &|_, _| false);
+    let mut found = Comparison::of(decisions, settings::compare(&old.settings, &new.settings));
+    examples::make_readable(&mut found.changes, [&old.policy, &new.policy], [&[old], &[new]], known);
+    if let Some((old, new)) = Stack::alone(old).zip(Stack::alone(new)) {
+        companies::compare(old.vendor, [old.companies(), new.companies()], &mut found);
+    }
+    found
+}

@@ -1,0 +1,76 @@
+//! What a change to one file amounts to.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::SettingChange;
+use crate::compare::{Change, DecisionChanges, Direction, Doubt};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Equivalent,
+    Narrowed,
+    Widened,
+    Mixed,
+    /// No widening was found, and none was ruled out.
+    Unproven,
+}
+
+impl Verdict {
+    /// The verdict on several changes together. A widening that was found outweighs one that is only possible.
+    pub fn of_all(verdicts: impl IntoIterator<Item = Self>) -> Self {
+        let verdicts: Vec<Self> = verdicts.into_iter().collect();
+        let found = |verdict| verdicts.contains(&verdict) || verdicts.contains(&Self::Mixed);
+        match (found(Self::Widened), found(Self::Narrowed)) {
+            (true, true) => Self::Mixed,
+            (true, false) => Self::Widened,
+            _ if verdicts.contains(&Self::Unproven) => Self::Unproven,
+            (false, true) => Self::Narrowed,
+            (false, false) => Self::Equivalent,
+        }
+    }
+
+    /// Whether it is proved that nothing became wider.
+    pub fn is_no_wider(self) -> bool {
+        matches!(self, Self::Equivalent | Self::Narrowed)
+    }
+}
+
+impl From<Direction> for Verdict {
+    fn from(direction: Direction) -> Self {
+        if direction == Direction::Wider { Self::Widened } else { Self::Narrowed }
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Everything that differs between two versions of a file.
+#[derive(Clone, Debug, Default)]
+pub struct Comparison {
+    /// Widenings first, each kind in the order of the file.
+    pub changes: Vec<Change>,
+    /// Where there may be more changes.
+    pub doubts: Vec<Doubt>,
+    pub settings: Vec<SettingChange>,
+}
+
+impl Comparison {
+    pub(super) fn of(DecisionChanges { changes, doubts }: DecisionChanges, settings: Vec<SettingChange>) -> Self {
+        Self { changes, doubts, settings }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        let changes = self.changes.iter().map(|change| change.direction().into());
+        let known: Vec<Verdict> = changes.chain(self.settings.iter().map(|setting| setting.verdict)).collect();
+        // Once one narrowing is known, whether there are others does not change the verdict.
+        let narrowed = known.contains(&Verdict::Narrowed);
+        let doubts = self.doubts.iter().filter(|doubt| doubt.direction == Direction::Wider || !narrowed);
+        Verdict::of_all(known.into_iter().chain(doubts.map(|_| Verdict::Unproven)))
+    }
+}

@@ -1,0 +1,118 @@
+//! How the files of one agent become its policy.
+//!
+//! A reader turns one file into a [`Layer`]. The files that an agent loads when it starts in some directory are a
+//! [`Stack`], and the vendor's own rules of precedence combine their layers into one policy.
+
+use std::any::Any;
+
+use super::{Document, Setting};
+use crate::policy::{Effect, Policy};
+
+/// One file's share of an agent's policy, in the vendor's own terms.
+pub trait Layer: Any + Send + Sync + Sized {
+    /// Files with a higher rank override those with a lower one.
+    type Rank: Ord;
+
+    /// The rank of the file at `path` for an agent that starts in `directory`, or `None` if it does not load it.
+    /// The file's project is `directory` or lies above it. Directories are empty, or end in `/`.
+    fn rank(path: &str, directory: &str) -> Option<Self::Rank>;
+
+    /// What the agent does with these layers, which are in rising rank. With none, that is the vendor's default.
+    fn combine(layers: &[&Self], directory: &str) -> Combined;
+
+    /// The same layers in each company that could bring out a difference which [`Self::combine`] hides.
+    /// The companies, and their order, must not depend on the layers.
+    fn companies(layers: &[&Self], directory: &str) -> Vec<Company>;
+}
+
+/// What the files of a stack say together.
+pub struct Combined {
+    pub policy: Policy,
+    /// The settings in which one file can override another, as they come out. A setting that counts whatever
+    /// other files say stays with its [`Document`].
+    pub settings: Vec<Setting>,
+}
+
+impl From<Policy> for Combined {
+    fn from(policy: Policy) -> Self {
+        Self { policy, settings: Vec::new() }
+    }
+}
+
+/// The policy that some layers give beside files that we cannot see, or under another version of the program.
+///
+/// An `ask` rule that repeats the default decides nothing by itself, and yet it beats an allow that the user has
+/// saved. So a change is safe only if it is also no wider in the company of a user who allows everything.
+pub struct Company {
+    /// `None` where the layers rule this company out. It is compared only if both versions have one.
+    pub policy: Option<Policy>,
+    /// Why a change that shows only here matters. It is a clause about the rule that changed.
+    pub why: &'static str,
+}
+
+/// An agent whose files are layers.
+#[derive(Debug)]
+pub struct Vendor {
+    /// As `--agent` takes it.
+    pub name: &'static str,
+    /// What the vendor calls a rule that allows, one that asks, and one that denies.
+    rule_words: [&'static str; 3],
+    order: fn(&mut Vec<&Document>, &str),
+    combine: fn(&Stack<'_>) -> Combined,
+    companies: fn(&Stack<'_>) -> Vec<Company>,
+}
+
+impl Vendor {
+    /// The vendor whose readers give layers of the type `L`.
+    pub const fn of<L: Layer>(name: &'static str, rule_words: [&'static str; 3]) -> Self {
+        Self {
+            name,
+            rule_words,
+            order: |files, directory| {
+                files.retain(|file| L::rank(&file.path, directory).is_some());
+                files.sort_by_cached_key(|file| L::rank(&file.path, directory));
+            },
+            combine: |stack| L::combine(&stack.layers(), stack.directory),
+            companies: |stack| L::companies(&stack.layers(), stack.directory),
+        }
+    }
+
+    pub fn rule_word(&self, effect: Effect) -> &'static str {
+        self.rule_words[(effect as usize).min(2)]
+    }
+}
+
+/// The files that one agent loads when it starts in one directory, in rising rank.
+pub struct Stack<'d> {
+    pub vendor: &'static Vendor,
+    pub directory: &'d str,
+    pub files: Vec<&'d Document>,
+}
+
+impl<'d> Stack<'d> {
+    /// Picks the stack from `files`, which may be of any agent and any project.
+    pub fn new(vendor: &'static Vendor, directory: &'d str, files: impl IntoIterator<Item = &'d Document>) -> Self {
+        let is_above = |(agent, project): (&str, &str)| agent == vendor.name && directory.starts_with(project);
+        let mut files = Vec::from_iter(files.into_iter().filter(|file| file.agent_and_project().is_some_and(is_above)));
+        (vendor.order)(&mut files, directory);
+        Self { vendor, directory, files }
+    }
+
+    /// One file as if it were the only one, and lay at the top of its repository. `None` if it is no agent's layer.
+    pub fn alone(file: &'d Document) -> Option<Self> {
+        Some(Self { vendor: file.format.vendor?, directory: "", files: vec![file] })
+    }
+
+    pub fn combine(&self) -> Combined {
+        (self.vendor.combine)(self)
+    }
+
+    pub fn companies(&self) -> Vec<Company> {
+        (self.vendor.companies)(self)
+    }
+
+    /// A file that is absent, or that the vendor drops, has no layer.
+    fn layers<L: Layer>(&self) -> Vec<&'d L> {
+        self.files.iter().filter_map(|file| file.layer()).collect()
+    }
+}
