@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::formats::reader::unknown;
 use crate::formats::registry::Registry;
-use crate::formats::{self, Document, Stack, Vendor};
+use crate::formats::{self, Document, Projects, Stack};
 use crate::git::Repo;
-use crate::policy::Policy;
+use crate::policy::{Policy, Within};
 use crate::problem::{Error, Problem, Result};
 use crate::review::{Loader, State};
 
@@ -24,7 +25,7 @@ pub struct Chosen {
 impl Chosen {
     pub fn file(options: &PolicyOptions, path: &Path) -> Result<Self> {
         let (document, registry) = options.load(path)?;
-        if !document.format.decides() {
+        if !document.decides() {
             let problem = Problem::new("this file gives no call a decision").in_file(&document.path);
             return Err(problem.remedy("name a policy, or see what the file starts with `git trustline diff`").into());
         }
@@ -32,7 +33,7 @@ impl Chosen {
     }
 
     /// The working tree's combined policy for the agent called `name`. With no file, that is the vendor's default.
-    pub fn agent(name: &str, directory: Option<&str>) -> Result<Self> {
+    pub fn agent(name: &str, directory: Option<&str>, within: Option<Within>) -> Result<Self> {
         let (vendor, (repo, state)) = (formats::vendor(name)?, working_tree()?);
         let names = Vec::from_iter(directory.unwrap_or(".").split(['/', '\\']).filter(|name| *name != "."));
         let directory: String = names.iter().filter(|name| !name.is_empty()).map(|name| format!("{name}/")).collect();
@@ -42,7 +43,20 @@ impl Chosen {
             let problem = Problem::new(format!("`{}` is not a directory of this repository", names.join("/")));
             return Err(problem.remedy("give `--in` a path from the top of the repository").into());
         }
-        Ok(Self::of_stack(&state, vendor, &directory))
+        let projects = Projects::new(state.policies.values().map(Arc::as_ref));
+        let stack = projects.stack(vendor, &directory);
+        let Some(within) = within else { return Ok(Self::of_stack(&state, &stack)) };
+        // A skill of the top of the repository is also at hand in the projects beneath it.
+        let overlays = projects.contexts().filter_map(|stack| stack.overlay);
+        let at_hand = overlays.filter(|(_, own)| own.vendor.name == vendor.name && directory.starts_with(&own.project));
+        let at_hand: Vec<_> = at_hand.filter(|(_, own)| own.within.parts().0 == within.parts().0).collect();
+        match at_hand.iter().filter(|(_, own)| own.within == within).max_by_key(|(_, own)| own.project.len()) {
+            Some((file, own)) => Ok(Self::of_stack(&state, &stack.within(file, own))),
+            None => {
+                let (kind, name) = within.parts();
+                Err(unknown(kind, name, &Vec::from_iter(at_hand.iter().map(|(_, own)| own.within.parts().1))).into())
+            }
+        }
     }
 
     /// The working tree's only policy, or else the only one with a rule for `tool`.
@@ -59,7 +73,9 @@ impl Chosen {
         }
         match &Vec::from_iter(&all)[..] {
             [((_, directory), files)] => Ok(match files[0].format.vendor {
-                Some(vendor) => Self::of_stack(&state, vendor, directory),
+                Some(vendor) => {
+                    Self::of_stack(&state, &Stack::new(vendor, directory, state.policies.values().map(Arc::as_ref)))
+                }
                 None => Self::of_one(files[0].clone(), state.registry()),
             }),
             [] => Err(name_one(Problem::new("this repository has no policy"))),
@@ -74,10 +90,10 @@ impl Chosen {
         Self { name: file.path.clone(), policy: file.policy.clone(), files: vec![file], registry }
     }
 
-    fn of_stack(state: &State, vendor: &'static Vendor, directory: &str) -> Self {
-        let stack = Stack::new(vendor, directory, state.policies.values().map(Arc::as_ref));
-        let files: Vec<_> = stack.files.iter().filter_map(|file| state.policies.get(&file.path).cloned()).collect();
-        let name = if let [only] = &files[..] { only.path.clone() } else { vendor.name.to_owned() };
+    fn of_stack(state: &State, stack: &Stack<'_>) -> Self {
+        let files: Vec<_> =
+            stack.documents().iter().filter_map(|file| state.policies.get(&file.path).cloned()).collect();
+        let name = if let [only] = &files[..] { only.path.clone() } else { stack.vendor.name.to_owned() };
         Self { name, policy: stack.combine().policy, files, registry: Registry::default() }
     }
 }

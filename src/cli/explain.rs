@@ -7,7 +7,9 @@ use serde_json::{Map, Value, json};
 
 use crate::canonical;
 use crate::location::Location;
-use crate::policy::{Approval, Call, Decision, Directories, Effect, Level, Policy, Reason, Role, Usage, decide};
+use crate::policy::{
+    Approval, Call, Decision, Directories, Effect, Level, Policy, Reason, Role, Usage, Within, decide,
+};
 use crate::problem::{Problem, Result};
 use crate::redact::Redactor;
 use crate::text::{closest, grouped, inert};
@@ -34,12 +36,21 @@ pub struct Explain {
     /// Decide under this file alone [default: the working tree's policy for this tool]
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
-    /// Decide under all the files that this agent loads: claude, codex or opencode
+    /// Decide under all the files that this agent loads, such as claude, codex or opencode
     #[arg(long, value_name = "NAME", conflicts_with_all = ["policy", "format_name"])]
     agent: Option<String>,
     /// The directory in which the agent starts, from the top of the repository
     #[arg(long = "in", value_name = "DIR", requires = "agent")]
     directory: Option<String>,
+    /// Decide while this skill or command is at work
+    #[arg(long, value_name = "NAME", requires = "agent", group = "within")]
+    skill: Option<String>,
+    /// Decide for this subagent
+    #[arg(long, value_name = "NAME", requires = "agent", group = "within")]
+    subagent: Option<String>,
+    /// Decide for this step of a workflow
+    #[arg(long, value_name = "NAME", requires = "agent", group = "within")]
+    step: Option<String>,
     /// Decide as if somebody had approved the call
     #[arg(long)]
     approved: bool,
@@ -57,7 +68,7 @@ impl Explain {
         let call = Call { tool: self.tool.clone(), arguments: arguments(&self.arguments)? };
         let Chosen { name, policy, files, registry } = match (&self.policy, &self.agent) {
             (Some(path), _) => Chosen::file(&self.options, path)?,
-            (None, Some(agent)) => Chosen::agent(agent, self.directory.as_deref())?,
+            (None, Some(agent)) => Chosen::agent(agent, self.directory.as_deref(), self.within())?,
             (None, None) => Chosen::for_tool(&call.tool)?,
         };
         let (policy, at, mut used) = (&policy, self.options.directories()?, Usage::default());
@@ -87,6 +98,11 @@ impl Explain {
             console.print(&(text((&name, policy), &shown, &decision, &at) + &refusal.unwrap_or_default()))?;
         }
         Ok(Answer::Fine)
+    }
+
+    fn within(&self) -> Option<Within> {
+        let skill = self.skill.clone().map(Within::Skill);
+        skill.or(self.subagent.clone().map(Within::Subagent)).or(self.step.clone().map(Within::Step))
     }
 }
 

@@ -3,41 +3,43 @@
 use foldhash::HashSet;
 
 use super::{Comparison, SettingChange, Verdict};
+use crate::compare::Direction::Wider;
 use crate::compare::{Citation, Direction, Side, compare_policies};
 use crate::formats::{Company, Setting, SettingKind, Vendor};
 use crate::location::{Location, Span};
 use crate::policy::{Effect, Origin};
 
-/// Compares the two versions in each company, and adds to `found` what it does not yet tell of.
-pub(super) fn compare(vendor: &Vendor, [old, new]: [Vec<Company>; 2], found: &mut Comparison) {
+/// Compares the two versions in each company, and adds to `found` what it does not yet tell of. Only the rules of
+/// files that it `concerns` are looked at.
+pub(super) fn compare(
+    vendor: &Vendor,
+    [old, new]: [Vec<Company>; 2],
+    concerns: &dyn Fn(&str) -> bool,
+    found: &mut Comparison,
+) {
     let mut told = Told::of(found);
     for (old, new) in old.iter().zip(&new) {
         let Some((before, after)) = old.policy.as_ref().zip(new.policy.as_ref()) else { continue };
-        let further = compare_policies(before, after, &|direction, cause| told.has(direction, Some(cause)));
-        let shown = further.changes.iter().map(|change| (change.direction(), change.cause.as_ref(), true));
-        let doubted = further.doubts.iter().map(|doubt| (doubt.direction, doubt.rule.as_ref(), false));
-        for (direction, cause, is_proved) in shown.chain(doubted) {
-            let is_open = direction == Direction::Wider && !is_proved;
-            if told.has(direction, cause) {
-                continue;
-            }
-            // A later company may still prove what is only possible here.
-            let change = unshown(vendor, cause, if is_open { Verdict::Unproven } else { direction.into() }, new.why);
-            found
-                .settings
-                .retain(|known| (&known.old, &known.new) != (&change.old, &change.new) || !is_open_one(known));
-            found.settings.push(change);
-            if !is_open {
-                told.add(direction, cause);
+        let further = compare_policies(before, after, &|direction, cause| {
+            told.has(direction, Some(cause)) || cause.location.as_ref().is_some_and(|at| !concerns(&at.path))
+        });
+        // It does no harm to call a change narrower that only may be.
+        let (wider, narrower): (Vec<_>, Vec<_>) = further.doubts.into_iter().partition(|it| it.direction == Wider);
+        let shown = further.changes.into_iter().map(|change| (change.direction(), change.cause));
+        for (direction, cause) in shown.chain(narrower.into_iter().map(|doubt| (doubt.direction, doubt.rule))) {
+            if !told.has(direction, cause.as_ref()) {
+                found.settings.push(unshown(vendor, cause.as_ref(), direction.into(), new.why));
+                told.add(direction, cause.as_ref());
             }
         }
+        found.doubts.extend(wider);
     }
-    // Whether such a rule also makes a difference here and now no longer bears on the verdict.
-    found.doubts.retain(|doubt| !told.has(doubt.direction, doubt.rule.as_ref()));
-}
-
-fn is_open_one(change: &SettingChange) -> bool {
-    change.verdict == Verdict::Unproven
+    // Whether a rule that is told of also makes a difference here and now no longer bears on the verdict.
+    let mut seen = HashSet::default();
+    found.doubts.retain(|doubt| {
+        let rule = doubt.rule.as_ref().map(|rule| (rule.side, rule.id.clone(), rule.location.clone()));
+        !told.has(doubt.direction, doubt.rule.as_ref()) && seen.insert((doubt.direction, rule))
+    });
 }
 
 /// The change as one to a setting. A rule that the user did not write comes from a mode or the like.
@@ -79,7 +81,7 @@ impl Told {
             told.add(change.direction(), change.counterpart.as_ref());
         }
         // These are the rules that are compared as text, and what earlier companies have brought out.
-        for change in found.settings.iter().filter(|change| !is_open_one(change)) {
+        for change in found.settings.iter().filter(|change| change.verdict != Verdict::Unproven) {
             let direction = if change.verdict == Verdict::Narrowed { Direction::Narrower } else { Direction::Wider };
             let sides = [(Side::Old, &change.old), (Side::New, &change.new)].into_iter();
             told.rules.extend(sides.filter_map(|(side, it)| Some((direction, side, it.as_ref()?.location.clone()))));

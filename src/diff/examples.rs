@@ -7,14 +7,21 @@ use crate::formats::Document;
 use crate::policy::{Argument, Call, Policy};
 
 /// Swaps each witness for the first call that shows the same change, and that is like a call to one of the `known`
-/// tools or like one of the format's examples. `files` are those that each side's policy comes from.
-pub(super) fn make_readable(changes: &mut Vec<Change>, sides: [&Policy; 2], files: [&[&Document]; 2], known: &[Call]) {
+/// tools or like one of the `examples`. `files` are those that each side's policy comes from.
+pub(super) fn make_readable(
+    changes: &mut Vec<Change>,
+    sides: [&Policy; 2],
+    files: [&[&Document]; 2],
+    examples: Vec<Call>,
+    known: &[Call],
+) {
     // Asking what a policy tests builds its index.
-    let Some(format) = files.concat().first().map(|file| file.format).filter(|_| !changes.is_empty()) else { return };
+    if changes.is_empty() {
+        return;
+    }
     let named: HashSet<&String> =
         sides.iter().flat_map(|side| side.rules()).flat_map(|rule| &*rule.tools.globs).collect();
     let groups: Vec<&Argument> = sides.iter().flat_map(|side| side.tested()).map(|(group, _)| group).collect();
-    let examples: Vec<Call> = format.examples().collect();
     for change in changes.iter_mut() {
         let own = &change.witness.call;
         let meant = change.cause.as_ref().and_then(|cause| {

@@ -7,10 +7,12 @@
 //!    there. Each difference has a witness, which [`examples`] makes easy to read.
 //! 2. [`companies`] repeats that beside files that we cannot see. No call shows what it finds, so that is listed
 //!    with the settings.
-//! 3. [`settings`] compares programs and switches.
+//! 3. [`overlays`] does both for a changed skill, subagent or step of a workflow.
+//! 4. [`settings`] compares programs and switches.
 
 mod companies;
 mod examples;
+mod overlays;
 mod settings;
 mod stacks;
 mod verdict;
@@ -26,11 +28,19 @@ use crate::policy::Call;
 /// Compares two versions of a file, as if there were no other in its repository. `known` are real tools with their
 /// arguments' names, which make witnesses easier to read.
 pub fn compare(old: &Document, new: &Document, known: &[Call]) -> Comparison {
-    let decisions = compare_policies(&old.policy, &new.policy, &|_, _| false);
-    let mut found = Comparison::of(decisions, settings::compare(&old.settings, &new.settings));
-    examples::make_readable(&mut found.changes, [&old.policy, &new.policy], [&[old], &[new]], known);
+    let mut found = compare_whole(old, new, known);
     if let Some((old, new)) = Stack::alone(old).zip(Stack::alone(new)) {
-        companies::compare(old.vendor, [old.companies(), new.companies()], &mut found);
+        companies::compare(old.vendor, [old.companies(), new.companies()], &|_| true, &mut found);
     }
+    overlays::compare([old, new], None, &mut found);
+    found
+}
+
+/// Compares the policies and settings of two files, each taken to be complete in itself.
+fn compare_whole(old: &Document, new: &Document, known: &[Call]) -> Comparison {
+    let decisions = new.format.decides().then(|| compare_policies(&old.policy, &new.policy, &|_, _| false));
+    let mut found = Comparison::of(decisions.unwrap_or_default(), settings::compare(&old.settings, &new.settings));
+    let examples = new.format.examples().collect();
+    examples::make_readable(&mut found.changes, [&old.policy, &new.policy], [&[old], &[new]], examples, known);
     found
 }

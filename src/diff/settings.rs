@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::Verdict;
 use crate::formats::{Setting, SettingKey, SettingKind};
+use crate::location::Location;
 
 /// A setting that was added, removed or changed.
 #[derive(Clone, Debug)]
@@ -32,6 +33,12 @@ impl SettingChange {
     /// The new version, and then the old one.
     pub(super) fn sides(&self) -> impl Iterator<Item = &Setting> {
         self.new.iter().chain(&self.old)
+    }
+
+    /// What makes it the same change when it is found a second time.
+    pub(super) fn identity(&self) -> ([Option<(SettingKey, Location)>; 2], Verdict) {
+        let side = |side: &Option<Setting>| side.as_ref().map(|it| (it.key.clone(), it.location.clone()));
+        ([&self.old, &self.new].map(side), self.verdict)
     }
 
     /// Whether it bears on which programs run, so that even a narrowing is for a reviewer to see.

@@ -1,13 +1,15 @@
 //! What a change to one file amounts to.
 
 use std::fmt;
+use std::hash::Hash;
 
+use foldhash::HashSet;
 use serde::Serialize;
 
 use super::SettingChange;
 use crate::compare::{Change, DecisionChanges, Direction, Doubt};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Equivalent,
@@ -63,6 +65,23 @@ pub struct Comparison {
 impl Comparison {
     pub(super) fn of(DecisionChanges { changes, doubts }: DecisionChanges, settings: Vec<SettingChange>) -> Self {
         Self { changes, doubts, settings }
+    }
+
+    /// Adds what `other` has found, leaving out what this one already tells of.
+    pub(super) fn absorb(&mut self, mut other: Self) {
+        fn told(change: &Change) -> impl Eq + Hash + use<> {
+            let within = change.context.as_ref().and_then(|context| context.within.as_ref()).map(ToString::to_string);
+            let cause = change.cause.as_ref().map(|cause| (cause.side, cause.id.clone(), cause.location.clone()));
+            (change.from, change.to, cause, within)
+        }
+        let known: HashSet<_> = self.changes.iter().map(told).collect();
+        other.changes.retain(|change| !known.contains(&told(change)));
+        other.doubts.retain(|doubt| !self.doubts.contains(doubt));
+        let known: HashSet<_> = self.settings.iter().map(SettingChange::identity).collect();
+        other.settings.retain(|change| !known.contains(&change.identity()));
+        self.changes.extend(other.changes);
+        self.doubts.extend(other.doubts);
+        self.settings.extend(other.settings);
     }
 
     pub fn verdict(&self) -> Verdict {

@@ -17,7 +17,7 @@ pub static FORMAT: Format = Format {
     examples: &[],
     digest_tag: "trustline.artifact-digest/v1",
     read,
-    absent: |_| Content::new(agent::no_decisions(FORMAT.name), || Value::Null),
+    absent: |_| Content::without_decisions(Value::Null),
 };
 
 const FILES: [&str; 6] = [
@@ -43,7 +43,7 @@ fn read(input: &Input<'_>) -> Result<Content> {
     let content = collector.setting(SettingKind::Unmodelled, &[], Span::TOP).labelled("the file's content");
     collector.add_program(content.saying(programs));
     collector.settings.iter_mut().for_each(|content| content.value = agent::fingerprint(&text));
-    Ok(collector.finish((FORMAT.absent)(input.path).declaring(agent::fingerprint(&text))))
+    Ok(collector.finish(Content::without_decisions(agent::fingerprint(&text))))
 }
 
 /// Every object that has a `command`, as hooks and servers do in all these files.

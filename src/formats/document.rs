@@ -7,11 +7,11 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use super::agent::{self, ShellRules};
-use super::{Combined, Format, Layer, Setting};
+use super::{Combined, Format, Layer, Overlay, Setting, Stack};
 use crate::canonical::Digest;
 use crate::finding::Finding;
 use crate::location::Span;
-use crate::policy::{Call, Labels, Policy};
+use crate::policy::{Call, Dialect, Effect, Labels, Policy};
 use crate::problem::{Problem, Result};
 
 type Declared = LazyLock<Value, Box<dyn FnOnce() -> Value + Send>>;
@@ -20,6 +20,7 @@ type Declared = LazyLock<Value, Box<dyn FnOnce() -> Value + Send>>;
 pub struct Content {
     policy: Policy,
     layer: Option<Box<dyn Any + Send + Sync>>,
+    pub overlays: Vec<Overlay>,
     pub settings: Vec<Setting>,
     pub dropped: Option<Problem>,
     pub(super) remarks: Remarks,
@@ -39,8 +40,8 @@ impl Content {
     /// `declared` gives what the digest covers: all that the file says, and nothing of its layout.
     /// It is called only if a digest is wanted.
     pub fn new(policy: Policy, declared: impl FnOnce() -> Value + Send + 'static) -> Self {
-        let (layer, settings, dropped, remarks) = Default::default();
-        Self { policy, layer, settings, dropped, remarks, declared: LazyLock::new(Box::new(declared)) }
+        let (layer, overlays, settings, dropped, remarks) = Default::default();
+        Self { policy, layer, overlays, settings, dropped, remarks, declared: LazyLock::new(Box::new(declared)) }
     }
 
     /// The content of an agent's file. `None` stands for one that adds nothing to the vendor's default.
@@ -48,6 +49,11 @@ impl Content {
         let Combined { policy, settings } = L::combine(layer.as_ref().as_slice(), "");
         let layer = layer.map(|layer| Box::new(layer) as Box<dyn Any + Send + Sync>);
         Self { layer, settings, ..Self::new(policy, move || declared) }
+    }
+
+    /// The content of a file that is no layer: it has only settings, and perhaps overlays.
+    pub fn without_decisions(declared: Value) -> Self {
+        Self::new(Policy::new("", Dialect::STRICT, Vec::new(), Effect::Approval), move || declared)
     }
 
     /// The same content with other data under its digest.
@@ -71,6 +77,7 @@ pub struct Document {
     /// Why the file's vendor would refuse it. It then counts as absent.
     pub dropped: Option<Problem>,
     layer: Option<Box<dyn Any + Send + Sync>>,
+    overlays: Vec<Overlay>,
     remarks: Remarks,
     findings: OnceLock<Vec<Finding>>,
     declared: Declared,
@@ -79,9 +86,14 @@ pub struct Document {
 
 impl Document {
     pub(super) fn new(path: &str, format: &'static Format, content: Content) -> Self {
-        let Content { policy, layer, settings, dropped, remarks, declared } = content;
+        let Content { policy, layer, overlays, settings, dropped, remarks, declared } = content;
         let (path, findings, digest) = (path.to_owned(), OnceLock::new(), OnceLock::new());
-        Self { path, format, policy, settings, dropped, layer, remarks, findings, declared, digest }
+        let mut file =
+            Self { path, format, policy, settings, dropped, layer, overlays, remarks, findings, declared, digest };
+        if let ([only], false) = (&file.overlays[..], format.decides()) {
+            file.policy = Stack::new(only.vendor, "", []).within(&file, only).combine().policy;
+        }
+        file
     }
 
     /// Reads an agent's own file if `path` is a usual one for it, and else a Trustline policy.
@@ -119,6 +131,16 @@ impl Document {
     /// change to some of an agent's files must be compared with all its other files in place on both sides.
     pub(crate) fn agent_and_project(&self) -> Option<(&'static str, &str)> {
         Some((self.format.vendor?.name, agent::project_of(&self.path)))
+    }
+
+    /// The skill or subagent that the file is, or the steps of it that start an agent.
+    pub(crate) fn overlays(&self) -> &[Overlay] {
+        &self.overlays
+    }
+
+    /// Whether [`Self::policy`] means anything. A workflow with several agents has a policy for each, and none of its own.
+    pub(crate) fn decides(&self) -> bool {
+        self.format.decides() || self.overlays.len() == 1
     }
 
     pub(super) fn layer<L: Layer>(&self) -> Option<&L> {

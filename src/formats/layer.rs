@@ -6,12 +6,14 @@
 use std::any::Any;
 
 use super::{Document, Setting};
-use crate::policy::{Effect, Policy};
+use crate::policy::{Call, Context, Effect, Policy, Within};
 
 /// One file's share of an agent's policy, in the vendor's own terms.
 pub trait Layer: Any + Send + Sync + Sized {
     /// Files with a higher rank override those with a lower one.
     type Rank: Ord;
+
+    fn vendor() -> &'static Vendor;
 
     /// The rank of the file at `path` for an agent that starts in `directory`, or `None` if it does not load it.
     /// The file's project is `directory` or lies above it. Directories are empty, or end in `/`.
@@ -77,8 +79,30 @@ impl Vendor {
         }
     }
 
+    /// Typical calls to the agent's tools.
+    pub fn examples(&self) -> impl Iterator<Item = Call> {
+        let formats = super::all().filter(|format| format.vendor.is_some_and(|vendor| vendor.name == self.name));
+        formats.flat_map(|format| format.examples())
+    }
+
     pub fn rule_word(&self, effect: Effect) -> &'static str {
         self.rule_words[(effect as usize).min(2)]
+    }
+}
+
+/// A skill, a subagent or a step of a workflow: one more layer, which counts only while that is at work.
+pub struct Overlay {
+    pub vendor: &'static Vendor,
+    /// The directory whose policy it adds to: empty, or ending in `/`.
+    pub project: String,
+    pub within: Within,
+    layer: Box<dyn Any + Send + Sync>,
+}
+
+impl Overlay {
+    /// The layer outranks all of the project's. It must only add to what they allow, or removing it would widen.
+    pub fn new<L: Layer>(project: &str, within: Within, layer: L) -> Self {
+        Self { vendor: L::vendor(), project: project.to_owned(), within, layer: Box::new(layer) }
     }
 }
 
@@ -87,6 +111,8 @@ pub struct Stack<'d> {
     pub vendor: &'static Vendor,
     pub directory: &'d str,
     pub files: Vec<&'d Document>,
+    /// What is at work on top of them, and its file.
+    pub overlay: Option<(&'d Document, &'d Overlay)>,
 }
 
 impl<'d> Stack<'d> {
@@ -95,12 +121,27 @@ impl<'d> Stack<'d> {
         let is_above = |(agent, project): (&str, &str)| agent == vendor.name && directory.starts_with(project);
         let mut files = Vec::from_iter(files.into_iter().filter(|file| file.agent_and_project().is_some_and(is_above)));
         (vendor.order)(&mut files, directory);
-        Self { vendor, directory, files }
+        Self { vendor, directory, files, overlay: None }
     }
 
     /// One file as if it were the only one, and lay at the top of its repository. `None` if it is no agent's layer.
     pub fn alone(file: &'d Document) -> Option<Self> {
-        Some(Self { vendor: file.format.vendor?, directory: "", files: vec![file] })
+        Some(Self { vendor: file.format.vendor?, directory: "", files: vec![file], overlay: None })
+    }
+
+    #[must_use]
+    pub fn within(self, file: &'d Document, overlay: &'d Overlay) -> Self {
+        Self { overlay: Some((file, overlay)), ..self }
+    }
+
+    pub fn context(&self) -> Context {
+        let within = self.overlay.map(|(_, overlay)| overlay.within.clone());
+        Context { agent: self.vendor.name, project: self.directory.to_owned(), within }
+    }
+
+    /// Its files, and that of its overlay.
+    pub fn documents(&self) -> Vec<&'d Document> {
+        self.files.iter().copied().chain(self.overlay.map(|(file, _)| file)).collect()
     }
 
     pub fn combine(&self) -> Combined {
@@ -113,6 +154,7 @@ impl<'d> Stack<'d> {
 
     /// A file that is absent, or that the vendor drops, has no layer.
     fn layers<L: Layer>(&self) -> Vec<&'d L> {
-        self.files.iter().filter_map(|file| file.layer()).collect()
+        let on_top = self.overlay.and_then(|(_, overlay)| overlay.layer.downcast_ref());
+        self.files.iter().filter_map(|file| file.layer()).chain(on_top).collect()
     }
 }

@@ -14,16 +14,12 @@ pub static FORMAT: Format = Format {
     examples: &[],
     digest_tag: "trustline.mcp-digest/v1",
     read,
-    absent,
+    absent: |_| Content::without_decisions(Value::Null),
 };
 
 const CLAUDE: &str = ".mcp.json";
 /// Their files may have comments. Outside its usual path, VS Code's is known by its `servers`.
 const EDITORS: [&str; 2] = [".cursor/mcp.json", ".vscode/mcp.json"];
-
-fn absent(_: &str) -> Content {
-    Content::new(agent::no_decisions(FORMAT.name), || Value::Null)
-}
 
 fn read(input: &Input<'_>) -> Result<Content> {
     let editors_key = || input.bytes.windows(9).any(|window| window == b"\"servers\"");
@@ -46,7 +42,7 @@ fn read(input: &Input<'_>) -> Result<Content> {
                 _ => collector.add_unknown(&[], entry),
             }
         }
-        Ok(collector.finish(absent(input.path).declaring(root.to_value())))
+        Ok(collector.finish(Content::without_decisions(root.to_value())))
     })
 }
 

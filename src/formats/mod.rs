@@ -11,6 +11,7 @@ mod document;
 mod layer;
 mod mcp;
 mod opencode;
+mod projects;
 pub mod reader;
 pub mod registry;
 mod setting;
@@ -19,16 +20,32 @@ pub mod tree;
 mod trustline;
 
 pub use document::{Content, Document};
-pub use layer::{Combined, Company, Layer, Stack, Vendor};
+pub use layer::{Combined, Company, Layer, Overlay, Stack, Vendor};
+pub use projects::Projects;
 pub use setting::{Setting, SettingKey, SettingKind};
 pub use trustline::{FORMAT as TRUSTLINE, SelectionReader};
+
+use std::collections::BTreeSet;
 
 use crate::policy::{Call, Labels};
 use crate::problem::Result;
 
-/// The formats of agents' own files.
-const AGENT_FORMATS: &[&Format] =
-    &[&claude::FORMAT, &opencode::FORMAT, &codex::FORMAT, &mcp::FORMAT, &artifact::FORMAT];
+/// The formats of agents' own files. A path has the first format that claims it.
+const AGENT_FORMATS: &[&Format] = &[
+    // Claude Code
+    &claude::FORMAT,
+    // opencode
+    &opencode::FORMAT,
+    // Codex
+    &codex::FORMAT,
+    // Several agents
+    &mcp::FORMAT,
+    &artifact::FORMAT,
+];
+
+/// The formats under `trustline.trust/v1`. Their paths and digests are part of every approval made under it.
+const FIRST_FORMATS: [&Format; 5] =
+    [&claude::FORMAT, &opencode::FORMAT, &codex::FORMAT, &mcp::FORMAT, &artifact::FORMAT];
 
 /// A kind of file that gives calls decisions, or starts programs.
 #[derive(Debug)]
@@ -79,6 +96,11 @@ pub fn by_path(path: &str) -> Option<&'static Format> {
     AGENT_FORMATS.iter().copied().find(|format| (format.is_at)(path))
 }
 
+/// The same, under `trustline.trust/v1`.
+pub fn first_by_path(path: &str) -> Option<&'static Format> {
+    FIRST_FORMATS.into_iter().find(|format| (format.is_at)(path))
+}
+
 /// Whether `path` is where a directory of agents' files would be. A link there could swap them unseen.
 pub fn holds_agent_files(path: &str) -> bool {
     agent::is_directory(path)
@@ -87,7 +109,8 @@ pub fn holds_agent_files(path: &str) -> bool {
 /// The agent that is called `name`.
 pub fn vendor(name: &str) -> Result<&'static Vendor> {
     let vendors = || AGENT_FORMATS.iter().filter_map(|format| format.vendor);
-    let unknown = || reader::unknown("agent", name, &Vec::from_iter(vendors().map(|vendor| vendor.name)));
+    let unknown =
+        || reader::unknown("agent", name, &Vec::from_iter(BTreeSet::from_iter(vendors().map(|vendor| vendor.name))));
     Ok(vendors().find(|vendor| vendor.name == name).ok_or_else(unknown)?)
 }
 

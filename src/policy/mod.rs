@@ -24,7 +24,7 @@ mod test;
 
 pub use call::Call;
 pub use condition::{Argument, Atom, Bound, Condition, Fact};
-pub use context::Context;
+pub use context::{Context, Within};
 pub use decide::{Approval, Decision, Reason, Usage, decide, matching};
 pub use dialect::{Dialect, Implied};
 pub use elements::read;

@@ -29,7 +29,7 @@ pub fn place(path: &str) -> Option<Place> {
     // Another letter case is the same directory on macOS and Windows.
     if !path.split('/').next().is_some_and(|top| top.eq_ignore_ascii_case(DIRECTORY)) {
         let directory = || formats::holds_agent_files(path).then_some(Place::AgentDirectory);
-        return formats::by_path(path).map(Place::Policy).or_else(directory);
+        return formats::first_by_path(path).map(Place::Policy).or_else(directory);
     }
     let folder = path.strip_prefix(".trustline/").and_then(|inside| inside.split_once('/')).map(|(folder, _)| folder);
     Some(match (path, folder) {

@@ -23,7 +23,7 @@ pub use shape::Shape;
 
 use crate::location::Location;
 use crate::policy::pattern::{Case, Expr};
-use crate::policy::{Argument, Condition, Dialect, Effect, Origin, Pattern, Policy, Rule, Tools, View};
+use crate::policy::{Argument, Condition, Effect, Origin, Pattern, Rule, Tools, View};
 
 /// The directories that agents keep their files in, within a project.
 const DIRECTORIES: [&str; 6] = [".claude", ".codex", ".cursor", ".gemini", ".opencode", ".vscode"];
@@ -62,11 +62,6 @@ pub fn project_of(path: &str) -> &str {
 /// Stands for text that is too long, or too likely to hold secrets, to be shown.
 pub fn fingerprint(text: &str) -> Value {
     format!("sha256:{}", crate::canonical::Digest::of(&[text.as_bytes()])).into()
-}
-
-/// The policy of a file that decides no call.
-pub fn no_decisions(name: &str) -> Policy {
-    Policy::new(name, Dialect::STRICT, Vec::new(), Effect::Approval)
 }
 
 /// A rule that stands in a file.

@@ -11,12 +11,16 @@ use super::layer::{ClaudeLayer, Directory, Mode};
 use super::rule::{Permission, Target};
 use super::{LOCAL, bash, commands, companies, hosts, paths};
 use crate::formats::agent::{self, built_in, tools};
-use crate::formats::{Combined, Company, Layer};
+use crate::formats::{Combined, Company, Layer, Vendor};
 use crate::location::Location;
 use crate::policy::{Argument, Condition, Effect, Flag, Origin, Policy, Rule, Tools};
 
 impl Layer for ClaudeLayer {
     type Rank = (bool, bool);
+
+    fn vendor() -> &'static Vendor {
+        &super::VENDOR
+    }
 
     /// A project's own two files load, and above them the local file at the top of the repository.
     fn rank(path: &str, directory: &str) -> Option<Self::Rank> {

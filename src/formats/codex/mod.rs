@@ -45,6 +45,10 @@ struct CodexLayer {
 impl Layer for CodexLayer {
     type Rank = ();
 
+    fn vendor() -> &'static Vendor {
+        &VENDOR
+    }
+
     fn rank(_: &str, _: &str) -> Option<()> {
         Some(())
     }

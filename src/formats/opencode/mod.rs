@@ -76,6 +76,10 @@ struct OpencodeLayer {
 impl Layer for OpencodeLayer {
     type Rank = (bool, usize, String);
 
+    fn vendor() -> &'static Vendor {
+        &VENDOR
+    }
+
     fn rank(path: &str, _: &str) -> Option<Self::Rank> {
         let project = agent::project_of(path);
         Some((path[project.len()..].contains('/'), project.len(), path.to_owned()))

@@ -1,0 +1,46 @@
+//! A repository's files, sorted into the stacks that agents load.
+
+use std::collections::BTreeMap;
+
+use super::{Document, Stack, Vendor};
+
+/// An agent's name, and a directory that is empty or ends in `/`.
+pub type Project<'d> = (&'static str, &'d str);
+
+pub struct Projects<'d> {
+    layers: BTreeMap<Project<'d>, (&'static Vendor, Vec<&'d Document>)>,
+    with_overlays: Vec<&'d Document>,
+}
+
+impl<'d> Projects<'d> {
+    pub fn new(files: impl IntoIterator<Item = &'d Document>) -> Self {
+        let mut projects = Self { layers: BTreeMap::new(), with_overlays: Vec::new() };
+        for file in files {
+            if let Some((project, vendor)) = file.agent_and_project().zip(file.format.vendor) {
+                projects.layers.entry(project).or_insert((vendor, Vec::new())).1.push(file);
+            }
+            projects.with_overlays.extend((!file.overlays().is_empty()).then_some(file));
+        }
+        projects
+    }
+
+    /// The agent's projects at and beneath `top`.
+    pub fn beneath(&self, (agent, top): Project<'d>) -> impl Iterator<Item = Project<'d>> {
+        let from_top = self.layers.range((agent, top)..).map(|(project, _)| *project);
+        from_top.take_while(move |(other, directory)| *other == agent && directory.starts_with(top))
+    }
+
+    /// What the agent loads when it starts in `directory`. That may be no file at all.
+    pub fn stack(&self, vendor: &'static Vendor, directory: &'d str) -> Stack<'d> {
+        let above = [0].into_iter().chain(directory.match_indices('/').map(|(at, _)| at + 1));
+        let files = above.filter_map(|end| self.layers.get(&(vendor.name, &directory[..end])));
+        Stack::new(vendor, directory, files.flat_map(|(_, files)| files).copied())
+    }
+
+    /// A stack for every context that has a file of its own: each project, and then each skill, subagent and step.
+    pub fn contexts(&self) -> impl Iterator<Item = Stack<'d>> {
+        let projects = self.layers.iter().map(|((_, directory), (vendor, _))| self.stack(vendor, directory));
+        let overlays = self.with_overlays.iter().flat_map(|file| file.overlays().iter().map(move |own| (*file, own)));
+        projects.chain(overlays.map(|(file, own)| self.stack(own.vendor, &own.project).within(file, own)))
+    }
+}
