@@ -91,7 +91,9 @@ pub mod internals {
     pub use crate::diff::{Comparison, Verdict, compare, compare_in_place};
     pub use crate::fixtures::{Fixture, Suite, starter};
     pub use crate::formats::registry::Server;
-    pub use crate::formats::{Overlay, Projects, Stack, TRUSTLINE, by_path, load};
+    pub use crate::formats::{
+        Included, Input, Overlay, Projects, Repository, Stack, TRUSTLINE, by_path, load, load_input,
+    };
     pub use crate::git::{Branch, Id, Notes, Repo, Trees};
     pub use crate::policy::path::{Base, PathSet};
     pub use crate::policy::{Argument, Guard, Label, Labels, Level, Selection, Test, shell};

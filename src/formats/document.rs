@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use super::agent::{self, ShellRules};
-use super::{Combined, Format, Layer, Overlay, Setting, Stack};
+use super::{Combined, FindIncluded, Format, Layer, Overlay, Setting, Stack};
 use crate::canonical::Digest;
 use crate::finding::Finding;
 use crate::location::Span;
@@ -21,6 +21,7 @@ pub struct Content {
     policy: Policy,
     layer: Option<Box<dyn Any + Send + Sync>>,
     pub overlays: Vec<Overlay>,
+    pub includes: Vec<FindIncluded>,
     pub settings: Vec<Setting>,
     pub dropped: Option<Problem>,
     pub(super) remarks: Remarks,
@@ -40,8 +41,17 @@ impl Content {
     /// `declared` gives what the digest covers: all that the file says, and nothing of its layout.
     /// It is called only if a digest is wanted.
     pub fn new(policy: Policy, declared: impl FnOnce() -> Value + Send + 'static) -> Self {
-        let (layer, overlays, settings, dropped, remarks) = Default::default();
-        Self { policy, layer, overlays, settings, dropped, remarks, declared: LazyLock::new(Box::new(declared)) }
+        let (layer, overlays, includes, settings, dropped, remarks) = Default::default();
+        Self {
+            policy,
+            layer,
+            overlays,
+            includes,
+            settings,
+            dropped,
+            remarks,
+            declared: LazyLock::new(Box::new(declared)),
+        }
     }
 
     /// The content of an agent's file. `None` stands for one that adds nothing to the vendor's default.
@@ -78,6 +88,10 @@ pub struct Document {
     pub dropped: Option<Problem>,
     layer: Option<Box<dyn Any + Send + Sync>>,
     overlays: Vec<Overlay>,
+    #[doc(hidden)]
+    pub includes: Vec<FindIncluded>,
+    /// See [`super::Input::project`].
+    pub(crate) project: String,
     remarks: Remarks,
     findings: OnceLock<Vec<Finding>>,
     declared: Declared,
@@ -85,11 +99,24 @@ pub struct Document {
 }
 
 impl Document {
-    pub(super) fn new(path: &str, format: &'static Format, content: Content) -> Self {
-        let Content { policy, layer, overlays, settings, dropped, remarks, declared } = content;
+    pub(super) fn new((path, project): (&str, &str), format: &'static Format, content: Content) -> Self {
+        let Content { policy, layer, overlays, includes, settings, dropped, remarks, declared } = content;
         let (path, findings, digest) = (path.to_owned(), OnceLock::new(), OnceLock::new());
-        let mut file =
-            Self { path, format, policy, settings, dropped, layer, overlays, remarks, findings, declared, digest };
+        let mut file = Self {
+            path,
+            project: project.to_owned(),
+            includes,
+            format,
+            policy,
+            settings,
+            dropped,
+            layer,
+            overlays,
+            remarks,
+            findings,
+            declared,
+            digest,
+        };
         if let ([only], false) = (&file.overlays[..], format.decides()) {
             file.policy = Stack::new(only.vendor, "", []).within(&file, only).combine().policy;
         }
@@ -107,7 +134,7 @@ impl Document {
     /// Stands for a file that is not there: what its consumer does without it.
     #[doc(hidden)]
     pub fn absent(path: &str, format: &'static Format) -> Self {
-        Self::new(path, format, (format.absent)(path))
+        Self::new((path, agent::project_holding(path)), format, (format.absent)(path))
     }
 
     /// Whether `name` is the policy's name, its path, or its path within `.trustline/policies/`.
@@ -130,7 +157,7 @@ impl Document {
     /// A file also bears on the projects beneath its own, and can override theirs or be overridden by them. So a
     /// change to some of an agent's files must be compared with all its other files in place on both sides.
     pub(crate) fn agent_and_project(&self) -> Option<(&'static str, &str)> {
-        Some((self.format.vendor?.name, agent::project_of(&self.path)))
+        Some((self.format.vendor?.name, &self.project))
     }
 
     /// The skill or subagent that the file is, or the steps of it that start an agent.

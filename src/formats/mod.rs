@@ -8,6 +8,7 @@ mod artifact;
 mod claude;
 mod codex;
 mod document;
+mod include;
 mod layer;
 mod mcp;
 mod opencode;
@@ -20,6 +21,7 @@ pub mod tree;
 mod trustline;
 
 pub use document::{Content, Document};
+pub use include::{FindIncluded, Included, Repository};
 pub use layer::{Combined, Company, Layer, Overlay, Stack, Vendor};
 pub use projects::Projects;
 pub use setting::{Setting, SettingKey, SettingKind};
@@ -87,6 +89,8 @@ impl Format {
 /// A file on its way into a reader.
 pub struct Input<'a> {
     pub path: &'a str,
+    /// The directory in which the agent that loads it works: empty, or ending in `/`.
+    pub project: &'a str,
     pub bytes: &'a [u8],
     pub labels: &'a Labels,
 }
@@ -121,7 +125,12 @@ pub fn all() -> impl Iterator<Item = &'static Format> {
 
 /// Reads a file. An error lists every problem in it.
 pub fn load(path: &str, bytes: &[u8], format: &'static Format, labels: &Labels) -> Result<Document> {
-    Ok(Document::new(path, format, (format.read)(&Input { path, bytes, labels })?))
+    load_input(&Input { path, project: agent::project_holding(path), bytes, labels }, format)
+}
+
+/// Like [`load`], for a file whose path does not tell its project.
+pub fn load_input(input: &Input<'_>, format: &'static Format) -> Result<Document> {
+    Ok(Document::new((input.path, input.project), format, (format.read)(input)?))
 }
 
 /// Reads a file that the user named: in `format`, else as its path suggests, else as a Trustline policy.

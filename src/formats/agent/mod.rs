@@ -59,6 +59,17 @@ pub fn project_of(path: &str) -> &str {
     &own[..own.rfind('/').map_or(0, |at| at + 1)]
 }
 
+/// The same for a file at any depth within an agent's directory, such as a skill.
+pub fn project_holding(path: &str) -> &str {
+    let is_directory = |parent: &&str| ends_in(parent, &DIRECTORIES) || ends_in(parent, &[".github"]);
+    let nearest = path.rmatch_indices('/').map(|(at, _)| &path[..at]).find(is_directory);
+    // A file that marks a project by itself can lie in a checkout that an agent keeps in its own directory.
+    match nearest.filter(|_| !ends_in(path, &[".mcp.json", "opencode.json", "opencode.jsonc"])) {
+        Some(directory) => &directory[..directory.rfind('/').map_or(0, |at| at + 1)],
+        None => project_of(path),
+    }
+}
+
 /// Stands for text that is too long, or too likely to hold secrets, to be shown.
 pub fn fingerprint(text: &str) -> Value {
     format!("sha256:{}", crate::canonical::Digest::of(&[text.as_bytes()])).into()
