@@ -8,6 +8,7 @@ mod artifact;
 mod claude;
 mod codex;
 mod document;
+pub mod edit;
 mod include;
 mod layer;
 mod mcp;

@@ -21,6 +21,8 @@ pub fn lint(document: &Document, text: &str, registry: &Registry, state: Option<
         findings.extend(unknown_arguments(&document.policy, registry));
         let tested = state.filter(|state| state.has_trust_file() || !state.fixtures.is_empty());
         findings.extend(tested.map(|state| untested_denies(document, &state.suite(), &findings)).unwrap_or_default());
+    } else {
+        super::redundant::confirm(&mut findings, document, text, state);
     }
     findings.sort_by(|a, b| (a.line, a.code.name(), &a.message).cmp(&(b.line, b.code.name(), &b.message)));
     findings.dedup_by(|a, b| (a.line, a.code, &a.message) == (b.line, b.code, &b.message));

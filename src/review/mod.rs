@@ -17,6 +17,7 @@ mod publish;
 mod push;
 mod quiet;
 mod read;
+mod redundant;
 mod replay;
 mod state;
 mod statement;

@@ -150,6 +150,8 @@ pub struct PathGlob {
 impl PathGlob {
     /// A deny or an ask `limits`. `None` if the pattern matches nothing.
     pub fn new(glob: &str, limits: bool) -> Option<Self> {
+        // The program takes backslashes out before it reads the pattern, so they escape nothing.
+        let glob = glob.replace('\\', "");
         let glob = glob.trim_end_matches(' ');
         let (anchor, rest, is_relative) = match glob.as_bytes() {
             [b'/', b'/', ..] => (Anchor::Absolute(None), &glob[1..], false),
@@ -157,15 +159,18 @@ impl PathGlob {
             [b'/', ..] => (Anchor::Project, glob, false),
             _ => (Anchor::Project, glob.strip_prefix("./").unwrap_or(glob), true),
         };
+        let rest = if matches!(rest, "**" | "**/") { &rest[1..] } else { rest };
         let mut segments: Vec<&str> = rest.split('/').filter(|segment| !segment.is_empty()).collect();
-        if segments.is_empty() || segments.iter().any(|segment| matches!(*segment, "." | "..")) {
+        let is_unknown = |segment: &&str| matches!(*segment, "." | "..") || segment.contains("[!") || segment.contains("[^");
+        if segments.is_empty() || segments.iter().any(is_unknown) {
             return None;
         }
         // `dir/**` covers `dir` itself. Where nothing else is left, or it ends in `/`, only what is beneath counts.
         let is_starred = segments.pop_if(|last| *last == "**").is_some();
         let only_beneath =
             segments.is_empty() || rest.ends_with('/') || segments.pop_if(|last| *last == "**").is_some();
-        let floats = !rest.starts_with('/') && segments.len() == 1 && (limits || !is_starred);
+        let is_one_name = rest.strip_suffix("/**").or(rest.strip_suffix('/')).unwrap_or(rest).split('/').count() == 1;
+        let floats = !segments.is_empty() && is_one_name && (limits || !is_starred) && !rest.starts_with('/');
         let relative = is_relative.then(|| format!("r\u{1}{}/", segments.join("/").replace(['*', '?'], "x")));
 
         let parts: Vec<&str> = floats.then_some("**").into_iter().chain(segments.iter().copied()).collect();
