@@ -25,7 +25,10 @@ pub fn inert(text: &str) -> Cow<'_, str> {
     let command_at = |at: usize| {
         text[at..].starts_with("##[") || (text[at..].starts_with("::") && text[..at].trim_start().is_empty())
     };
-    let escaped = |(at, c): (usize, char)| is_hidden(c) || (matches!(c, '#' | ':') && command_at(at));
+    // A no-break space and its kin would pass for a plain one.
+    let is_odd_space = |c: char| c.is_whitespace() && !c.is_ascii();
+    let escaped =
+        |(at, c): (usize, char)| is_hidden(c) || is_odd_space(c) || (matches!(c, '#' | ':') && command_at(at));
     if !text.char_indices().any(escaped) {
         return text.into();
     }

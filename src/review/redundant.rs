@@ -39,7 +39,8 @@ pub fn confirm(findings: &mut Vec<Finding>, document: &Document, text: &str, sta
 /// The other files that one run of the agent may load together with `document`.
 fn neighbours(document: &Document, state: Option<&State>) -> BTreeMap<String, Arc<Document>> {
     let Some((agent, own)) = document.agent_and_project() else { return BTreeMap::new() };
-    let is_near = |(other, project): (&str, &str)| other == agent && (own.starts_with(project) || project.starts_with(own));
+    let is_near =
+        |(other, project): (&str, &str)| other == agent && (own.starts_with(project) || project.starts_with(own));
     let files = state.into_iter().flat_map(|state| &state.policies);
     let near = files.filter(|(_, file)| file.agent_and_project().is_some_and(is_near));
     near.map(|(path, file)| (path.clone(), file.clone())).collect()

@@ -6,8 +6,9 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use super::directories::{self, Directory};
 use super::facts::FACTS;
-use super::layer::{ClaudeLayer, Directory, Mode};
+use super::layer::{ClaudeLayer, Mode};
 use super::rule::{Permission, Target};
 use super::{LOCAL, bash, commands, companies, hosts, paths};
 use crate::formats::agent::{self, built_in, tools};
@@ -30,12 +31,12 @@ impl Layer for ClaudeLayer {
     }
 
     fn combine(layers: &[&Self], _: &str) -> Combined {
+        let mut session = Session::of(layers);
+        let further = directories::extended(session.permissions.iter().copied(), session.directories.iter().copied());
+        session.permissions.extend(&further);
         let switches = layers.iter().flat_map(|layer| &layer.switches);
         let strongest: BTreeMap<_, _> = switches.map(|(key, setting)| (key, setting)).collect();
-        Combined {
-            policy: Session::of(layers).policy(),
-            settings: strongest.into_values().flatten().cloned().collect(),
-        }
+        Combined { policy: session.policy(), settings: strongest.into_values().flatten().cloned().collect() }
     }
 
     fn companies(layers: &[&Self], _: &str) -> Vec<Company> {
@@ -138,13 +139,6 @@ impl<'l> Session<'l> {
         let limits = limits.into_iter().filter(|_| !allows.is_empty() && self.unmatched != Effect::Allow);
         let limits = limits.map(|rule| Rule { effect: Effect::Approval, origin: Origin::Implied("reading"), ..rule });
         limits.collect::<Vec<_>>().into_iter().chain(allows).collect()
-    }
-}
-
-impl Directory {
-    pub fn rule(&self, tools: Tools) -> Rule {
-        let id = format!("additionalDirectories: {}", self.written);
-        agent::written(id, &self.location, Effect::Allow, tools, self.paths.clone())
     }
 }
 

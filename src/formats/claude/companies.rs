@@ -5,6 +5,7 @@
 //! measured spellings only. If none of them is wider, then the whole is not, whatever it is pooled with.
 
 use super::combine::Session;
+use super::directories::{self, Directory};
 use super::layer::Mode;
 use super::rule::{Permission, Target};
 use super::{bash, paths};
@@ -12,7 +13,7 @@ use crate::formats::Company;
 use crate::formats::agent::{built_in, tools};
 use crate::policy::{Condition, Effect, Policy, Tools};
 
-pub fn of<'l>(session: &Session<'l>) -> Vec<Company> {
+pub fn of(session: &Session<'_>) -> Vec<Company> {
     let bare = Session {
         permissions: Vec::new(),
         directories: Vec::new(),
@@ -25,7 +26,10 @@ pub fn of<'l>(session: &Session<'l>) -> Vec<Company> {
         ..session.clone()
     };
     let measured = || session.permissions.iter().copied().filter(|permission| permission.is_measured);
-    let limits = || measured().filter(|permission| permission.effect != Effect::Allow).collect();
+    let unseen = Directory::unseen();
+    let further = directories::extended(measured(), unseen.iter());
+    let everywhere = || measured().chain(&further);
+    let limits = || everywhere().filter(|permission| permission.effect != Effect::Allow).collect();
     let in_own_mode = Session { mode: session.mode, mode_location: session.mode_location, ..bare.clone() };
     // Plan mode hands calls to the same model that auto mode does.
     let is_auto = session.may_use_auto_mode && matches!(session.mode, Mode::Unset | Mode::Plan);
@@ -37,7 +41,7 @@ pub fn of<'l>(session: &Session<'l>) -> Vec<Company> {
         ),
         company(
             "it counts in other modes, and where a version allows less by default",
-            Session { permissions: measured().collect(), ..bare.clone() },
+            Session { permissions: everywhere().collect(), ..bare.clone() },
         ),
         company(
             "other modes and files build on it",

@@ -1,7 +1,8 @@
 //! One settings file's rules, mode, working directories and sandbox.
 
+use super::directories::Directory;
 use super::rule::{self, Permission};
-use super::{bash, paths, settings};
+use super::{bash, settings};
 use crate::finding::Code;
 use crate::formats::agent::{self, Collector, Stop};
 use crate::formats::tree::{Entry, Kind, Node};
@@ -31,13 +32,6 @@ pub enum Mode {
     AcceptEdits,
     Plan,
     DontAsk,
-}
-
-/// An entry of `additionalDirectories`.
-pub struct Directory {
-    pub written: String,
-    pub location: Location,
-    pub paths: Condition,
 }
 
 /// Most of what the sandbox confines is outside the model. That it spares commands their prompt is not.
@@ -106,10 +100,8 @@ impl ClaudeLayer {
 
     fn read_directories(&mut self, collector: &mut Collector, entry: &Entry<'_>) -> Result<(), Stop> {
         for (span, written) in agent::texts_among(entry)? {
-            let location = collector.at(span);
-            match paths::directory(written) {
-                Ok(Some(paths)) => self.directories.push(Directory { written: written.to_owned(), location, paths }),
-                Ok(None) => {}
+            match Directory::new(written, collector.at(span)) {
+                Ok(directory) => self.directories.extend(directory),
                 Err(why) => {
                     let remedy = "write the directory's own path, starting with one `/` or with `~/`";
                     collector.report_rule(Code::IgnoredRule, written, span, &format!("opens nothing: {why}"), remedy);

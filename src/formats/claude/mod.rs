@@ -8,6 +8,7 @@ mod bash;
 mod combine;
 mod commands;
 mod companies;
+mod directories;
 mod facts;
 mod hosts;
 mod layer;

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::facts::FACTS;
-use crate::formats::agent::{matches, wildcard};
+use crate::formats::agent::matches;
 use crate::policy::path::{Anchor, NAME, SEPARATOR, segment_glob};
 use crate::policy::pattern::{Case, Class, Expr};
 use crate::policy::{Argument, Condition, Directories, Pattern, Role, View, read};
@@ -11,24 +11,21 @@ use crate::policy::{Argument, Condition, Directories, Pattern, Role, View, read}
 pub const READERS: [&str; 3] = ["Read", "Grep", "Glob"];
 pub const EDITORS: [&str; 3] = ["Write", "Edit", "NotebookEdit"];
 
-/// Bounds the size of the condition for a directory such as `../../..`.
-const MAX_ANCESTORS: usize = 16;
-
 /// Whichever of its names a file tool gives its path.
 pub fn argument() -> Argument {
     Argument::any_of("file_path", ["notebook_path", "path"])
 }
 
-fn is(paths: Expr) -> Condition {
+pub fn is(paths: Expr) -> Condition {
     matches(&argument(), View::Path, paths)
 }
 
 /// These very segments.
-fn literal<'s>(segments: impl IntoIterator<Item = &'s str>, case: Case) -> Expr {
+pub fn literal<'s>(segments: impl IntoIterator<Item = &'s str>, case: Case) -> Expr {
     Expr::sequence(segments.into_iter().flat_map(|name| [Expr::cased(name, case), Expr::One(SEPARATOR)]))
 }
 
-fn and_beneath(paths: Expr) -> Expr {
+pub fn and_beneath(paths: Expr) -> Expr {
     Expr::sequence([paths, Expr::anything()])
 }
 
@@ -68,47 +65,6 @@ pub fn own_files(globs: &[String]) -> Condition {
     is(Expr::either(each))
 }
 
-/// The paths in a further working directory, or `None` if it is part of the project anyway. The error says why
-/// the program finds no such directory.
-pub fn directory(path: &str) -> Result<Option<Condition>, &'static str> {
-    let (anchor, rest) = match path.as_bytes() {
-        [b'/', b'/', ..] => return Err("a directory starts with one `/`, unlike a rule"),
-        _ if path.contains('*') => return Err("a directory takes no wildcard"),
-        _ if path.contains('$') => return Err("variables are not expanded"),
-        [b'~'] | [b'~', b'/', ..] => (Anchor::Home, &path[1..]),
-        [b'/', ..] => (Anchor::Absolute(None), path),
-        [drive, b':', b'/' | b'\\', ..] => (Anchor::Absolute(Some(char::from(drive.to_ascii_uppercase()))), &path[2..]),
-        _ => (Anchor::Project, path),
-    };
-    let mut segments: Vec<&str> = Vec::new();
-    for segment in rest.split(['/', '\\']).filter(|segment| !matches!(*segment, "" | ".")) {
-        if segment != ".." || segments.pop_if(|last| *last != "..").is_none() {
-            segments.push(segment);
-        }
-    }
-    let beneath = |segments: &[&str]| {
-        let paths = and_beneath(literal(segments.iter().copied(), Case::Exact));
-        (anchor != Anchor::Project).then(|| is(anchor.followed_by(paths)))
-    };
-    if segments.first() != Some(&"..") {
-        return Ok(beneath(&segments));
-    }
-    // No pattern can say "beside the project", wherever that is. So such a path counts as it is written.
-    let start = if anchor == Anchor::Project { "" } else { &path[..=path.len() - rest.len()] };
-    let as_written = |segments: &[&str]| {
-        let written = format!("{start}{}", segments.join("/"));
-        let starting = |rest| matches(&argument(), View::Text, Expr::sequence([Expr::text(&written), rest]));
-        let climbs_on = Expr::sequence([wildcard("*/.."), wildcard("/*").optional()]);
-        Condition::all([starting(wildcard("/*").optional()), !starting(climbs_on)])
-    };
-    if segments.last() != Some(&"..") {
-        return Ok(Some(as_written(&segments)));
-    }
-    // An ancestor holds each nearer one.
-    let nearer = (1..segments.len().min(MAX_ANCESTORS)).map(|steps| as_written(&segments[..steps]));
-    Ok(Some(Condition::any([as_written(&segments)].into_iter().chain(nearer).chain(beneath(&[])))))
-}
-
 /// Whether `glob` reads like an absolute path, and is not one.
 pub fn is_meant_as_absolute(glob: &str) -> bool {
     let is_within = |directory: &String| {
@@ -138,9 +94,12 @@ pub fn example(glob: &str) -> String {
 }
 
 /// One pattern.
+#[derive(Clone)]
 pub struct PathGlob {
     /// The files and directories that it names.
     named: Expr,
+    /// The same, from wherever it starts.
+    body: Expr,
     /// Whether it covers only what is beneath them.
     only_beneath: bool,
     /// The view of one that it names, if it starts from the current directory.
@@ -150,8 +109,7 @@ pub struct PathGlob {
 impl PathGlob {
     /// A deny or an ask `limits`. `None` if the pattern matches nothing.
     pub fn new(glob: &str, limits: bool) -> Option<Self> {
-        // The program takes backslashes out before it reads the pattern, so they escape nothing.
-        let glob = glob.replace('\\', "");
+        let glob = unescape(glob);
         let glob = glob.trim_end_matches(' ');
         let (anchor, rest, is_relative) = match glob.as_bytes() {
             [b'/', b'/', ..] => (Anchor::Absolute(None), &glob[1..], false),
@@ -161,8 +119,7 @@ impl PathGlob {
         };
         let rest = if matches!(rest, "**" | "**/") { &rest[1..] } else { rest };
         let mut segments: Vec<&str> = rest.split('/').filter(|segment| !segment.is_empty()).collect();
-        let is_unknown = |segment: &&str| matches!(*segment, "." | "..") || segment.contains("[!") || segment.contains("[^");
-        if segments.is_empty() || segments.iter().any(is_unknown) {
+        if segments.is_empty() || segments.iter().any(|segment| matches!(*segment, "." | "..")) {
             return None;
         }
         // `dir/**` covers `dir` itself. Where nothing else is left, or it ends in `/`, only what is beneath counts.
@@ -185,8 +142,19 @@ impl PathGlob {
                 body(parts)?,
             ]))
         });
-        let named = Expr::either([anchor.followed_by(body(&parts)?)].into_iter().chain(on_drives));
-        Some(Self { named, only_beneath, relative })
+        let body = body(&parts)?;
+        let named = Expr::either([anchor.followed_by(body.clone())].into_iter().chain(on_drives));
+        Some(Self { named, body, only_beneath, relative })
+    }
+
+    /// Whether it starts from a working directory, rather than from the project, home or the root.
+    pub fn is_relative(&self) -> bool {
+        self.relative.is_some()
+    }
+
+    /// The same pattern from another directory. `start` matches the views of paths as far as its end.
+    pub fn starting_at(&self, start: &Expr) -> Self {
+        Self { named: Expr::sequence([start.clone(), self.body.clone()]), ..self.clone() }
     }
 
     fn itself(&self) -> Condition {
@@ -198,7 +166,10 @@ impl PathGlob {
     }
 
     fn names_what(&self, other: &Self) -> bool {
-        other.relative.as_ref().is_some_and(|sample| Pattern::new(self.named.clone()).matches(sample))
+        other
+            .relative
+            .as_ref()
+            .is_some_and(|sample| Pattern::new(Anchor::Project.followed_by(self.body.clone())).matches(sample))
     }
 
     /// An exception, given the text after its `!`. It reaches only patterns that start from the current directory.
@@ -223,6 +194,13 @@ impl PathGlob {
             Condition::all([self.beneath(), !Condition::any(reopened.map(Self::beneath))]),
         ])
     }
+}
+
+/// Respells what the program reads differently from a shell: an escaped `[` is plain, no class is negated, and
+/// any other backslash is as good as not there.
+fn unescape(glob: &str) -> String {
+    let glob = glob.replace("\\\\", "\\").replace("[!", "[\0!").replace("[^", "[\0^");
+    glob.replace("\\[", "[[]").replace('\\', "")
 }
 
 /// On Windows `C:\a` is matched as `/c/a`. These are the drives that an absolute pattern can start on, and what

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::directories::Reach;
 use super::facts::{FACTS, lists};
 use super::paths::{self, PathGlob};
 use super::{bash, commands, hosts};
@@ -10,14 +11,16 @@ use crate::formats::agent::{self, Collector, Stop, matches, tools, wildcard};
 use crate::formats::tree::Entry;
 use crate::location::{Location, Span};
 use crate::policy::pattern::Expr;
-use crate::policy::{Argument, Bound, Call, Condition, Effect, Fact, Flag, Pattern, Rule, Tools, View};
+use crate::policy::{Argument, Bound, Call, Condition, Effect, Fact, Flag, Origin, Pattern, Rule, Tools, View};
 
 /// An entry that matches some calls.
 pub struct Permission {
     pub text: Arc<str>,
     pub location: Location,
     pub effect: Effect,
+    pub origin: Origin,
     pub target: Target,
+    pub reach: Reach,
     /// Whether the program was seen to read such a spelling. If not, `target` is our best guess, on which no safe
     /// verdict rests.
     pub is_measured: bool,
@@ -42,7 +45,7 @@ pub enum Target {
 impl Permission {
     /// The rule that it is for these calls.
     pub fn rule(&self, tools: Tools, when: Condition) -> Rule {
-        agent::written(self.text.clone(), &self.location, self.effect, tools, when)
+        Rule { origin: self.origin, ..agent::written(self.text.clone(), &self.location, self.effect, tools, when) }
     }
 }
 
@@ -74,7 +77,8 @@ pub(super) fn read_list(collector: &mut Collector, list: &Entry<'_>, effect: Eff
         let (text, span) = (texts[index], item.span);
         agent::check_length(text, span.line)?;
         let later = negations.iter().filter(|later| **later > index).map(|later| texts[*later]).collect();
-        let (target, is_measured) = match (Written { text, effect, list: &texts, later }).meaning() {
+        let written = Written { text, effect, list: &texts, later };
+        let (target, is_measured) = match written.meaning() {
             Meaning::Measured(target) => (Some(target), true),
             Meaning::Guessed(target) => {
                 collector.compare_as_text(&list.key, text, effect, span);
@@ -92,12 +96,14 @@ pub(super) fn read_list(collector: &mut Collector, list: &Entry<'_>, effect: Eff
                 continue;
             }
         };
-        let location = collector.at(span);
+        let (location, origin, reach) = (collector.at(span), Origin::Written, written.reach());
         permissions.extend(target.map(|target| Permission {
             text: text.into(),
             location,
             effect,
+            origin,
             target,
+            reach,
             is_measured,
         }));
         remark_on(collector, (text, effect, span));
@@ -171,6 +177,10 @@ fn remark_on_path(collector: &mut Collector, (text, effect, span): (&str, Effect
     collector.remarks.findings.push(Finding { witness: Some(call(&missed)), ..finding });
 }
 
+fn is_file_tool(tool: &str) -> bool {
+    paths::READERS.contains(&tool) || paths::EDITORS.contains(&tool)
+}
+
 fn is_known(tool: &str) -> bool {
     FACTS.tools.all().any(|known| known == tool)
 }
@@ -204,13 +214,12 @@ impl Written<'_> {
             && (tool.starts_with(|c: char| c.is_ascii_uppercase()) || tool.contains(['_', '*']));
         let is_misspelt = !is_known(tool) && FACTS.tools.all().any(|known| known.eq_ignore_ascii_case(tool));
         let tool = if tool == "Task" { "Agent" } else { tool };
-        let is_file_tool = paths::READERS.contains(&tool) || paths::EDITORS.contains(&tool);
         match specifier {
             _ if !is_shaped || is_misspelt => nothing("it names no tool", name_a_tool(tool)),
             _ if tool.contains('*') && self.effect == Effect::Allow => {
                 nothing("an allow cannot have `*` in a tool's name", "name each tool")
             }
-            Some("*") if is_file_tool && self.effect == Effect::Allow => {
+            Some("*") if is_file_tool(tool) && self.effect == Effect::Allow => {
                 Meaning::Measured(Target::Calls(tools(&[tool]), paths::in_project()))
             }
             // No call shows what a rule does for a tool that this version lacks, though another may have it.
@@ -238,12 +247,8 @@ impl Written<'_> {
     }
 
     fn specified(&self, tool: &str, specifier: &str) -> Meaning {
-        let input = specifier.split_once(':').filter(|(name, value)| {
-            let is_input = FACTS.inputs.get(tool).is_some_and(|inputs| lists(inputs, name.trim()));
-            is_input && self.effect != Effect::Allow && (tool, *value) != (bash::TOOL, "*")
-        });
-        if let Some((name, value)) = input {
-            return Meaning::Guessed(Some(Target::Calls(tools(&[tool]), input_is(name.trim(), value.trim()))));
+        if let Some((name, value)) = self.input() {
+            return Meaning::Guessed(Some(Target::Calls(tools(&[tool]), input_is(name, value))));
         }
         let calls = |when| Meaning::Measured(Target::Calls(tools(&[tool]), when));
         match tool {
@@ -258,7 +263,7 @@ impl Written<'_> {
                 Some((glob, when)) => target_if(hosts::is_measured(glob), Target::Hosts(when)),
                 None => nothing("`WebFetch` takes only `domain:` and a host", "write `WebFetch(domain:HOST)`"),
             },
-            "WebSearch" if specifier != "*" => nothing("`WebSearch` takes no specifier", "write `WebSearch`"),
+            "WebSearch" => nothing("`WebSearch` takes no specifier", "write `WebSearch`"),
             "Agent" if self.effect == Effect::Approval => {
                 nothing("a subagent starts unasked", "deny it, or ask for `Agent`")
             }
@@ -283,12 +288,37 @@ impl Written<'_> {
                 false => Meaning::Guessed(None),
             };
         };
-        let exceptions = self.later.iter().filter_map(|later| match parts(later)? {
-            (same, Some(exception)) if limits && same == tool => PathGlob::exception(exception.strip_prefix('!')?),
-            _ => None,
-        });
+        let exceptions = self.exceptions(tool);
         let governing = if tool == "Read" { Target::Reads } else { Target::Edits };
         target_if(paths::is_measured(specifier), governing(glob.except(exceptions)))
+    }
+
+    fn exceptions(&self, tool: &str) -> impl Iterator<Item = PathGlob> {
+        self.later.iter().filter(|_| self.effect != Effect::Allow).filter_map(move |later| match parts(later)? {
+            (same, Some(exception)) if same == tool => PathGlob::exception(exception.strip_prefix('!')?),
+            _ => None,
+        })
+    }
+
+    fn reach(&self) -> Reach {
+        match (parts(self.text), self.effect) {
+            (Some((tool, Some("*"))), Effect::Allow) if is_file_tool(tool) => Reach::Everything,
+            (Some((tool @ ("Read" | "Edit"), Some(glob))), Effect::Deny | Effect::Approval)
+                if self.input().is_none() =>
+            {
+                let glob = PathGlob::new(glob, true).filter(PathGlob::is_relative);
+                glob.map_or(Reach::Nothing, |glob| Reach::Pattern(glob, self.exceptions(tool).collect()))
+            }
+            _ => Reach::Nothing,
+        }
+    }
+
+    /// The input and the value, if this is a deny or an ask of the form `Tool(input:value)`.
+    fn input(&self) -> Option<(&str, &str)> {
+        let (tool, specifier) = parts(self.text).filter(|_| self.effect != Effect::Allow)?;
+        let (name, value) = specifier?.split_once(':').filter(|(_, value)| (tool, *value) != (bash::TOOL, "*"))?;
+        let inputs = FACTS.inputs.get(if tool == "Task" { "Agent" } else { tool })?;
+        lists(inputs, name.trim()).then(|| (name.trim(), value.trim()))
     }
 
     fn twin_of(&self, tool: &str, specifier: &str) -> Meaning {
