@@ -21,6 +21,7 @@ impl SettingChange {
     fn new(old: Option<&Setting>, new: Option<&Setting>) -> Self {
         use SettingKind::{Extension, Grant, Hook, Program, Safeguard, Unmodelled};
         let (verdict, why) = match (old.map(|old| old.kind), new.map(|new| new.kind)) {
+            _ if old.zip(new).is_some_and(|(old, new)| new.is_within(old)) => (Verdict::Narrowed, None),
             (_, Some(Unmodelled)) | (Some(Unmodelled), None) => (Verdict::Unproven, None),
             (Some(Extension), None) => (Verdict::Unproven, Some("it may have held a program back")),
             (Some(Hook), None) => (Verdict::Widened, Some("it may have stopped some calls")),
@@ -57,7 +58,10 @@ pub(super) fn compare(old: &[Setting], new: &[Setting]) -> Vec<SettingChange> {
         let places = unpaired.get_mut(key)?;
         Some(&old[places.remove(places.iter().position(|place| wanted(&old[*place]))?)])
     };
-    let is_new = |new: &&Setting| take(&new.key, &|old| old.kind == new.kind && old.value == new.value).is_none();
+    let is_same = |old: &Setting, new: &Setting| {
+        old.kind == new.kind && (old.value == new.value || old.extent.is_some() && old.extent == new.extent)
+    };
+    let is_new = |new: &&Setting| take(&new.key, &|old| is_same(old, new)).is_none();
     let arrived: Vec<&Setting> = new.iter().filter(is_new).collect();
     let mut changes: Vec<_> =
         arrived.into_iter().map(|new| SettingChange::new(take(&new.key, &|_| true), Some(new))).collect();

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::agent::{self, Collector};
-use super::tree::{Entry, Syntax};
+use super::agent::{self, PROGRAMS};
+use super::tree::Syntax;
 use super::{Content, Format, Input, SettingKind};
 use crate::problem::Result;
 
@@ -18,8 +18,9 @@ pub static FORMAT: Format = Format {
 };
 
 const CLAUDE: &str = ".mcp.json";
+const CURSOR: &str = ".cursor/mcp.json";
 /// Their files may have comments. Outside its usual path, VS Code's is known by its `servers`.
-const EDITORS: [&str; 2] = [".cursor/mcp.json", ".vscode/mcp.json"];
+const EDITORS: [&str; 2] = [CURSOR, ".vscode/mcp.json"];
 
 fn read(input: &Input<'_>) -> Result<Content> {
     let editors_key = || input.bytes.windows(9).any(|window| window == b"\"servers\"");
@@ -29,9 +30,15 @@ fn read(input: &Input<'_>) -> Result<Content> {
         for entry in agent::entries(root) {
             match &*entry.key {
                 "mcpServers" | "servers" => {
-                    agent::table(entry)?
-                        .into_iter()
-                        .for_each(|server| self::server(&mut collector, &entry.key, server));
+                    // Each client reads one of the two maps, so moving a server between them starts or stops it.
+                    let servers = match &*entry.key {
+                        "servers" => &PROGRAMS.servers.vscode,
+                        _ if agent::ends_in(input.path, &[CURSOR]) => &PROGRAMS.servers.cursor,
+                        _ => &PROGRAMS.servers.claude,
+                    };
+                    for server in agent::table(entry)? {
+                        servers.read_server(&mut collector, &[&entry.key], server);
+                    }
                 }
                 // An input can be the result of an editor command, and ends up in a server's command line.
                 "inputs" => {
@@ -44,23 +51,4 @@ fn read(input: &Input<'_>) -> Result<Content> {
         }
         Ok(collector.finish(Content::without_decisions(root.to_value())))
     })
-}
-
-/// The whole entry counts, since a client remembers its user's consent by the name alone.
-fn server(collector: &mut Collector, map: &str, server: &Entry<'_>) {
-    let mut value = server.value.to_value();
-    if let Some(members) = value.as_object_mut() {
-        let local = members.contains_key("command") && !members.contains_key("url");
-        members.retain(|key, member| match (key.as_str(), member) {
-            ("type", Value::String(kind)) => !(local && kind == "stdio"),
-            ("args", Value::Array(items)) => !items.is_empty(),
-            ("env" | "headers", Value::Object(members)) => !members.is_empty(),
-            _ => true,
-        });
-    }
-    // Each client reads one of the two maps, so moving a server between them starts or stops it.
-    let noun = if map == "servers" { "VS Code MCP server" } else { "MCP server" };
-    collector.add_program(
-        collector.setting(SettingKind::Program, &[map, &server.key], server.span).called(noun).saying(value),
-    );
 }

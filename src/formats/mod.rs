@@ -25,7 +25,7 @@ pub use document::{Content, Document};
 pub use include::{FindIncluded, Included, Repository};
 pub use layer::{Combined, Company, Layer, Overlay, Stack, Vendor};
 pub use projects::Projects;
-pub use setting::{Setting, SettingKey, SettingKind};
+pub use setting::{Extent, Role, Setting, SettingKey, SettingKind};
 pub use trustline::{FORMAT as TRUSTLINE, SelectionReader};
 
 use std::collections::BTreeSet;

@@ -1,5 +1,6 @@
 //! What a file says besides decisions: the programs that it starts, and the switches that it sets.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde_json::Value;
@@ -18,6 +19,55 @@ pub struct Setting {
     pub location: Location,
     /// Paths from the top of the repository that it may name. Those that exist are artifacts.
     pub files: Vec<String>,
+    /// What sort of program it is, if it is one.
+    pub role: Option<Role>,
+    /// The agents that run it when a session starts, before their user has asked for anything.
+    pub starts_with: Vec<&'static str>,
+    /// How much it permits, where one value can permit less than another.
+    pub extent: Option<Extent>,
+}
+
+/// Why an agent runs a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// An MCP server, local or remote.
+    Server,
+    Hook,
+    /// Any other: one that fetches a key, draws a status line or sets up a machine.
+    Helper,
+}
+
+/// A setting's value, parted so that two versions can be ordered.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Extent {
+    /// What has no order. If this differs, neither version is within the other.
+    pub fixed: Value,
+    /// More of these permit more.
+    pub permits: BTreeSet<String>,
+    /// A list to which something is confined. Without one, anything goes.
+    pub only: Option<BTreeSet<String>>,
+    /// More of these permit less.
+    pub forbids: BTreeSet<String>,
+}
+
+impl Extent {
+    /// The extent of `value` among `levels`, which run from the strictest to the most open.
+    pub fn level(value: &str, levels: &[impl AsRef<str>]) -> Option<Self> {
+        let place = levels.iter().position(|level| level.as_ref() == value)?;
+        Some(Self {
+            permits: levels[..place].iter().map(|level| level.as_ref().to_owned()).collect(),
+            ..Self::default()
+        })
+    }
+
+    /// Whether it permits nothing that `other` does not.
+    pub fn is_within(&self, other: &Self) -> bool {
+        let is_confined = |theirs: &BTreeSet<String>| self.only.as_ref().is_some_and(|own| own.is_subset(theirs));
+        self.fixed == other.fixed
+            && self.permits.is_subset(&other.permits)
+            && other.only.as_ref().is_none_or(is_confined)
+            && self.forbids.is_superset(&other.forbids)
+    }
 }
 
 /// Which setting this is, as the names that lead to it in its file: `mcpServers`, then `docs`.
@@ -65,7 +115,8 @@ impl Setting {
     /// A setting that says nothing but that it is there. Its label is its key, until it is given another.
     pub fn new(kind: SettingKind, names: &[&str], location: Location) -> Self {
         let key = SettingKey::new(names);
-        Self { label: format!("setting `{key}`"), key, kind, value: Value::Null, location, files: Vec::new() }
+        let (value, files, role, starts_with, extent) = Default::default();
+        Self { label: format!("setting `{key}`"), key, kind, value, location, files, role, starts_with, extent }
     }
 
     /// Labels it with `noun` and its innermost name.
@@ -82,5 +133,21 @@ impl Setting {
     #[must_use]
     pub fn saying(self, value: impl Into<Value>) -> Self {
         Self { value: value.into(), ..self }
+    }
+
+    /// Marks it as a program, which the agents in `starts_with` run when a session starts.
+    #[must_use]
+    pub fn running(self, role: Role, starts_with: &'static [impl AsRef<str>]) -> Self {
+        Self { role: Some(role), starts_with: starts_with.iter().map(AsRef::as_ref).collect(), ..self }
+    }
+
+    #[must_use]
+    pub fn reaching(self, extent: impl Into<Option<Extent>>) -> Self {
+        Self { extent: extent.into(), ..self }
+    }
+
+    /// Whether it is known to permit nothing that `other`, another version of it, does not.
+    pub fn is_within(&self, other: &Self) -> bool {
+        self.extent.as_ref().zip(other.extent.as_ref()).is_some_and(|(own, other)| own.is_within(other))
     }
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::{named_files, project_of};
 use crate::finding::{Code, Finding};
 use crate::formats::document::Remarks;
@@ -39,7 +41,12 @@ impl Collector {
 
     /// Adds a setting whose value may name files of the repository.
     pub fn add_program(&mut self, setting: Setting) {
-        self.add(Setting { files: named_files::in_value(&setting.value, project_of(&self.path)), ..setting });
+        self.add_program_named_in(&setting.value.clone(), setting);
+    }
+
+    /// The same for a setting whose value leaves out some of what is `written`.
+    pub fn add_program_named_in(&mut self, written: &Value, setting: Setting) {
+        self.add(Setting { files: named_files::in_value(written, project_of(&self.path)), ..setting });
     }
 
     /// Adds a key that the reader does not know. It may well be a newer way to run a program.

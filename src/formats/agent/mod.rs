@@ -6,7 +6,10 @@
 mod advice;
 mod collector;
 mod file;
+mod hooks;
 mod named_files;
+mod programs;
+mod servers;
 mod shape;
 
 use std::sync::Arc;
@@ -19,6 +22,7 @@ pub use file::{
     Stop, boolean, check_count, check_length, dropped, entries, items, list, members, must_be, read_json, refused,
     table, texts, texts_among, wrong_type,
 };
+pub use programs::{PROGRAMS, without_members};
 pub use shape::Shape;
 
 use crate::location::Location;

@@ -4,15 +4,16 @@ use serde_json::{Value, json};
 
 use super::facts::{FACTS, lists};
 use crate::finding::Code;
-use crate::formats::SettingKind::{Extension, Grant, Hook, Program, Safeguard, Unmodelled};
-use crate::formats::agent::{self, Collector, Stop};
+use crate::formats::Role;
+use crate::formats::SettingKind::{Extension, Grant, Program, Safeguard, Unmodelled};
+use crate::formats::agent::{self, Collector, PROGRAMS, Stop};
 use crate::formats::reader::Field;
 use crate::formats::tree::{Entry, Kind, Node};
 
 pub(super) fn read(collector: &mut Collector, entry: &Entry<'_>) -> Result<(), Stop> {
     let (key, is_object) = (&*entry.key, matches!(entry.value.kind, Kind::Table(_)));
     match key {
-        "hooks" if is_object => agent::members(entry)?.into_iter().for_each(|event| hooks(collector, event)),
+        "hooks" if is_object => PROGRAMS.hooks.claude.read(collector, &[key], &entry.value)?,
         "env" => {
             for Entry { key: name, span, value } in agent::members(entry)? {
                 let tunes = FACTS.keys.tuning_variables.iter().any(|ending| name.ends_with(ending));
@@ -41,8 +42,9 @@ pub(super) fn read(collector: &mut Collector, entry: &Entry<'_>) -> Result<(), S
             }
         }
         _ if lists(&FACTS.keys.helpers, key) => {
-            let value = without_member(entry.value.to_value(), "padding", Value::is_number);
-            collector.add_program(collector.setting(Program, &[key], entry.span).called("helper").saying(value));
+            let value = agent::without_members(entry.value.to_value(), &["padding"], Value::is_number);
+            let setting = collector.setting(Program, &[key], entry.span).called("helper").saying(value);
+            collector.add_program(setting.running(Role::Helper, &["claude"]));
         }
         _ if is_harmless(entry) => {}
         _ => unknown(collector, &[], entry, &["permissions", "hooks", "sandbox"]),
@@ -76,44 +78,4 @@ pub(super) fn unknown(collector: &mut Collector, within: &[&str], entry: &Entry<
         collector.report(Code::IgnoredSetting, entry.span, message, remedy);
     }
     collector.add_unknown(within, entry);
-}
-
-/// One setting for each handler, so that regrouping or reordering them is no change.
-fn hooks(collector: &mut Collector, event: &Entry<'_>) {
-    let label = format!("`{}` hook", event.key);
-    // New events arrive often, so one that we do not know still counts. No event's name starts like this.
-    if !event.key.starts_with(|c: char| c.is_ascii_uppercase()) {
-        let message = format!("`{}` is not a hook event, so this never runs", event.key);
-        collector.report(Code::IgnoredSetting, event.span, message, "use an event such as `PreToolUse`");
-        return collector.add_unknown(&["hooks"], event);
-    }
-    for group in Field::from(event).one_or_many().map(|group| group.node) {
-        let plain = matches!(event.value.kind, Kind::List(_))
-            && agent::entries(group).iter().all(|entry| matches!(&*entry.key, "matcher" | "hooks"));
-        let matcher = group.get("matcher").map_or(Some(""), Node::as_text).filter(|_| plain);
-        let (Some(matcher), Some(Node { kind: Kind::List(handlers), .. })) = (matcher, group.get("hooks")) else {
-            let setting = collector.setting(Hook, &["hooks", &event.key, ""], group.span);
-            collector.add_program(setting.labelled(&label).saying(group.to_value()));
-            continue;
-        };
-        let matcher = if matcher == "*" { "" } else { matcher };
-        let label = if matcher.is_empty() { label.clone() } else { format!("{label} on `{matcher}`") };
-        for handler in handlers {
-            let span = handler.get("command").unwrap_or(handler).span;
-            let setting = collector.setting(Hook, &["hooks", &event.key, matcher], span).labelled(&label);
-            collector.add_program(setting.saying(without_member(
-                handler.to_value(),
-                "statusMessage",
-                Value::is_string,
-            )));
-        }
-    }
-}
-
-/// Leaves out a member that only affects the display, if it has the type that makes it so.
-fn without_member(mut value: Value, name: &str, has_its_type: fn(&Value) -> bool) -> Value {
-    if let Some(members) = value.as_object_mut() {
-        members.retain(|key, member| !(key == name && has_its_type(member)));
-    }
-    value
 }

@@ -65,6 +65,32 @@ fn regrouping_hooks_or_spelling_out_a_default_is_no_change() {
 }
 
 #[test]
+fn prose_in_a_hook_or_a_server_is_no_change() {
+    let hook = |group: serde_json::Value| settings(json!({"hooks": {"Stop": [group]}}));
+    assert_equivalent(
+        &hook(json!({"hooks": [{"type": "command", "command": "a"}]})),
+        &hook(json!({"description": "x", "hooks": [{"type": "command", "command": "a", "description": "y"}]})),
+    );
+    assert_equivalent(
+        &file(".mcp.json", r#"{"mcpServers": {"a": {"command": "a"}}}"#),
+        &file(".mcp.json", r#"{"mcpServers": {"a": {"command": "a", "description": "x"}}}"#),
+    );
+}
+
+#[test]
+fn a_setting_says_which_agents_run_it_when_a_session_starts() {
+    let on = |event: &str| json!({"hooks": {event: [{"hooks": [{"type": "command", "command": "a"}]}]}});
+    for (path, value, agents) in [
+        (CLAUDE, on("SessionStart"), &["claude", "copilot", "cursor"][..]),
+        (CLAUDE, on("Stop"), &[]),
+        (CLAUDE, json!({"apiKeyHelper": "a"}), &["claude"]),
+        (".cursor/mcp.json", json!({"mcpServers": {"a": {"command": "a"}}}), &["cursor"]),
+    ] {
+        assert_eq!(file(path, &value.to_string()).settings[0].starts_with, agents, "{value}");
+    }
+}
+
+#[test]
 fn the_files_that_a_command_names_are_found() {
     let named = |command: &str| {
         let hook = json!({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": command}]}]}});
