@@ -90,7 +90,9 @@ pub mod internals {
     pub use crate::compare::{Direction, Proof, lint, prove_guard};
     pub use crate::diff::{Comparison, Verdict, compare, compare_in_place};
     pub use crate::fixtures::{Fixture, Suite, starter};
+    pub use crate::formats::front_matter::FrontMatter;
     pub use crate::formats::registry::Server;
+    pub use crate::formats::tree::{Node, Syntax};
     pub use crate::formats::{
         Included, Input, Overlay, Projects, Repository, Stack, TRUSTLINE, by_path, load, load_input,
     };

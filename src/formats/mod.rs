@@ -9,6 +9,7 @@ mod claude;
 mod codex;
 mod document;
 pub mod edit;
+pub mod front_matter;
 mod include;
 mod layer;
 mod mcp;
@@ -20,6 +21,7 @@ mod setting;
 pub mod toml_text;
 pub mod tree;
 mod trustline;
+mod yaml;
 
 pub use document::{Content, Document};
 pub use include::{FindIncluded, Included, Repository};

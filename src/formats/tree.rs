@@ -1,4 +1,4 @@
-//! TOML and JSON as one tree that remembers where each value stands, and key order.
+//! TOML, JSON and YAML as one tree that remembers where each value stands, and key order.
 
 use std::borrow::Cow;
 
@@ -19,6 +19,7 @@ pub enum Syntax {
     Json,
     /// JSON with comments and trailing commas.
     Jsonc,
+    Yaml,
 }
 
 impl Syntax {
@@ -34,24 +35,24 @@ impl Syntax {
 }
 
 /// A value and where it stands.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Node<'a> {
     pub span: Span,
     pub kind: Kind<'a>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Kind<'a> {
     Null,
     Bool(bool),
     Number(serde_json::Number),
     Text(Cow<'a, str>),
     List(Vec<Node<'a>>),
-    /// In the file's order. JSON may repeat a key; each format decides what that means.
+    /// In the file's order. JSON and YAML may repeat a key; each format decides what that means.
     Table(Vec<Entry<'a>>),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Entry<'a> {
     pub key: Cow<'a, str>,
     /// From the start of the key to the end of the value.
@@ -68,6 +69,7 @@ impl<'a> Node<'a> {
             _ if let Err(too_large) = check_size(text) => Err(too_large),
             Syntax::Toml => parse_toml(text, &lines),
             Syntax::Json | Syntax::Jsonc => parse_json(text, &lines, syntax == Syntax::Jsonc),
+            Syntax::Yaml => super::yaml::parse(text, 0..text.len(), &lines),
         };
         parsed.map_err(|problem| conflict_marker(text).unwrap_or(problem).in_file(path))
     }
@@ -242,9 +244,12 @@ fn from_json<'a>(value: ast::Value<'a>, lines: &Lines) -> Result<Node<'a>, Probl
     Ok(Node { span, kind })
 }
 
+pub(super) fn finite(text: &str) -> Option<serde_json::Number> {
+    text.parse().ok().filter(|number| crate::canonical::Number::new(number).is_some())
+}
+
 fn number<'a>(text: &str, line: u32) -> Result<Kind<'a>, Problem> {
-    let finite = text.parse().ok().filter(|number| crate::canonical::Number::new(number).is_some());
-    finite.map(Kind::Number).ok_or_else(|| {
+    finite(text).map(Kind::Number).ok_or_else(|| {
         Problem::new(format!("`{text}` is not a finite number")).at_line(line).remedy("write a smaller number")
     })
 }
