@@ -37,12 +37,13 @@ pub(super) fn make_readable(
         let mut examples: Vec<&Call> = examples.iter().filter(|example| change.is_about(&example.tool)).collect();
         examples
             .sort_by_key(|example| change.tools.iter().position(|tool| *tool == example.tool).unwrap_or(usize::MAX));
-        let filled = meant.into_iter().chain([own]).flat_map(|values| {
-            examples.iter().filter_map(|example| {
-                let mut call = (*example).clone();
+        let filled = examples.into_iter().flat_map(|example| {
+            let with = |values: &Call| {
+                let mut call = example.clone();
                 call.arguments.extend(with_values_of(values, example, &groups)?.arguments);
                 Some(call)
-            })
+            };
+            [Some(example.clone()), meant.and_then(with), with(own)].into_iter().flatten()
         });
         let better = renamed.chain(filled).map(|call| with_call(&change.witness, call)).find(|witness| {
             let [before, after] = sides.map(|side| witness.replay(side));
@@ -54,11 +55,23 @@ pub(super) fn make_readable(
             change.witness = better;
         }
     }
+    if !sides[1].dialect().strict {
+        drop_contrived(changes);
+    }
     let mut shown = HashSet::default();
     changes.retain(|change| {
         let cause = change.cause.as_ref().map(|cause| cause.id.clone());
         shown.insert((cause, change.from, change.to, change.witness.call.to_string()))
     });
+}
+
+/// A deny of `~/.ssh` also stops reads that needed no rule, if the project happens to lie there. That is true, and
+/// tells nothing beside a change of the same rule, in the same direction, that holds in any usual project.
+fn drop_contrived(changes: &mut Vec<Change>) {
+    let is_usual = |change: &Change| change.witness.root().or(change.witness.home()).is_none();
+    let about = |change: &Change| (change.direction(), change.cause.as_ref().map(|it| (it.side, it.location.clone())));
+    let usual: HashSet<_> = changes.iter().filter(|change| is_usual(change)).map(about).collect();
+    changes.retain(|change| is_usual(change) || !usual.contains(&about(change)));
 }
 
 /// The values of `call` under `tool`'s own names for them, if it has a name for each.
