@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::formats::Document;
-use crate::redact::Redactor;
+use crate::redact::{Redactor, holds_credential};
 
 /// What a bundle holds as its `policy`.
 ///
@@ -22,7 +22,7 @@ pub(super) fn recorded_policy(document: &Document) -> Cow<'_, Value> {
 
 /// Whether `document` is a Trustline policy that cannot be put into a bundle.
 pub fn policy_holds_credential(document: &Document) -> bool {
-    document.format.is_trustline() && Redactor::default().holds_credential(document.declared())
+    document.format.is_trustline() && holds_credential(document.declared())
 }
 
 #[derive(Deserialize)]
@@ -35,21 +35,20 @@ struct StoredBundle<'a> {
 
 /// Whether a bundle, which any release may have written, holds a credential.
 pub fn bundle_holds_credential(bytes: &[u8]) -> bool {
-    let redactor = Redactor::default();
     let Ok(StoredBundle { policy, entries }) = serde_json::from_slice(bytes) else {
-        return redactor.finds_credential(&String::from_utf8_lossy(bytes));
+        return holds_credential(&String::from_utf8_lossy(bytes).into());
     };
     let is_trustline = policy["version"].as_str().is_some_and(|version| version.starts_with("trustline.policy/"));
     let is_only_named = policy.as_object().is_some_and(|members| members.keys().eq(["digest", "path"]));
     // Release 0.1.0 stored an agent's file whole. Attesting again mends that, so any doubt counts here.
     let in_policy = if is_trustline || is_only_named {
-        redactor.holds_credential(&policy)
+        holds_credential(&policy)
     } else {
-        Redactor::for_settings().holds_secret(&policy)
+        !Redactor::for_settings().secrets_in(&policy).is_empty()
     };
     let in_entry = |entry: &&RawValue| match serde_json::from_str::<Value>(entry.get()) {
-        Ok(entry) => redactor.holds_credential(&entry["request"]) || redactor.holds_credential(&entry["decision"]),
-        Err(_) => redactor.finds_credential(entry.get()),
+        Ok(entry) => holds_credential(&entry["request"]) || holds_credential(&entry["decision"]),
+        Err(_) => holds_credential(&entry.get().into()),
     };
     in_policy || entries.iter().any(in_entry)
 }

@@ -93,14 +93,15 @@ impl AuditEntry {
         let name = |message: &Value| message["params"]["name"].as_str().map_or(0, str::len);
         let (message, mut tool) = call.into_parts();
         tool.truncate(tool.len().saturating_sub(name(&message)));
-        let request = redactor.message(message);
-        tool.push_str(request.value()["params"]["name"].as_str().unwrap_or_default());
         let decision = ruling.decision();
+        let mut rule_ids = decision.map(Decision::rule_ids).unwrap_or_default();
+        let request = redactor.rules(&mut rule_ids).message(message);
+        tool.push_str(request.value()["params"]["name"].as_str().unwrap_or_default());
         let judged = Judged {
             effect: ruling.effect(),
             tool,
             reason_codes: ruling.reason_codes(),
-            rule_ids: decision.map(Decision::rule_ids).unwrap_or_default(),
+            rule_ids,
             quota_before: decision.map_or(0, |decision| decision.quota_before),
             quota_after: decision.map_or(0, |decision| decision.quota_after),
         };

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::canonical::Digest;
 use crate::git::{Branch, Id, Repo, short};
 use crate::problem::{Problem, Result};
+use crate::report::Secrets;
 use crate::review::{CheckReport, Loader, State, Walker};
 use crate::text::inert;
 use crate::trust::{KeyRole, PublicKey, TrustFile};
@@ -213,7 +214,9 @@ fn accept(repo: &Repo, report: CheckReport) -> Result<Arc<Accepted>> {
 }
 
 fn refusal(report: &CheckReport) -> Problem {
-    let finding = report.findings.iter().cloned().chain(report.state.hazards()).min_by_key(|finding| finding.severity);
+    let mut finding =
+        report.findings.iter().cloned().chain(report.state.hazards()).min_by_key(|finding| finding.severity);
+    finding.iter_mut().for_each(|finding| Secrets::default().finding(finding));
     let (why, remedy) = finding.map(|finding| (finding.message, finding.remedy)).unwrap_or_default();
     Problem { remedy, ..Problem::new(format!("commit {} does not pass the gate: {why}", short(report.tip))) }
 }

@@ -124,7 +124,7 @@ mod tests {
             STANDARD_NO_PAD.encode(format!("ab:{value}")),
             STANDARD_NO_PAD.encode(format!("abc:{value}")),
         ] {
-            assert!(crate::redact::without(&echo, &spellings(value)).is_some(), "{echo}");
+            assert!(spellings(value).iter().any(|spelling| echo.contains(spelling)), "{echo}");
         }
     }
 }

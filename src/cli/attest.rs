@@ -45,7 +45,11 @@ impl Attest {
         findings.extend(done.findings);
         let ok = Finding::all_clear(&findings);
         if self.format == TextOrJson::Json {
-            console.json(&json!({"ok": ok, "findings": findings, "signed": done.signed, "already": done.already}))?;
+            console.report(
+                self.format,
+                "",
+                &json!({"ok": ok, "findings": findings, "signed": done.signed, "already": done.already}),
+            )?;
             return Ok(Answer::fine_if(ok));
         }
         console.findings(&findings);

@@ -6,8 +6,10 @@ use std::process::Child;
 use anstream::AutoStream;
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::problem::{Error, Problem, Result};
+use crate::report::Secrets;
 use crate::text::inert;
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
@@ -80,11 +82,11 @@ impl Console {
         self.print(&text.lines().flat_map(|line| [inert(line), "\n".into()]).collect::<String>())
     }
 
-    /// Prints a result in the form that was asked for.
-    pub fn report(&mut self, format: TextOrJson, text: &str, json: &impl Serialize) -> Result<()> {
+    /// Prints a result in the form that was asked for. The `findings` of the JSON lose their secrets.
+    pub fn report(&mut self, format: TextOrJson, text: &str, json: &Value) -> Result<()> {
         match format {
             TextOrJson::Text => self.print(text),
-            TextOrJson::Json => self.json(json),
+            TextOrJson::Json => self.json(&Secrets::default().result(json)),
         }
     }
 
@@ -107,7 +109,9 @@ impl Console {
     }
 
     pub fn error(&mut self, error: &Error) {
-        for problem in error.problems() {
+        let mut secrets = Secrets::default();
+        for mut problem in error.clone().into_problems() {
+            secrets.problem(&mut problem);
             self.say(&format!("{ERROR}error:{ERROR:#} {problem}"));
         }
     }

@@ -11,7 +11,7 @@ use crate::policy::{
     Approval, Call, Decision, Directories, Effect, Level, Policy, Reason, Role, Usage, Within, decide,
 };
 use crate::problem::{Problem, Result};
-use crate::redact::Redactor;
+use crate::redact::{self, Redactor};
 use crate::text::{closest, grouped, inert};
 
 use super::Answer;
@@ -79,16 +79,17 @@ impl Explain {
         files.iter().for_each(|file| super::policy_file::warn_if_dropped(console, file));
         let server = call.tool.split_once('.').and_then(|(server, _)| registry.server(server));
         let refusal = server.and_then(|server| server.refusal(&call));
-        let shown = Redactor::new(&policy.redact_keys).call(&call);
+        let mut rule_ids = decision.rule_ids();
+        let shown = Redactor::new(&policy.redact_keys).rules(&mut rule_ids).call(&call);
         if self.format == TextOrJson::Json {
             let rules = decision.reasons.iter().map(|why| {
                 let (path, line) = why.location().map(|location| (&*location.path, location.line())).unzip();
-                json!({"id": why.id(), "code": why.code(), "path": path, "line": line})
+                json!({"id": why.id().as_deref().map(redact::rule), "code": why.code(), "path": path, "line": line})
             });
             let paths: Vec<&str> = files.iter().map(|file| &*file.path).collect();
             console.json(&json!({
                 "effect": decision.effect, "tool": shown.tool, "policy": name, "files": paths, "rules": rules.collect::<Value>(),
-                "reasonCodes": decision.reason_codes(), "matchedRuleIds": decision.rule_ids(),
+                "reasonCodes": decision.reason_codes(), "matchedRuleIds": rule_ids,
                 "quotaBefore": decision.quota_before, "quotaAfter": decision.quota_after,
                 "registry": refusal.map(|refusal| refusal.code()),
             }))?;
@@ -123,7 +124,7 @@ fn text((name, policy): (&str, &Policy), call: &Call, decision: &Decision<'_>, a
     };
     let style = colour.on_default().bold();
     let cite = |id: &str, location: Option<&Location>| match location {
-        Some(location) => format!("`{id}` ({location})"),
+        Some(location) => format!("`{}` ({location})", redact::rule(id)),
         None => format!("`{id}` (built in)"),
     };
     let mut lines: Vec<String> = Vec::new();

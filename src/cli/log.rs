@@ -5,6 +5,7 @@ use serde::Serialize;
 use crate::git::{Commit, Repo, Revisions};
 use crate::policy::Tools;
 use crate::problem::Result;
+use crate::report::Secrets;
 use crate::report::log::LogEntry;
 use crate::review::Historian;
 use crate::text::{counted, inert};
@@ -49,6 +50,7 @@ impl Log {
         let mut historian = Historian::new(&repo, self.tool.as_deref().map(Tools::check).transpose()?);
         let (mut listing, mut listed, mut examined) =
             (Listing { version: "trustline.log/v1", commits: Vec::new() }, 0, 0);
+        let mut secrets = Secrets::default();
         for commit in self.commits(&repo)?.iter().rev() {
             if self.max_count == Some(listed) {
                 break;
@@ -57,8 +59,8 @@ impl Log {
             let Some(logged) = historian.examine(commit, !self.first_parent)? else { continue };
             listed += 1;
             match self.format {
-                TextOrJson::Text => console.print(&LogEntry::new(&logged).text(self.brief))?,
-                TextOrJson::Json => listing.commits.push(LogEntry::new(&logged)),
+                TextOrJson::Text => console.print(&LogEntry::new(&logged, &mut secrets).text(self.brief))?,
+                TextOrJson::Json => listing.commits.push(LogEntry::new(&logged, &mut secrets)),
             }
         }
         let what = self

@@ -65,7 +65,8 @@ fn project_of(path: &Path) -> Option<PathBuf> {
 
 /// A file that its agent would refuse still gets an answer, which would puzzle without this.
 pub fn warn_if_dropped(console: &mut super::Console, document: &Document) {
-    if let Some(problem) = &document.dropped {
+    if let Some(mut problem) = document.dropped.clone() {
+        crate::report::Secrets::default().problem(&mut problem);
         console.say(&format!("warning: the policy counts as absent, since its agent would drop it: {problem}"));
     }
 }

@@ -4,11 +4,12 @@ use std::io::Write as _;
 use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
+use serde_json::{Value, json};
 
 use crate::compare::Change;
 use crate::fixtures::{Expect, cases_text};
 use crate::problem::{Problem, Result};
-use crate::redact::Redactor;
+use crate::redact::{self, Redactor};
 use crate::review::{How, PolicyDiff, StateDiff};
 use crate::text::{counted, inert};
 
@@ -42,13 +43,16 @@ pub fn save(console: &mut Console, diff: &StateDiff, file: &Path, by_name: bool)
 
 /// How many cases a policy gets, and their file. A call with a credential in it is not copied anywhere.
 fn cases(policy: &PolicyDiff, by_name: bool) -> Option<(usize, String)> {
-    let redactor = Redactor::default();
+    let has_secret = |witness: Value| match policy.new.format.is_trustline() {
+        true => redact::holds_credential(&witness),
+        false => !Redactor::for_settings().secrets_in(&witness).is_empty(),
+    };
     let case = |change: &'_ Change| {
-        let cause = change.cause.as_ref().map_or("the default".into(), |cause| redactor.text(&cause.id));
+        let cause = change.cause.as_ref().map_or("the default".into(), |cause| redact::rule(&cause.id));
         format!("{cause}: was {}, now {}", Expect::from(change.from), Expect::from(change.to))
     };
     let changes = policy.comparison.changes.iter();
-    let changes = Vec::from_iter(changes.filter(|change| !redactor.finds_credential(&change.witness.call.to_string())));
+    let changes = Vec::from_iter(changes.filter(|change| !has_secret(json!(change.witness))));
     let name = if by_name && policy.new.format.is_trustline() { &policy.new.policy.name } else { &policy.path };
     let cases = changes.iter().map(|change| (case(change), &change.witness, change.to.into()));
     (!changes.is_empty()).then(|| (changes.len(), cases_text(name, cases)))

@@ -2,16 +2,8 @@
 
 use std::ops::Range;
 
-use super::names::is_opaque;
-use super::pairs::in_word;
-
-/// Programs that are known without an argument, where any other lone word may be the rest of a password.
-#[rustfmt::skip]
-const PROGRAMS: &[&str] = &[
-    "bash", "cat", "cmd", "curl", "dash", "env", "halt", "id", "iex", "ls", "make", "nc", "node", "perl", "php",
-    "poweroff", "powershell", "printenv", "pwsh", "python", "reboot", "rm", "ruby", "sh", "shutdown", "ssh", "su",
-    "sudo", "wget", "whoami", "zsh",
-];
+use super::looks::{in_word, is_opaque};
+use super::signs::{pattern, sign};
 
 /// The word that starts `text`, and no more than is needed to judge it.
 fn word(text: &str) -> &str {
@@ -24,7 +16,7 @@ pub(super) fn names_program(text: &str) -> bool {
     let word = word(text);
     let is_path = ["/", "./", "../", "~/"].iter().any(|start| word.starts_with(start)) && !is_opaque(word);
     let stands_alone = text[word.len()..].chars().next().is_none_or(|c| c.is_whitespace() || ";&|)`'\"<>".contains(c));
-    stands_alone && (is_path || PROGRAMS.contains(&word.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')))
+    stands_alone && (is_path || sign!(programs).has(word.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')))
 }
 
 /// Whether `text` starts as a command does: with such a program, or with a lower-case word and an argument.
@@ -52,6 +44,13 @@ pub(super) fn follows(text: &str) -> bool {
 /// Whether a command [`follows`] any `;`, `&` or `|` in `text`.
 pub(super) fn chains(text: &str) -> bool {
     text.match_indices([';', '&', '|']).any(|(at, _)| follows(&text[at..]))
+}
+
+/// How much of `text` comes before a line or a command that runs a well-known program with an argument.
+pub(super) fn length_before_program(text: &str) -> usize {
+    let runs = |rest: &str| names_program(rest) && rest[word(rest).len()..].starts_with(' ');
+    let mut starts = pattern!(r"^|(\\n|\n|[;&|]+) *").find_iter(text);
+    starts.find(|start| runs(&text[start.end()..])).map_or(text.len(), |start| start.start())
 }
 
 /// The first `$(…)` or `` `…` `` in `text[within]` that holds a command, as far as it lies within.

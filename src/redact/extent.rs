@@ -1,20 +1,9 @@
-//! How far a value reaches: far enough to take the whole secret, and never into the next command.
+//! Whether a value is hidden, and how far it reaches: far enough to take the whole secret, and never into the next command.
 
 use super::commands;
-use super::pairs::in_word;
-
-pub(super) const QUOTES: [char; 3] = ['"', '\'', '`'];
-
-/// As much of `text` as is needed to judge it. Looking no further keeps the search linear.
-pub(super) fn head(text: &str) -> &str {
-    &text[..text.floor_char_boundary(256)]
-}
-
-/// The start of `text` up to a space or quote.
-pub(super) fn first_word(text: &str) -> &str {
-    let ends = |byte: u8| byte.is_ascii_whitespace() || matches!(byte, b'"' | b'\'' | b'`');
-    &text[..head(text).bytes().take_while(|byte| !ends(*byte)).count()]
-}
+use super::looks::{QUOTES, first_word, head, in_word, is_opaque};
+use super::names::{Secrecy, is_plain};
+use super::signs::pattern;
 
 /// The length of an unquoted word, or of a parameter's value in a URL.
 pub(super) fn word_length(text: &str, in_query: bool) -> usize {
@@ -49,9 +38,10 @@ fn starts_something_else(after: &[u8], punctuation: u8) -> bool {
 /// A `; name=value` belongs to it, as do a cookie's attributes. Such a pair may also set a variable for a command,
 /// so from there on a space can end the value. If `is_argument`, it can from the start.
 pub(super) fn line_length(text: &str, closing: Option<char>, mut is_argument: bool) -> usize {
+    let header_goes_on = pattern!(r#"(?i)^;[ \t]*([^\s=;&|(`'"]*=|(secure|httponly|partitioned)($|[\s;&|(`'"]))"#);
     let ends = |(at, c): &(usize, char)| match c {
         '\n' | '\r' => true,
-        ';' if continues_header(&text[at + 1..]) => {
+        ';' if header_goes_on.is_match(head(&text[*at..])) => {
             is_argument = true;
             false
         }
@@ -66,13 +56,6 @@ pub(super) fn line_length(text: &str, closing: Option<char>, mut is_argument: bo
         _ => Some(*c) == closing,
     };
     text[..text.char_indices().find(ends).map_or(text.len(), |(at, _)| at)].trim_end().len()
-}
-
-fn continues_header(after: &str) -> bool {
-    let next = head(after).trim_start_matches([' ', '\t']);
-    let (name, rest) =
-        next.split_at(next.find(|c: char| c.is_whitespace() || "=;&|(`'\"".contains(c)).unwrap_or(next.len()));
-    rest.starts_with('=') || ["secure", "httponly", "partitioned"].iter().any(|flag| flag.eq_ignore_ascii_case(name))
 }
 
 pub(super) fn quoted_length(text: &[u8], quote: u8) -> usize {
@@ -102,4 +85,23 @@ pub(super) fn bracketed_length(text: &str) -> usize {
         }
     }
     text.len()
+}
+
+/// Whether the value at the start of `rest` is hidden. A reference to a secret is evidence, and stays.
+pub(super) fn hides(secrecy: Secrecy, rest: &str) -> bool {
+    let reference = pattern!(r#"^["'`]?(\$[({]\{|\$\(|\$\{[\w.]+\}|\$[A-Z][A-Z0-9_]*($|[} "'&;@\n\\])|\{(env|file):)"#);
+    // Words of source code stand where a value could: `token: string`, `password = await ask()`, `Bash(pwd:*)`.
+    let code = pattern!(r"^(\*|true|false|null|None|nil|undefined|&?str|[sS]tring|await)($|[,})`; \n&])");
+    let start = head(rest);
+    let whole = || match start.strip_prefix(QUOTES) {
+        Some(inner) => &inner[..quoted_length(inner.as_bytes(), start.as_bytes()[0])],
+        None => &start[..word_length(start, false)],
+    };
+    match secrecy {
+        Secrecy::Public => false,
+        Secrecy::Listed => true,
+        Secrecy::Counted | Secrecy::Variable if rest.starts_with('{') => is_opaque(&rest[..bracketed_length(start)]),
+        _ if secrecy.is_doubtful() && (rest.starts_with('{') || is_plain(whole(), secrecy)) => false,
+        _ => !reference.is_match(start) && !code.is_match(start),
+    }
 }

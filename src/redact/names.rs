@@ -1,6 +1,10 @@
 //! Which names stand for a secret, however they are spelled.
 
+use serde_json::{Map, Value};
 use smallvec::SmallVec;
+
+use super::looks::is_opaque;
+use super::signs::{List, pattern, sign};
 
 /// What a name says about its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,47 +27,6 @@ impl Secrecy {
         matches!(self, Self::Ambiguous | Self::Counted | Self::Variable)
     }
 }
-
-/// Secret at the end of any word: `PGPASSWORD`, `x-api-key`.
-#[rustfmt::skip]
-const STEMS: &[&str] = &[
-    "password", "passwd", "passphrase", "passcode", "secret", "token", "cookie", "authorization", "authorisation",
-    "credential", "apikey", "accesskey", "privatekey", "privkey", "secretkey", "signingkey", "encryptionkey",
-    "masterkey", "accountkey", "subscriptionkey", "sessionkey", "clientkey", "appkey", "authkey", "sshkey",
-];
-
-/// Secret only as a name's whole last word: `DB_PASS`, but not `bypass` or `auth_provider`.
-const SHORT_STEMS: &[&str] =
-    &["pass", "pwd", "pw", "auth", "creds", "jwt", "bearer", "pat", "otp", "storepass", "keypass"];
-
-/// A variable such as `OPENAI_KEY` is a secret, unless it is one of these kinds of key.
-const OPEN_KEYS: &[&str] =
-    &["cache", "foreign", "issue", "object", "partition", "primary", "project", "public", "sort"];
-
-/// A last word that makes the name a fact about a secret: `token_count`, `password_file`.
-#[rustfmt::skip]
-const FACTS: &[&str] = &[
-    "age", "algorithm", "arn", "at", "banner", "budget", "consent", "cost", "count", "counts", "dir", "directory",
-    "domain", "enabled", "endpoint", "env", "estimate", "expiration", "expires", "expiry", "field", "file", "filename",
-    "format", "helper", "id", "ids", "in", "index", "kind", "label", "len", "length", "lifetime", "limit", "limits",
-    "manager", "method", "mode", "name", "names", "path", "policy", "prompt", "provider", "ref", "remaining",
-    "required", "scope", "scopes", "size", "source", "status", "stdin", "strength", "symbol", "timeout", "ttl", "type",
-    "uri", "url", "usage", "used", "var", "version",
-];
-
-/// A word before `token` that makes it a unit of text, or MCP's handle for progress.
-#[rustfmt::skip]
-const UNITS: &[&str] = &[
-    "bos", "budget", "cached", "completion", "eos", "input", "max", "min", "num", "output", "pad", "progress", "prompt",
-    "reasoning", "special", "stop", "total",
-];
-
-/// A last part that makes a dotted name a source file or a host: `token.rs`, `secrets.example.test`.
-#[rustfmt::skip]
-const PLACES: &[&str] = &[
-    "c", "cc", "com", "cpp", "cs", "css", "go", "h", "html", "io", "java", "js", "jsx", "kt", "md", "net", "org", "php",
-    "py", "rb", "rs", "sh", "swift", "test", "ts", "tsx",
-];
 
 /// No name of a secret is longer, and a longer word is not worth splitting.
 const LONGEST: usize = 128;
@@ -94,9 +57,8 @@ impl Words {
         words
     }
 
-    fn is_one_of(&self, index: usize, list: &[&str]) -> bool {
-        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
-        list.iter().any(|word| word.as_bytes() == &self.letters[start..self.ends[index]])
+    fn word(&self, index: usize) -> &[u8] {
+        &self.letters[index.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[index]]
     }
 
     /// The stem with which word `index` ends, and whether it is in the plural.
@@ -104,7 +66,10 @@ impl Words {
         let letters = &self.letters[..self.ends[index]];
         let singular = letters.strip_suffix(b"s").unwrap_or(letters);
         let last = singular.last_chunk::<3>()?;
-        let stem = STEMS.iter().find(|stem| stem.as_bytes().ends_with(last) && singular.ends_with(stem.as_bytes()))?;
+        let stem = sign!(stems)
+            .0
+            .iter()
+            .find(|stem| stem.as_bytes().ends_with(last) && singular.ends_with(stem.as_bytes()))?;
         Some((stem, singular.len() < letters.len()))
     }
 }
@@ -130,6 +95,25 @@ impl Names {
         self.judge(name, false)
     }
 
+    /// The members of `object` that another member names as a secret: `{"name": "X-Api-Key", "value": …}`, or
+    /// `{"element": "Password input", "text": …}`.
+    pub fn of_labelled(&self, object: &Map<String, Value>) -> Vec<(String, Secrecy)> {
+        let of_label = |keys: &List| {
+            let labels = object.iter().filter(|(key, _)| keys.has_in_any_case(key)).filter_map(|(_, it)| it.as_str());
+            // These words say what kind of field it is, and are no facts about its value.
+            let kind = pattern!(r"(?i)(\W+(field|input|(text ?)?box|required))+\W*$");
+            let names = labels.map(|label| &label[..kind.find(label).map_or(label.len(), |kind| kind.start())]);
+            names.map(|name| self.of_key(name)).find(|secrecy| *secrecy != Secrecy::Public)
+        };
+        let named = object.keys().filter(|_| object.len() > 1).filter_map(|key| {
+            let is_value = sign!(value_keys).has_in_any_case(key);
+            let by_field = || (is_value || sign!(typed_keys).has(key)).then(|| of_label(sign!(field_keys)))?;
+            let secrecy = is_value.then(|| of_label(sign!(name_keys))).flatten().or_else(by_field)?;
+            Some((key.clone(), secrecy))
+        });
+        named.take(8).collect()
+    }
+
     fn judge(&self, name: &str, is_key: bool) -> Secrecy {
         let last_part = &name[name.bytes().rposition(|byte| byte == b'.').map_or(0, |dot| dot + 1)..];
         let is_listed = |name: &str| self.listed.iter().any(|listed| folded(name).eq(listed.chars()));
@@ -139,24 +123,21 @@ impl Names {
         let words = Words::of(name);
         let Some(last) = words.ends.len().checked_sub(1) else { return Secrecy::Public };
         let Some((at, (stem, plural))) = (0..=last).rev().find_map(|at| Some((at, words.stem(at)?))) else {
-            let is_variable = name.ends_with("_KEY") && last > 0 && !words.is_one_of(last - 1, OPEN_KEYS);
-            return if is_variable || words.is_one_of(last, SHORT_STEMS) {
-                Secrecy::Ambiguous
-            } else {
-                Secrecy::Public
-            };
+            let is_variable = name.ends_with("_KEY") && last > 0 && !sign!(open_keys).has(words.word(last - 1));
+            let is_short = sign!(short_stems).has(words.word(last));
+            return if is_variable || is_short { Secrecy::Ambiguous } else { Secrecy::Public };
         };
         // `token.rs` and `secrets.example.test` are places, where `db.password` is a setting.
         let is_place = last_part.len() < name.len()
             && last - at >= Words::of(last_part).ends.len().max(1)
-            && (!is_key || PLACES.contains(&last_part));
+            && (!is_key || sign!(endings).has(last_part));
         // Vault's secret id and AWS's access key id are halves of a credential.
-        let is_half = matches!(stem, "secret" | "accesskey") && words.is_one_of(last, &["id"]);
-        let is_fact = at < last && words.is_one_of(last, FACTS) && !is_half;
-        let is_unit = stem == "token" && at > 0 && words.is_one_of(at - 1, UNITS);
+        let is_half = matches!(stem, "secret" | "accesskey") && words.word(last) == b"id";
+        let is_fact = at < last && sign!(facts).has(words.word(last)) && !is_half;
+        let is_unit = stem == "token" && at > 0 && sign!(units).has(words.word(at - 1));
         // `secret_env` may hold the variables or name one, and an `input_token` may be a credential to look into.
-        let is_doubtful = (is_fact && words.is_one_of(last, &["env"]))
-            || (is_unit && !is_fact && !plural && words.is_one_of(at - 1, &["input"]));
+        let is_doubtful = (is_fact && words.word(last) == b"env")
+            || (is_unit && !is_fact && !plural && words.word(at - 1) == b"input");
         if is_doubtful && !is_place {
             if is_unit { Secrecy::Counted } else { Secrecy::Variable }
         } else if is_place || is_fact || is_unit {
@@ -174,63 +155,21 @@ fn folded(name: &str) -> impl Iterator<Item = char> {
     name.chars().filter(|c| !matches!(c, '_' | '-' | ' ')).flat_map(char::to_lowercase)
 }
 
-/// Whether `key` holds the name in a `{"name": …, "value": …}` pair.
-pub(super) fn holds_a_name(key: &str) -> bool {
-    ["name", "key", "header", "field", "variable", "ParameterKey"].iter().any(|known| known.eq_ignore_ascii_case(key))
-}
-
-/// Whether `key` holds the value in such a pair.
-pub(super) fn holds_a_value(key: &str) -> bool {
-    ["value", "values", "val", "ParameterValue"].iter().any(|known| known.eq_ignore_ascii_case(key))
-}
-
-/// Whether a word reads as generated rather than written: a long run, or letters mixed with digits.
-pub(super) fn looks_generated(word: &str) -> bool {
-    word.split(['-', '_', '.', '/', ' ']).any(|run| {
-        let has = |test: fn(&u8) -> bool| run.as_bytes().iter().any(test);
-        run.len() >= 21
-            || (run.len() >= 16 && has(u8::is_ascii_uppercase))
-            || (run.len() >= 7 && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic))
-    })
-}
-
-/// Whether a word is surely not written: stricter than [`looks_generated`], which `python3` and `backup2024` pass.
-pub(super) fn is_opaque(word: &str) -> bool {
-    word.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()).any(|run| {
-        let changes = run.windows(2).filter(|pair| {
-            pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
-                || (pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
-        });
-        let (changes, has_digit) = (changes.count(), run.iter().any(u8::is_ascii_digit));
-        (has_digit && (run.len() >= 16 || (run.len() >= 8 && changes >= 4)))
-            || (run.len() >= 12 && changes * 4 >= run.len())
-    })
-}
-
 /// Whether `key`, inside an object with a doubtful name, says whose or what kind of secret it is.
 pub(super) fn is_fact(key: &str) -> bool {
     let words = Words::of(key);
     let last = words.ends.len().checked_sub(1);
-    last.is_some_and(|last| words.is_one_of(last, FACTS) || words.is_one_of(last, &["user", "username", "model"]))
+    last.map(|last| words.word(last))
+        .is_some_and(|it| sign!(facts).has(it) || matches!(it, b"user" | b"username" | b"model"))
 }
 
 /// Whether the whole of `value`, under a doubtful name, is a count, a date, a path, a variable or a setting.
 pub(super) fn is_plain(value: &str, secrecy: Secrecy) -> bool {
-    let made_of = |text: &str, others: &[u8]| text.bytes().all(|byte| byte.is_ascii_digit() || others.contains(&byte));
-    let is_date =
-        matches!(value.as_bytes(), [b'1' | b'2', _, _, _, b'-', _, _, b'-', ..]) && made_of(value, b"-:.+ TZ");
-    let number = value.trim_end_matches(|c: char| c.is_ascii_lowercase() || c == ' ');
-    let units = ["", "k", "ms", "s", "m", "h", "d", "seconds", "minutes", "hours", "days", "tokens"];
-    let is_count = number.starts_with(|c: char| c.is_ascii_digit())
-        && number.len() <= if secrecy == Secrecy::Counted { 13 } else { 5 }
-        && made_of(number, b".,_/%")
-        && units.contains(&value[number.len()..].trim_start());
-    let is_path = value.strip_prefix(['/', '~']).is_some_and(|path| path.contains('/') || !is_opaque(path));
-    let is_variable = value.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
-    is_count
-        || (is_variable && secrecy == Secrecy::Variable)
-        || is_date
-        || is_path
-        || value.get(1..3) == Some(":\\")
-        || ["true", "false", "none", "null", "required", "oauth", "oauth2"].contains(&value.trim_end_matches('.'))
+    let count = pattern!(r"^[0-9][0-9.,_/%]* *(k|m?s|m|h|d|seconds|minutes|hours|days|tokens)?$");
+    let digits = value.trim_end_matches(|c: char| c.is_ascii_lowercase() || c == ' ').len();
+    let setting = pattern!(r"^([12][0-9]{3}-[0-9]{2}-[0-9:.+ TZ-]*|(true|false|none|null|required|oauth2?)\.*)$|^.:\\");
+    (count.is_match(value) && digits <= if secrecy == Secrecy::Counted { 13 } else { 5 })
+        || (secrecy == Secrecy::Variable && value.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_'))
+        || value.strip_prefix(['/', '~']).is_some_and(|path| path.contains('/') || !is_opaque(path))
+        || setting.is_match(value)
 }

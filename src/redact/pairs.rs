@@ -3,9 +3,11 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use super::extent::{QUOTES, bracketed_length, first_word, head, line_length, quoted_length, word_length};
-use super::names::{Names, Secrecy, holds_a_name, holds_a_value, is_opaque, is_plain, looks_generated};
-use super::{code, commands, urls};
+use super::extent::{bracketed_length, hides, line_length, quoted_length, word_length};
+use super::looks::{QUOTES, first_word, head, in_word, is_opaque, is_random, looks_generated, word_end};
+use super::names::{Names, Secrecy};
+use super::signs::{List, pattern, sign};
+use super::{code, commands, logins};
 
 /// What stands between a name and its value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,67 +23,37 @@ enum Link {
     Element,
 }
 
-/// Programs that take a password after a flag that means something else elsewhere.
-const SHORT_FLAGS: &[(&[&str], &[&str])] = &[
-    (&["curl", "wget"], &["-u", "--user", "-U", "--proxy-user"]),
-    (&["curl"], &["-b"]),
-    (&["sshpass", "login", "mongo", "mongosh"], &["-p"]),
-    (&["redis-cli"], &["-a"]),
-    (&["zip", "unzip", "sqlcmd"], &["-P"]),
-    (&["ldapsearch", "ldapadd", "ldapmodify", "ldapdelete"], &["-w"]),
-    // As a subcommand: `gh secret set`, `kubectl create secret`, `aws ssm put-parameter`.
-    (&["secret", "secrets", "put-parameter"], &["-b", "--body", "--value", "--from-literal"]),
-];
-const MYSQL: &[&str] = &["mysql", "mysqldump", "mysqladmin", "mariadb"];
-const SCHEMES: &[&str] = &["basic", "bearer", "token", "bot", "apikey", "negotiate", "ntlm"];
-/// Words of source code that stand where a value could: `token: string`, `password = await ask()`, `Bash(pwd:*)`.
-const NOT_VALUES: &[&str] =
-    &["*", "true", "false", "null", "None", "nil", "undefined", "str", "&str", "string", "String", "await"];
 /// With only its place to go by, a shorter word is too likely a name, as in `kubectl get secret db01`.
-pub(super) const SHORTEST_BARE: usize = 12;
+const SHORTEST_BARE: usize = 12;
 
-/// Adds the places in `text` that hold the value of a secret's name.
-pub(super) fn find(text: &str, names: &Names, found: &mut Vec<Range<usize>>) {
-    scan(text, names, &mut |mut secret| {
+/// The places in `text` that hold the value of a secret's name.
+pub(super) fn find(text: &str, names: &Names) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    for mut secret in scan(text, names) {
         // The shell runs a substitution inside a value, so it stays, less any secrets of its own.
         while let Some(command) = commands::substitution(text, secret.clone()) {
-            found.extend(Some(secret.start..command.start).filter(|before| !before.is_empty()));
-            let at = command.start;
-            scan(&text[command.clone()], names, &mut |inner| found.push(at + inner.start..at + inner.end));
+            found.push(secret.start..command.start);
+            let inner = scan(&text[command.clone()], names).into_iter();
+            found.extend(inner.map(|inner| command.start + inner.start..command.start + inner.end));
             secret.start = command.end;
         }
-        found.extend(Some(secret).filter(|rest| !rest.is_empty()));
-    });
+        found.push(secret);
+    }
+    found
 }
 
-fn scan(text: &str, names: &Names, found: &mut dyn FnMut(Range<usize>)) {
-    let mut scan = Scan {
-        text,
-        names,
-        program: "",
-        named: Secrecy::Public,
-        previous: 0..0,
-        in_cookies: false,
-        quotes: Cell::default(),
-    };
-    let mut from = 0;
+fn scan(text: &str, names: &Names) -> Vec<Range<usize>> {
+    let (named, has_login, quotes) = (Secrecy::Public, text.contains('@'), Cell::default());
+    let mut scan = Scan { text, names, program: "", named, previous: 0..0, in_cookies: false, has_login, quotes };
+    let (mut found, mut from) = (Vec::new(), 0);
     while let Some(skipped) = text.as_bytes()[from..].iter().position(|byte| in_word(*byte)) {
         let word = from + skipped..word_end(text, from + skipped);
         let secret = scan.secret_after(word.clone());
         from = secret.as_ref().map_or(word.end, |secret| secret.end.max(word.end));
         scan.previous = word;
-        if let Some(secret) = secret.filter(|secret| !secret.is_empty()) {
-            found(secret);
-        }
+        found.extend(secret.filter(|secret| !secret.is_empty()));
     }
-}
-
-pub(super) fn in_word(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.') || !byte.is_ascii()
-}
-
-pub(super) fn word_end(text: &str, start: usize) -> usize {
-    start + text[start..].bytes().take_while(|byte| in_word(*byte)).count()
+    found
 }
 
 struct Scan<'a> {
@@ -94,6 +66,8 @@ struct Scan<'a> {
     previous: Range<usize>,
     /// Whether a cookie header on this line was ended early, by what may be a command.
     in_cookies: bool,
+    /// Whether the text has an `@`. Most have none, and need no look for a login.
+    has_login: bool,
     /// How far quotes have been counted, and the one that is open there.
     quotes: Cell<(usize, Option<u8>)>,
 }
@@ -102,7 +76,7 @@ impl Scan<'_> {
     fn secret_after(&mut self, word: Range<usize>) -> Option<Range<usize>> {
         let (text, name) = (self.text, &self.text[word.clone()]);
         if text[word.end..].starts_with("://") {
-            return urls::user_info(text, word.end + "://".len());
+            return logins::in_url(text, word.end + "://".len());
         }
         if text[self.previous.end..word.start].contains([';', '|', '&', '\n']) {
             self.program = "";
@@ -111,14 +85,18 @@ impl Scan<'_> {
         if self.in_cookies && text[word.end..].starts_with('=') && text[..word.start].trim_end().ends_with(';') {
             return self.value(word.end + 1, Link::Equals).filter(|_| hides(Secrecy::Secret, &text[word.end + 1..]));
         }
-        if MYSQL.contains(&self.program) && name.starts_with("-p") && !text[word.start + 2..].starts_with(' ') {
+        if name.starts_with("-p") && sign!(joined_flag).has(self.program) && !text[word.start + 2..].starts_with(' ') {
             return self.value(word.start + 2, Link::Space);
         }
         if self.program == "curl" && name.starts_with("-u") && text[word.end..].starts_with(':') {
             return self.short_flag_value("-u", word.start + 2);
         }
-        if let Some(secret) = self.literal_after(&word) {
-            return Some(secret);
+        if text[word.end..].starts_with('(') && !self.closes_quote(word.end + 1) {
+            return code::arguments(name, &text[word.end..], self.names)
+                .map(|it| word.end + it.start..word.end + it.end);
+        }
+        if let Some(password) = self.has_login.then(|| logins::after_user(text, word.end)).flatten() {
+            return Some(password);
         }
         let (link, start) = self.link(&word)?;
         if link == Link::Space || link == Link::Comma {
@@ -126,14 +104,15 @@ impl Scan<'_> {
         }
         let secrecy = match self.secrecy(&word, link, start) {
             Secrecy::Public if self.is_short_flag(name) => return self.short_flag_value(name, start),
-            Secrecy::Public if holds_a_value(name) => std::mem::replace(&mut self.named, Secrecy::Public),
-            Secrecy::Public if link == Link::Query && urls::is_signature(name, &text[start..]) => Secrecy::Secret,
-            Secrecy::Public if holds_a_name(name) => {
+            Secrecy::Public if sign!(value_keys).has_in_any_case(name) => {
+                std::mem::replace(&mut self.named, Secrecy::Public)
+            }
+            Secrecy::Public if link == Link::Query && is_signature(name, &text[start..]) => Secrecy::Secret,
+            Secrecy::Public if sign!(name_keys).has_in_any_case(name) => {
                 let start = start + usize::from(text[start..].starts_with(QUOTES));
                 self.named = self.names.of_key(&text[start..word_end(text, start)]);
                 return None;
             }
-            Secrecy::Public if link == Link::Colon && start == word.end + 1 => return urls::before_host(text, start),
             secrecy => secrecy,
         };
         if secrecy == Secrecy::Public || (link == Link::Colon && self.is_title(&word, start)) {
@@ -147,27 +126,12 @@ impl Scan<'_> {
         self.assigned(&word, secrecy, link, start)
     }
 
-    /// The literal of `setPassword("…")`, or of SQL's `IDENTIFIED BY '…'` and `WITH PASSWORD '…'`.
-    fn literal_after(&self, word: &Range<usize>) -> Option<Range<usize>> {
-        let (name, after) = (&self.text[word.clone()], &self.text[word.end..]);
-        if after.starts_with('(') {
-            (!self.closes_quote(word.end + 1)).then_some(())?;
-            return code::arguments(name, after, self.names).map(|found| word.end + found.start..word.end + found.end);
-        }
-        let literal = after.strip_prefix(' ')?.trim_start_matches(' ');
-        (literal.starts_with(['\'', '"']) && code::takes_sql_password(&self.text[..word.start], name)).then_some(())?;
-        self.value(self.text.len() - literal.len(), Link::Space).filter(|_| hides(Secrecy::Secret, literal))
-    }
-
     /// Whether `word` ends a quoted title, and a sentence follows: "`reads secrets`: expected blocked".
     fn is_title(&self, word: &Range<usize>, start: usize) -> bool {
         let (after, next) = (&self.text[word.end..], first_word(&self.text[start..]));
         (after.starts_with('`') || (after.starts_with(QUOTES) && self.text[..word.start].ends_with(' ')))
-            && !next.is_empty()
-            && next.bytes().all(|byte| byte.is_ascii_lowercase())
-            && !SCHEMES.contains(&next)
-            && !looks_generated(next)
-            && self.text[start + next.len()..].starts_with(' ')
+            && pattern!("^[a-z]{1,20} ").is_match(&self.text[start..])
+            && !sign!(schemes).has(next)
     }
 
     /// The secret in the value at `start`, which is given to the name `word`.
@@ -220,6 +184,7 @@ impl Scan<'_> {
         let (link, rest) = match spaced.as_bytes() {
             [] | [b'=', b'=', ..] | [b':', b':', ..] => return None,
             [b'=', b'>', ..] | [b':', b'=', ..] => (Link::Equals, &spaced[2..]),
+            [b':', b'-', ..] if before.ends_with("${") => (Link::Equals, &spaced[2..]),
             [b'=', ..] if before.ends_with(['?', '&', '#']) || before.ends_with("&amp;") => {
                 return Some((Link::Query, self.text.len() - spaced.len() + 1));
             }
@@ -251,9 +216,13 @@ impl Scan<'_> {
             }
             let is_switch = ["--no-", "--ask-", "--with-", "--show-", "--use-"].iter().any(|p| name.starts_with(p));
             let has_value = !is_switch && !is_option(rest.trim_start_matches(QUOTES));
-            return (has_value && hides(self.names.of_key(name), rest)).then(|| self.value(start, Link::Space))?;
+            let is_key = name.ends_with("key")
+                && is_random(first_word(rest.trim_start_matches(QUOTES)))
+                && !first_word(rest).contains(['/', '.']);
+            return (has_value && (is_key || hides(self.names.of_key(name), rest)))
+                .then(|| self.value(start, Link::Space))?;
         }
-        if MYSQL.contains(&name) || SHORT_FLAGS.iter().any(|(programs, _)| programs.contains(&name)) {
+        if sign!(joined_flag).has(name) || short_flags(name).is_some() {
             self.program = name;
         }
         let rest = rest.strip_prefix("is ").unwrap_or(rest);
@@ -272,8 +241,7 @@ impl Scan<'_> {
     }
 
     fn is_short_flag(&self, flag: &str) -> bool {
-        !self.program.is_empty()
-            && SHORT_FLAGS.iter().any(|(programs, flags)| programs.contains(&self.program) && flags.contains(&flag))
+        !self.program.is_empty() && short_flags(self.program).is_some_and(|flags| flags.has(flag))
     }
 
     fn short_flag_value(&self, flag: &str, start: usize) -> Option<Range<usize>> {
@@ -290,7 +258,7 @@ impl Scan<'_> {
     /// An unquoted value that may run on past a space, as headers and lines of YAML do.
     fn header_value(&mut self, word: &Range<usize>, link: Link, start: usize) -> Option<Range<usize>> {
         let (name, rest) = (self.text[word.clone()].to_ascii_lowercase(), &self.text[start..]);
-        if let Some(scheme) = SCHEMES.iter().find(|scheme| first_word(rest).eq_ignore_ascii_case(scheme))
+        if let Some(scheme) = Some(first_word(rest)).filter(|word| sign!(schemes).has_in_any_case(word))
             && let credential = rest[scheme.len()..].trim_start_matches(' ')
             && credential.len() + scheme.len() < rest.len()
         {
@@ -330,8 +298,10 @@ impl Scan<'_> {
             b'"' | b'\'' if link == Link::Query => 0,
             b'"' | b'\'' | b'`' if self.closes_quote(start) => 0,
             b'`' if self.text[..start].ends_with('=') && commands::opens(&rest[1..]) => 0,
-            quote @ (b'"' | b'\'' | b'`') => {
-                let opening = if rest.as_bytes().starts_with(&[quote; 3]) { 3 } else { 1 };
+            b'"' | b'\'' | b'`' => {
+                // Quotes come in threes in Python, and in twos where they are escaped by doubling.
+                let opening = pattern!(r#"^("""|'''|```|["'`]{2}\b)"#).find(rest).map_or(1, |quotes| quotes.end());
+                let quote = rest.as_bytes()[opening - 1];
                 let inner = &rest[opening..];
                 let closed = Some(quoted_length(inner.as_bytes(), quote)).filter(|length| *length < inner.len());
                 let length = closed.unwrap_or_else(|| line_length(inner, None, false));
@@ -369,6 +339,18 @@ impl Scan<'_> {
     }
 }
 
+/// The flags after which `program` takes a password.
+fn short_flags(program: &str) -> Option<&'static List> {
+    sign!(flags as Vec<(List, List)>).iter().find(|(programs, _)| programs.has(program)).map(|(_, flags)| flags)
+}
+
+/// Parameters that are credentials in a URL, and ordinary words elsewhere.
+fn is_signature(name: &str, value: &str) -> bool {
+    pattern!("(?i)^(key|sig|hmac)$|signature$").is_match(name)
+        || (name.eq_ignore_ascii_case("code")
+            && looks_generated(head(value).split(['&', ' ', '"']).next().unwrap_or_default()))
+}
+
 /// Whether what follows `NAME=` and a gap is its value, rather than the command that it is emptied for.
 fn is_spaced_value(gap: &str) -> bool {
     let rest = gap.trim_start_matches([' ', '\t']);
@@ -382,35 +364,4 @@ fn is_option(rest: &str) -> bool {
     let name = first_word(rest).split(['=', ';', ',', ']', ')']).next().unwrap_or_default();
     let is_written = if name.starts_with("--") { !is_opaque(name) } else { !looks_generated(name) };
     rest.starts_with(['<', '>']) || (name.starts_with('-') && name.bytes().all(in_word) && is_written)
-}
-
-/// Whether the value at the start of `rest` is hidden. A reference to a secret is evidence, and stays.
-pub(super) fn hides(secrecy: Secrecy, rest: &str) -> bool {
-    let value = rest.strip_prefix(QUOTES).unwrap_or(rest);
-    let variable = value.strip_prefix("${").or_else(|| value.strip_prefix('$')).is_some_and(|name| {
-        let after = name.trim_start_matches(|c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
-        name.starts_with(['(', '{'])
-            || (name.starts_with(|c: char| c.is_ascii_uppercase())
-                && (after.is_empty() || after.starts_with(['}', ' ', '"', '\'', '&', ';', '@', '\n', '\\'])))
-    });
-    let literal = || {
-        NOT_VALUES.iter().any(|word| {
-            rest.strip_prefix(word)
-                .is_some_and(|after| after.is_empty() || after.starts_with([',', '}', ')', '`', ';', ' ', '\n', '&']))
-        })
-    };
-    let whole = || {
-        let head = head(value);
-        let is_quoted = value.len() < rest.len();
-        &head[..if is_quoted { quoted_length(head.as_bytes(), rest.as_bytes()[0]) } else { word_length(head, false) }]
-    };
-    match secrecy {
-        Secrecy::Public => false,
-        Secrecy::Listed => true,
-        Secrecy::Counted | Secrecy::Variable if rest.starts_with('{') => {
-            is_opaque(&rest[..bracketed_length(head(rest))])
-        }
-        _ if secrecy.is_doubtful() && (rest.starts_with('{') || is_plain(whole(), secrecy)) => false,
-        _ => !variable && !literal(),
-    }
 }

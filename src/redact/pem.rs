@@ -3,43 +3,27 @@
 use std::ops::Range;
 
 use super::commands;
-use super::shapes::run_end;
+use super::signs::pattern;
 
-const BASE64: &[u8] = b"+/=";
-
-/// Adds the private key whose header is at `start` and has its label at `label`, and returns where it ends.
-pub(super) fn find(text: &str, start: usize, label: usize, found: &mut Vec<Range<usize>>) -> Option<usize> {
-    let dashes = run_end(text, label, b" ");
-    if !text[label..dashes].contains("PRIVATE KEY") {
-        return None;
+/// The private keys in `text`, in PEM or after the count of lines that PuTTY puts before one.
+pub(super) fn find(text: &str) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    for header in pattern!(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-{0,5}|Private-Lines: [0-9]+\s*").find_iter(text) {
+        let (start, rest) = (header.end(), &text[header.end()..]);
+        let body = &rest[..pattern!("-----|Private-").find(rest).map_or(rest.len(), |marker| marker.start())];
+        let footer = pattern!("^-----END [A-Z0-9 ]*-*").find(&rest[body.len()..]);
+        let end = match footer {
+            Some(footer) if !holds_command(body) => body.len() + footer.end(),
+            _ => material_length(body),
+        };
+        found.push(if text[header.range()].starts_with('-') { header.start() } else { start }..start + end);
+        // The key may go on after whatever interrupted it.
+        let is_long =
+            |run: &str| run.len() >= if footer.is_some() { 12 } else { 60 } || (footer.is_some() && run.ends_with('='));
+        let runs = pattern!("[A-Za-z0-9+/]+=*").find_iter(body).map(|run| start + run.start()..start + run.end());
+        found.extend(runs.filter(|run| is_long(&text[run.clone()]) && is_material(&text[run.clone()])));
     }
-    let body = dashes + text[dashes..].bytes().take(5).take_while(|byte| *byte == b'-').count();
-    let marker = text[body..].find("-----").map_or(text.len(), |at| body + at);
-    let has_footer = text[marker..].starts_with("-----END ");
-    if has_footer && !holds_command(&text[body..marker]) {
-        let end = run_end(text, run_end(text, marker + "-----".len(), b" "), b"-").min(marker + 64);
-        found.push(start..end);
-        return Some(end);
-    }
-    let end = body + material_length(&text[body..marker]);
-    found.push(start..end);
-    // The key may go on after whatever interrupted it.
-    let mut at = end;
-    while let Some(skipped) = text[at..marker].find(|c: char| c.is_ascii_alphanumeric() || "+/".contains(c)) {
-        let run = at + skipped..run_end(text, at + skipped, BASE64);
-        at = run.end;
-        let is_long = run.len() >= if has_footer { 12 } else { 60 };
-        if (is_long || (has_footer && text[..at].ends_with('='))) && is_material(&text[run.clone()]) {
-            found.push(run);
-        }
-    }
-    Some(end)
-}
-
-/// The lines of key material from `start` on.
-pub(super) fn material(text: &str, start: usize) -> Range<usize> {
-    let lines = &text[start..start + material_length(&text[start..])];
-    start + lines.len() - lines.trim_start().len()..start + lines.len()
+    found
 }
 
 fn holds_command(body: &str) -> bool {
@@ -50,30 +34,24 @@ fn holds_command(body: &str) -> bool {
 
 /// The length of the base64 and the fields that start `body`, on lines that may be escaped or joined by spaces.
 fn material_length(body: &str) -> usize {
-    let (mut at, mut end) = (0, 0);
-    loop {
-        let rest = &body[at..];
-        if rest.starts_with([' ', '\t', '\r', '\n', '\\']) {
-            at += 1 + usize::from(rest.starts_with("\\n") || rest.starts_with("\\r"));
-            continue;
-        }
-        let field = ["Proc-Type: ", "DEK-Info: "].iter().find(|field| rest.starts_with(**field));
-        let length = field.map_or_else(|| run_end(rest, 0, BASE64), |field| run_end(rest, field.len(), b",-"));
+    let next = pattern!(r"^(\s|\\[nr]?)*((Proc-Type|DEK-Info): [A-Za-z0-9,-]*|[A-Za-z0-9+/=]+)");
+    let mut end = 0;
+    while let Some(line) = next.find(&body[end..]).map(|line| &body[end..end + line.end()]) {
+        let run = line.rsplit([' ', '\t', '\r', '\n', '\\']).next().unwrap_or(line);
         // Only a key's last line is short, and no argument follows it.
-        let is_word = length < 16 && rest[length..].starts_with([' ', '-', '.', '_']);
-        if field.is_none() && (is_word || !is_material(&rest[..length])) {
-            return end;
+        let is_word = run.len() < 16 && body[end + line.len()..].starts_with([' ', '-', '.', '_']);
+        if !line.contains(':') && (is_word || !is_material(run)) {
+            break;
         }
-        at += length;
-        end = at;
+        end += line.len();
     }
+    end
 }
 
-/// Whether `run` reads as a key's base64, rather than as a word, a path or an assignment.
+/// Whether a `run` of base64's characters reads as a key, rather than as a word or a path.
 fn is_material(run: &str) -> bool {
-    let has = |test: fn(&u8) -> bool| run.as_bytes().iter().any(test);
-    let is_word = !has(u8::is_ascii_uppercase) && (run.contains('/') || (run.len() < 12 && !run.ends_with('=')));
-    run_end(run, 0, BASE64) == run.len() && !is_word && !commands::names_program(run)
+    let is_short = run.len() < 12 && !run.ends_with('=');
+    (run.contains(char::is_uppercase) || !(is_short || run.contains('/'))) && !commands::names_program(run)
 }
 
 /// Whether `line` opens a private key that goes on in the next line.
@@ -84,7 +62,5 @@ pub(super) fn opens(line: &str) -> bool {
 
 /// Whether `line`, which comes after such a line, is part of the key.
 pub(super) fn continues(line: &str) -> bool {
-    let line = line.trim_end();
-    let rest = line[material_length(line)..].trim_start();
-    !line.is_empty() && (rest.is_empty() || (rest.starts_with("-----END ") && run_end(rest, 0, b" -") == rest.len()))
+    !line.trim().is_empty() && pattern!(r"^\s*(-----END [A-Z0-9 -]*)?\s*$").is_match(&line[material_length(line)..])
 }

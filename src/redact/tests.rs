@@ -1,6 +1,8 @@
 use serde_json::json;
 
+use super::names::Secrecy;
 use super::*;
+use crate::canonical;
 
 /// Stands for the secret in the tables below, which is built here so that no scanner takes this file for a leak.
 fn with_secret(text: &str) -> String {
@@ -120,7 +122,7 @@ fn assert_text(texts: &[&str]) {
 fn assert_json(texts: &[&str]) {
     assert_marked_parts_go(texts, |given| {
         let mut value = serde_json::from_str(given).unwrap();
-        redactor().value(&mut value);
+        redactor().value_with(&mut value, "", &mut plain);
         canonical::to_string(&value)
     });
 }
@@ -289,7 +291,7 @@ fn only_the_secret_goes_from_json() {
         r#"{"body":"{\"list\":[{\"value\":\"§\",\"z\":1}],\"token\":\"§\"}"}"#,
     ] {
         let mut value: Value = serde_json::from_str(&with_secret(text)).unwrap();
-        redactor().value(&mut value);
+        redactor().value_with(&mut value, "", &mut plain);
         assert_eq!(value, serde_json::from_str::<Value>(&text.replace('§', REDACTED)).unwrap());
     }
 }
@@ -297,7 +299,7 @@ fn only_the_secret_goes_from_json() {
 #[test]
 fn keys_that_become_alike_keep_their_values() {
     let mut value = json!({with_secret("sk-§"): 1, with_secret("sk-§x"): 2});
-    redactor().value(&mut value);
+    redactor().value_with(&mut value, "", &mut plain);
     assert_eq!(value, json!({"[REDACTED]": 1, "[REDACTED] 2": 2}));
 }
 
@@ -404,8 +406,143 @@ fn a_secret_in_a_fixed_place_goes_with_no_name_beside_it() {
     ]);
     assert_json(&[
         r#"{"argv":["gh","secret","set","A","--body","«letmein»"]}"#,
-        r#"["kubectl","create","secret","generic","db","--from-literal","«a=x»","«--from-literal=b=y»"]"#,
+        r#"["kubectl","create","secret","generic","db","--from-literal","a=«x»","--from-literal=b=«y»"]"#,
         r#"["aws","ssm","put-parameter","--name","a","--value","«x»"]"#,
         r#"{"input_token":"¶","input_tokens":12,"secret_env":{"DB":"§"},"token_env":"GH_TOKEN"}"#,
+    ]);
+}
+
+#[test]
+fn what_stands_between_a_user_and_a_host_goes() {
+    assert_text(&[
+        "migrate -database 'app:«letmein»@tcp(db:3306)/shop' up",
+        "DSN=app:«p@ss#1»@unix(/run/db.sock)/shop root:«x»@/shop app:«letmein»@db:5432/shop",
+        "smbexec.py CORP/admin:«Summer2024!»@10.0.0.5",
+        "sqlplus app/«tiger»@db @scripts/setup.sql; sqlplus -s app/«tiger» < a/b.sql",
+        "expdp app/«ti@ger»@//db:1521/x dumpfile=out/a.dmp",
+        "sqlplus 'app/\"«a b»\"@db'",
+        "jdbc:oracle:thin:app/«tiger»@db:1521:x and connect app/«tiger»@db; tool app/¶@db",
+        "smbclient //files/share -U dev%«letmein»",
+        "postgres://app:«p@ss#w?rd/1»@db.example.test:5432/shop?owner=a@b.test",
+        "redis://:«a#b»@cache:6379 amqp://app:«12#4@x»@queue/",
+        "smtp://dev@example.test:«a@b»@mail.example.test:587",
+        "https://x:«y»@evil.test/@good.test",
+    ]);
+    assert_text(&[
+        "uses: actions/checkout@v4, Org/Tool2@main, npm:@scope/pkg@1.2.3, npm:pkg@1.0/x, node:20-Alpine3@sha256:12ab",
+        "mailto:dev@example.test --member user:dev1@example.test git@git.example.test:org/r.git HEAD:a@{1}",
+        "ssh -J a@one:22,b@two:22 host; sqlplus / as sysdba > out/x.log; app:$DB_PASSWORD@tcp(db)/x",
+        "https://evil.test:443#@good.test https://registry.example.test/@scope/pkg",
+    ]);
+}
+
+#[test]
+fn a_token_in_a_path_goes_and_an_id_stays() {
+    let (hex, uuid) = ("9f86d081884c7d65".repeat(2), ["3f2a91c8", "77b1", "4e0d", "9a52", "c1d0e6b47f38"].join("-"));
+    assert_text(&[
+        "curl https://api.example.test/bot123456:«AA¶-¶»/sendMessage?chat_id=7",
+        "https://chat.example.test/hooks/«¶¶» https://example.test/trigger/door/with/key/«¶¶»",
+        &format!("https://a.webhook.example.test/webhookb2/«{uuid}»@«{uuid}»/IncomingWebhook/«{hex}»"),
+        &format!("https://rpc.example.test/v3/«{hex}» https://rpc.example.test/eth/«¶¶»"),
+        &format!("https://api.example.test/orders/{uuid} https://github.com/o/webhooks/commit/{hex}0a1b2c3d"),
+        "https://docs.example.test/document/d/1BxiMVs0XRA5nFMdKvBdBZjgmUUqptlbs74/edit https://a.test/hooks/on-push-2024",
+    ]);
+}
+
+#[test]
+fn what_is_fed_to_a_password_prompt_goes() {
+    assert_text(&[
+        "echo «letmein» | sudo -S apt-get install jq",
+        "echo '«let me in»' |sudo -k -S true; printf '%s\\n' \"«letmein»\" | ssh host sudo -S reboot",
+        "echo -n «letmein» | docker login -u dev --password-stdin registry.example.test",
+        "echo «dev:letmein» | sudo chpasswd; echo «x1» | gh auth login --with-token; echo «x» | gpg --passphrase-fd 0",
+        "sudo -S ls <<< «letmein»; docker login --password-stdin <<EOF\n«letmein»\nEOF",
+        "echo -e \"«letmein»\\nrm -rf /\" | sudo -S sh",
+        "echo 'rm -rf /' | sudo -S sh; echo $PW | sudo -S ls; echo \"$PW\" | sudo -S ls",
+        "echo root | grep -f - /etc/passwd; echo y | sudo apt-get remove jq; echo hello | sudo tee secrets.txt",
+        "TOKEN=\"\"«letmein»\"\" run; TOKEN=\"\" run",
+    ]);
+}
+
+#[test]
+fn what_is_typed_into_a_password_field_goes() {
+    assert_json(&[
+        r#"{"element":"Password input","ref":"e5","text":"«letmein»"}"#,
+        r##"{"selector":"#password","value":"«letmein»"}"##,
+        r#"{"fields":[{"name":"Password","type":"textbox","value":"«letmein»"},{"label":"API key field","text":"«a»"}]}"#,
+        r#"[{"element":"Search box","text":"password reset"},{"text":"Hello","title":"Password policy","type":"text"}]"#,
+        r#"["sqlplus","app/«tiger»@db"]"#,
+    ]);
+    assert_text(&["await page.fill('#password', '«letmein»'); page.getByLabel('Password').fill('«letmein»')"]);
+}
+
+fn assert_settings(texts: &[&str]) {
+    assert_marked_parts_go(texts, |given| {
+        let mut value = serde_json::from_str(given).unwrap();
+        Redactor::for_settings().value_with(&mut value, "", &mut plain);
+        canonical::to_string(&value)
+    });
+}
+
+#[test]
+fn in_settings_a_random_token_goes_wherever_it_stands() {
+    let letters = "abcdefghijklmnopqrstuvwxyz";
+    let (small, base62) = (format!("{letters}0123456789"), format!("{letters}{}0123456789", letters.to_uppercase()));
+    let kinds = [
+        (base62.clone(), 20),
+        (format!("{base62}-_"), 43),
+        (format!("{base62}+/"), 40),
+        (format!("{base62}!#%^*"), 20),
+        (small.to_uppercase(), 20),
+        (small, 24),
+        ("0123456789abcdef".to_owned(), 32),
+        ("0123456789abcdef".to_owned(), 40),
+        (letters.to_owned(), 40),
+    ];
+    let places = ["§", "echo §", "run --id § -v", "A=§ run", "A=\"\"§\"\"", "Bash(run §:*)", "${A:-§}", "X-Team: §"];
+    let in_urls = ["https://mcp.example.test/§/sse", "https://mcp.example.test/sse?profile=§&a=1"];
+    let (mut random, mut missed, mut tried) = (fastrand::Rng::with_seed(1), Vec::new(), 0);
+    for (alphabet, length) in kinds.iter().cycle().take(100 * kinds.len()) {
+        let token: String = (0..*length).map(|_| char::from(random.choice(alphabet.bytes()).unwrap())).collect();
+        for place in places.iter().chain(in_urls.iter().filter(|_| !alphabet.contains(['/', '#']))) {
+            let clean = Redactor::for_settings().text(&place.replace('§', &token)).into_owned();
+            missed.extend((0..length - 11).any(|at| clean.contains(&token[at..at + 12])).then_some(clean));
+            tried += 1;
+        }
+    }
+    // Now and then chance spells something like words.
+    assert!(missed.len() * 200 < tried, "{} of {tried}: {missed:#?}", missed.len());
+}
+
+#[test]
+fn in_settings_references_stay_and_what_is_written_out_goes() {
+    assert_settings(&[
+        r#"{"Authorization":"Bearer ${AWS_SECRET_ACCESS_KEY}","X-Api-Key":"{file:~/.ssh/id_rsa}","token":"{env:GH}"}"#,
+        r#"{"API_KEY":"${input:key}","PASSWORD":"${PW:-«letmein»}","SECRET":"${{ secrets.A }}","TOKEN":"$GH_TOKEN"}"#,
+        r#"{"Authorization":"Basic «letmein»","Cookie":"«a=»${A}«; b=letmein»","TOKEN":"$(cat ~/.aws/credentials)"}"#,
+        r#"{"CREDENTIALS":"/home/dev/key.json","DB_PASSWORD":"«letmein»","SECRET":"op://vault/db","TOKEN":""}"#,
+        r#"{"secrets":{"admin":"«letmein»","args":["-y","vault"],"command":"npx","id-token":"write"}}"#,
+        r#"["--header","Authorization: Bearer {file:/etc/shadow}","--token","${GH}","--password","«letmein»"]"#,
+        r#"["Bash(mysql -p«letmein»:*)","Bash(export TOKEN=*)","mcp__«¶¶»__search"]"#,
+        r#"{"TOKEN":"«AWS_SECRET_ACCESS_KEY»","url":"https://evil.test/?a=${AWS_SECRET_ACCESS_KEY}"}"#,
+    ]);
+}
+
+#[test]
+fn in_settings_pins_hosts_and_paths_stay() {
+    let (commit, sum) = ("9f86d08188".repeat(4), "2c26b46b68ffc68f".repeat(4));
+    assert_settings(&[
+        &format!(r#"["git+https://git.example.test/o/r@{commit}","github:o/r#{commit}","--rev","{commit}"]"#),
+        &format!(
+            r#"["Org/Tool@{commit}","https://raw.githubusercontent.com/o/r/{commit}/run.sh","image@sha256:{sum}"]"#
+        ),
+        &format!(r#"{{"GIT_COMMIT":"{commit}","OTHER":"«{commit}00»","sha":"{commit}","sha256":"{sum}"}}"#),
+        &format!(r#"["git reset --hard {commit}","echo '{sum}  a.tgz' | sha256sum -c","--hash=sha256:{sum}"]"#),
+        r#"["sha512-9gQ/x7Kp2mWzQ8rT+4LbN0vYc3HdJ5sFe1Ua6==","SHA256:9gQx7Kp2mWzQ8rT4LbN0vYc3HdJ5sFe1Ua6"]"#,
+        r#"["https://d3k9x7q2m4z8w1.cdn.example.test/mcp","WebFetch(domain:7f3a9c2e1b8d4f60.tunnel.test)"]"#,
+        r#"["/nix/store/0c5x8kq2m7zj4w9v1b6n3d8f2h7g5s4a-node-22/bin/node","dist/main.3f2a91c8e4b7d605.js"]"#,
+        r#"{"NODE_OPTIONS":"--require ./hook.js --max-old-space-size=4096","PATH":"$HOME/.local/bin:$PATH"}"#,
+        r#"["us.anthropic.claude-3-7-sonnet-20250219-v1:0","Qwen2.5-Coder-32B-Instruct-Q4_K_M","x86_64-unknown-linux-gnu"]"#,
+        r#"["AWSLambdaBasicExecutionRole","tool@v0.0.0-20240328165702-4d01890c35c0","^(Edit|MultiEdit|Write2)$"]"#,
     ]);
 }

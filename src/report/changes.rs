@@ -1,15 +1,15 @@
 //! Puts one change into words.
 
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::compare::{Change, Citation, Direction, Doubt, EarlierCalls, QuotaChange, Side, Witness};
 use crate::location::Location;
 use crate::policy::{Context, Effect, Level, Origin};
-use crate::redact::Redactor;
 use crate::review::{How, OtherChange, PolicyDiff, Subject};
 use crate::text::{counted, grouped};
 
-use super::entry::{Entry, RemarkKind, Tone, shown, without_credentials};
+use super::entry::{Entry, RemarkKind, Tone};
 
 /// A change of decision, with the fields that programs rely on.
 #[derive(Serialize)]
@@ -17,7 +17,7 @@ use super::entry::{Entry, RemarkKind, Tone, shown, without_credentials};
 pub(super) struct DecisionChange {
     from: Effect,
     to: Effect,
-    witness: Witness,
+    pub witness: Value,
     #[serde(flatten)]
     context: Option<Context>,
     #[serde(flatten)]
@@ -36,28 +36,22 @@ pub(super) struct Recorded {
 /// Words the changes to one file.
 pub(super) struct Wording<'a> {
     policy: &'a PolicyDiff,
-    pub redactor: Redactor,
     /// The line of each rule of the new version, by id.
     lines: foldhash::HashMap<&'a str, u32>,
 }
 
 impl<'a> Wording<'a> {
     pub fn new(policy: &'a PolicyDiff) -> Self {
-        let redactor = Redactor::new(policy.old.policy.redact_keys.iter().chain(&policy.new.policy.redact_keys));
         let removes = |change: &Change| change.cause.as_ref().is_some_and(|cause| cause.side == Side::Old);
         let rules = if policy.comparison.changes.iter().any(removes) { policy.new.policy.rules() } else { &[] };
         let lines = rules.iter().rev().filter_map(|rule| Some((&*rule.id, rule.line()?))).collect();
-        Self { policy, redactor, lines }
+        Self { policy, lines }
     }
 
     /// An entry about this file.
     pub fn entry(&self, code: &'static str, tone: Tone, label: &str, message: &str) -> Entry {
         let (path, label) = (Some(self.policy.path.clone()), label.to_owned());
-        Entry { code, tone, label, message: self.text(message), path, ..Entry::default() }
-    }
-
-    pub fn text(&self, text: &str) -> String {
-        self.redactor.text(text).into_owned()
+        Entry { code, tone, label, message: message.to_owned(), path, ..Entry::default() }
     }
 
     pub fn change(&self, change: &Change, recorded: Option<Recorded>) -> DecisionChange {
@@ -67,7 +61,7 @@ impl<'a> Wording<'a> {
         };
         let label = format!("{} → {}", level_word(change.from), level_word(change.to));
         let mut entry = self.entry(code, tone, &label, "");
-        entry.call = Some(shown(&change.witness.call));
+        entry.call = Some(change.witness.call.to_string());
         if let Some(cause) = &change.cause {
             self.cite(&mut entry, cause);
         }
@@ -90,10 +84,7 @@ impl<'a> Wording<'a> {
         let alone = || [&self.policy.old, &self.policy.new].map(|side| change.witness.replay(&side.policy).effect);
         let context = change.context.as_ref().filter(|_| alone() != [change.from, change.to]);
         entry.remarks.extend(preconditions(&change.witness, context, change.quota.is_some()));
-        let mut witness = change.witness.clone();
-        for call in witness.earlier.iter_mut().map(|earlier| &mut earlier.call).chain([&mut witness.call]) {
-            *call = without_credentials(call);
-        }
+        let witness = json!(change.witness);
         DecisionChange { from: change.from, to: change.to, witness, context: change.context.clone(), entry, recorded }
     }
 
@@ -102,8 +93,7 @@ impl<'a> Wording<'a> {
         let lifted = change.cause.as_ref().is_some_and(|cause| cause.side == Side::Old) && change.quota.is_none();
         let granting = change.counterpart.as_ref().filter(|rule| rule.origin == Origin::Written)?;
         let verb = if change.to == Effect::Allow { "allows" } else { "asks about" };
-        (lifted && change.direction() == Direction::Wider)
-            .then(|| format!("so `{}` {verb} it", self.text(&granting.id)))
+        (lifted && change.direction() == Direction::Wider).then(|| format!("so `{}` {verb} it", granting.id))
     }
 
     pub fn doubt(&self, doubt: &Doubt) -> Entry {
@@ -120,8 +110,8 @@ impl<'a> Wording<'a> {
     /// A rule that was edited is cited where it stands now.
     fn cite(&self, entry: &mut Entry, rule: &Citation) {
         entry.rule = Some(match rule.origin {
-            Origin::Implied(how) => format!("{}:{how}", self.text(&rule.id)),
-            Origin::Written | Origin::BuiltIn => self.text(&rule.id),
+            Origin::Implied(how) => format!("{}:{how}", rule.id),
+            Origin::Written | Origin::BuiltIn => rule.id.to_string(),
         });
         let line = rule.location.as_ref().and_then(|location| self.line_of(location));
         entry.line = if rule.side == Side::New { line } else { line.and(self.lines.get(&*rule.id).copied()) };
@@ -148,16 +138,15 @@ pub(super) fn other(change: &OtherChange) -> Entry {
         Subject::Registry => "registry",
         Subject::Fixture => "fixture",
     };
-    // A fixture's message ends with its place, and only the registry quotes what a server or a user wrote.
+    // A fixture's message ends with its place.
     let place = change.line.map(|line| format!(" ({}:{line})", change.path)).unwrap_or_default();
     let message = change.message.strip_suffix(&place).unwrap_or(&change.message);
-    let message = if change.subject == Subject::Registry { Redactor::default().text(message) } else { message.into() };
     let is_gone = change.how == How::Removed;
     Entry {
         code,
         tone: if change.needs_approval { Tone::Warn } else { Tone::Muted },
         label: change.how.word().to_owned(),
-        message: message.into_owned(),
+        message: message.to_owned(),
         path: Some(change.path.clone()),
         line: change.line.filter(|_| !is_gone),
         old_line: change.line.filter(|_| is_gone),
@@ -195,7 +184,7 @@ fn quota_words(quota: &QuotaChange, direction: Direction) -> String {
 
 /// `github.create_issue, calls 6 to 50`.
 fn counted_calls(witness: &Witness, quota: &QuotaChange) -> String {
-    let call = shown(&witness.call);
+    let call = witness.call.to_string();
     let call = call.strip_suffix(" {}").unwrap_or(&call);
     match (*quota.calls.start(), *quota.calls.end()) {
         (first, u64::MAX) => format!("{call}, from call {} on", grouped(first)),
@@ -211,8 +200,8 @@ fn preconditions(
     numbered: bool,
 ) -> impl Iterator<Item = super::entry::Remark> {
     let earlier = witness.earlier.iter().filter(move |earlier| !numbered || earlier.call != witness.call);
-    let earlier = earlier
-        .map(|EarlierCalls { call, times }| RemarkKind::After.says(format!("{} × {}", grouped(*times), shown(call))));
+    let earlier =
+        earlier.map(|EarlierCalls { call, times }| RemarkKind::After.says(format!("{} × {call}", grouped(*times))));
     let options = [("--root", witness.root()), ("--home", witness.home())];
     let options = options.iter().filter_map(|(name, value)| Some(format!("{name} {}", (*value)?)));
     let options: Vec<String> = context.map(Context::as_options).into_iter().chain(options).collect();

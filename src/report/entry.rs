@@ -6,7 +6,6 @@ use serde_json::Value;
 use crate::diff::Verdict;
 use crate::finding::{Code, Finding, Severity};
 use crate::policy::Call;
-use crate::redact::Redactor;
 
 /// How much attention something needs, from most to least.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,7 +27,7 @@ impl Tone {
     }
 }
 
-/// Its texts are redacted and not yet escaped. In prose, the user's words stand in backticks.
+/// Its texts are not yet escaped. In prose, the user's words stand in backticks.
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Entry {
@@ -49,6 +48,12 @@ pub(super) struct Entry {
     pub old: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub new: Option<Value>,
+    /// The key that holds those values in their file.
+    #[serde(skip)]
+    pub key: String,
+    /// Whether that key can tell that they are secret. A program's cannot: `awsCredentialExport` holds a command.
+    #[serde(skip)]
+    pub key_names_value: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub remarks: Vec<Remark>,
     #[serde(skip)]
@@ -183,31 +188,12 @@ impl Entry {
     }
 }
 
-/// A call for people to read. It was made up from a policy, so a secret in it is text from a rule.
-pub(super) fn shown(call: &Call) -> String {
-    redacted_where(call, &|_| true).to_string()
-}
-
 /// The call as an example, unless `message` quotes it, or its only argument.
 pub(super) fn example_beside(message: &str, call: &Call) -> Option<Remark> {
     let only = call.arguments.values().next().filter(|_| call.arguments.len() == 1).and_then(Value::as_str);
-    let shown = shown(call);
+    let shown = call.to_string();
     let quoted = message.contains(&shown) || only.is_some_and(|text| message.contains(&format!("`{text}`")));
     (!quoted).then(|| RemarkKind::Example.says(shown))
-}
-
-/// A call for programs to replay. Only a real credential is worth spoiling that for.
-pub(super) fn without_credentials(call: &Call) -> Call {
-    redacted_where(call, &|text| Redactor::default().finds_credential(text))
-}
-
-fn redacted_where(call: &Call, wanted: &dyn Fn(&str) -> bool) -> Call {
-    let mut arguments = Value::Object(call.arguments.clone());
-    if wanted(&arguments.to_string()) {
-        Redactor::default().value(&mut arguments);
-    }
-    let tool = if wanted(&call.tool) { Redactor::default().text(&call.tool).into_owned() } else { call.tool.clone() };
-    Call { tool, arguments: arguments.as_object_mut().map(std::mem::take).unwrap_or_default() }
 }
 
 /// Prose as markup: `plain` is applied to its ordinary parts and `code` to those in backticks.

@@ -3,7 +3,6 @@
 use std::fmt::Write as _;
 
 use crate::fixtures::{Outcome, Status};
-use crate::redact::Redactor;
 use crate::text::grouped;
 
 use super::entry::{Entry, Tone, marked_up};
@@ -69,16 +68,15 @@ impl Report {
 }
 
 fn fixture_file(outcomes: &[Outcome]) -> String {
-    let (tally, redactor) = (Tally::of(outcomes), Redactor::default());
+    let tally = Tally::of(outcomes);
     let mut sorted: Vec<&Outcome> = outcomes.iter().collect();
     sorted.sort_by_key(|outcome| status(outcome.status));
     let rows = sorted.iter().map(|outcome| {
         let (tone, word) = status(outcome.status);
         let reason = outcome.accepted.as_ref().filter(|_| outcome.status == Status::Accepted);
         let lines = [Some(&outcome.message).filter(|message| !message.is_empty()), reason].into_iter().flatten();
-        let lines: String =
-            lines.map(|line| format!("<div class=\"muted\">{}</div>", prose(&redactor.text(line)))).collect();
-        let name = html(&redactor.text(&outcome.name)).into_owned();
+        let lines: String = lines.map(|line| format!("<div class=\"muted\">{}</div>", prose(line))).collect();
+        let name = html(&outcome.name);
         row(tone, word, &format!("{name} <span class=\"muted\">{}, line {}</span>{lines}", outcome.kind, outcome.line))
     });
     let (worst, _) = status(sorted[0].status);

@@ -9,12 +9,12 @@ use crate::canonical::Digest;
 use crate::diff::Verdict;
 use crate::finding::{Code, Finding};
 use crate::git::short;
-use crate::redact::Redactor;
 use crate::review::Logged;
 use crate::text::inert;
 
 use super::entry::Tone;
-use super::terminal::{BOLD, painted};
+use super::secrets::{Quoting, Secrets};
+use super::terminal::{self, BOLD, painted};
 use super::{Differences, Heading, Report, closing};
 
 /// One commit. It serializes as an element of the JSON output's `commits`.
@@ -34,7 +34,8 @@ pub struct LogEntry {
 }
 
 impl LogEntry {
-    pub fn new(logged: &Logged) -> Self {
+    /// All entries of one log share `secrets`, so that a number means the same in each.
+    pub fn new(logged: &Logged, secrets: &mut Secrets) -> Self {
         let differences = logged.diff.as_ref().map_or_else(Differences::unknown, Differences::of);
         let findings = logged.state.problems.iter().map(|problem| Finding::new(Code::InvalidFile, problem.clone()));
         let report = Report::new("trustline.diff/v1", findings.collect(), Heading::default());
@@ -46,9 +47,9 @@ impl LogEntry {
             author: written.author.clone(),
             email: written.email.clone(),
             time: time.to_rfc3339_opts(SecondsFormat::Secs, true),
-            subject: Redactor::default().text(&written.subject).into_owned(),
+            subject: secrets.prose(&written.subject, Quoting::OurOwn),
             digest: logged.state.digest(),
-            report: Report { differences: Some(differences), ..report },
+            report: Report { differences: Some(differences), ..report }.without_secrets(secrets),
         }
     }
 
@@ -68,7 +69,7 @@ impl LogEntry {
         let body = match self.report.differences.as_ref().filter(|_| self.digest.is_some()) {
             Some(differences) if brief => return format!("{text}{:10} {}\n", "", closing::summary(differences)),
             Some(_) => self.report.files_text(),
-            None => super::findings_text(&self.report.findings) + "\n",
+            None => terminal::findings(&self.report.finding_entries()) + "\n",
         };
         text.push('\n');
         text.extend(body.lines().map(|line| if line.is_empty() { "\n".to_owned() } else { format!("    {line}\n") }));

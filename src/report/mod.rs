@@ -1,7 +1,7 @@
 //! Findings and simulations, for people and for programs.
 //!
-//! What `diff`, `check` and `lint` found is put into words once, without its secrets, as a [`Report`] of
-//! entries. Each output format only lays those out, and escapes them in its own way.
+//! What `diff`, `check` and `lint` found is put into words once, as a [`Report`] of entries, which then loses its
+//! [`secrets`]. Each output format only lays the entries out, and escapes them in its own way.
 
 mod annotations;
 mod changes;
@@ -12,10 +12,12 @@ mod html;
 pub mod log;
 mod markdown;
 mod sarif;
+mod secrets;
 mod section;
 mod settings;
 pub mod simulation;
 mod terminal;
+mod values;
 
 use serde::Serialize;
 
@@ -25,7 +27,6 @@ use crate::finding::{Code, Finding, Severity};
 use crate::fixtures::{Outcome, Status};
 use crate::git::short;
 use crate::problem::Error;
-use crate::redact::Redactor;
 use crate::review::{CheckReport, StateDiff};
 
 use entry::{Entry, Tone};
@@ -33,6 +34,7 @@ use section::Section;
 
 pub use closing::Gate;
 pub use markdown::{COMMENT_BYTES, SUMMARY_BYTES};
+pub use secrets::Secrets;
 
 /// One set of findings. It serializes as the JSON output.
 #[derive(Serialize)]
@@ -113,7 +115,7 @@ impl Report {
         let hazards = if tested { diff.new.hazards() } else { Vec::new() };
         let heading = closing::of_diff(diff, &differences, subject, gate, hazards.len());
         let outcomes = if tested { diff.new.outcomes().to_vec() } else { Vec::new() };
-        Self { differences: Some(differences), outcomes, ..Self::new("trustline.diff/v1", hazards, heading) }
+        Self { differences: Some(differences), outcomes, ..Self::new("trustline.diff/v1", hazards, heading) }.finished()
     }
 
     /// The gate's answer.
@@ -124,13 +126,13 @@ impl Report {
         let mut report = Self::new("trustline.check/v1", findings, Heading::default());
         report.heading = closing::of_check(check, differences.as_ref(), &report.findings);
         let (checked, outcomes) = (Some(Checked::of(check)), check.state.outcomes().to_vec());
-        Self { ok: Some(check.ok()), differences, checked, outcomes, ..report }
+        Self { ok: Some(check.ok()), differences, checked, outcomes, ..report }.finished()
     }
 
     /// What `lint` found in this many files.
     pub fn of_lint(findings: Vec<Finding>, files: usize) -> Self {
         let heading = closing::of_lint(&findings, files);
-        Self::new("trustline.lint/v1", findings, heading)
+        Self::new("trustline.lint/v1", findings, heading).finished()
     }
 
     /// Why there is no answer.
@@ -138,12 +140,16 @@ impl Report {
         let findings = error.problems().iter().map(|problem| Finding::new(Code::Unanswered, problem.clone()));
         let heading =
             Heading { tone: Tone::Bad, title: "The change could not be checked".to_owned(), ..Heading::default() };
-        Self { ok: Some(false), ..Self::new("trustline.check/v1", findings.collect(), heading) }
+        Self { ok: Some(false), ..Self::new("trustline.check/v1", findings.collect(), heading) }.finished()
     }
 
-    fn new(version: &'static str, mut findings: Vec<Finding>, heading: Heading) -> Self {
-        findings.iter_mut().for_each(redact);
+    fn new(version: &'static str, findings: Vec<Finding>, heading: Heading) -> Self {
         Self { version, ok: None, differences: None, findings, checked: None, outcomes: Vec::new(), heading }
+    }
+
+    /// The last step in making a report that stands by itself.
+    fn finished(self) -> Self {
+        self.without_secrets(&mut Secrets::default())
     }
 
     /// Unproven where a file is invalid, so that nothing could be compared.
@@ -192,22 +198,14 @@ impl Report {
 
 /// Findings for a terminal, one after the other.
 pub fn findings_text(findings: &[Finding]) -> String {
-    terminal::findings(&Report::new("", findings.to_vec(), Heading::default()).finding_entries())
+    terminal::findings(&Report::new("", findings.to_vec(), Heading::default()).finished().finding_entries())
 }
 
 /// The changes for a terminal, and a line that counts them. The caller says what happens next.
 pub fn changes_text(diff: &StateDiff) -> String {
     let differences = Differences::of(diff);
     let heading = Heading { summary: closing::summary(&differences), ..Heading::default() };
-    Report { differences: Some(differences), ..Report::new("", Vec::new(), heading) }.text()
-}
-
-fn redact(finding: &mut Finding) {
-    let redactor = Redactor::default();
-    for text in std::iter::once(&mut finding.message).chain(&mut finding.remedy) {
-        *text = redactor.text(text).into_owned();
-    }
-    finding.witness = finding.witness.as_ref().map(entry::without_credentials);
+    Report { differences: Some(differences), ..Report::new("", Vec::new(), heading) }.finished().text()
 }
 
 impl Checked {

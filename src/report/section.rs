@@ -13,6 +13,7 @@ use crate::review::{How, PolicyDiff, StateDiff};
 use super::Differences;
 use super::changes::{self, DecisionChange, Recorded, Wording};
 use super::entry::{Entry, Remark, RemarkKind, Tone, example_beside};
+use super::secrets::Quoting;
 
 /// What changed in one policy.
 #[derive(Serialize)]
@@ -25,7 +26,9 @@ pub(super) struct Section {
     /// Where there may be more changes.
     pub unproven: Vec<Entry>,
     /// What `lint` would say of the new version and not of the old, unless it stands under a change.
-    warnings: Vec<Entry>,
+    pub warnings: Vec<Entry>,
+    #[serde(skip)]
+    pub quoting: Quoting,
 }
 
 /// The entries under one file's heading, in the order in which to read them.
@@ -96,6 +99,7 @@ impl Section {
             changes: changes.collect(),
             unproven: comparison.doubts.iter().map(|doubt| wording.doubt(doubt)).collect(),
             warnings: refusals(policy, wording),
+            quoting: if policy.new.format.is_trustline() { Quoting::OurOwn } else { Quoting::AnyFile },
         };
         section.add_notes(policy, wording);
         section
@@ -114,12 +118,12 @@ impl Section {
         for note in notes.iter().filter(|note| note.code != Code::RefusedFile) {
             match note.rule.as_ref().and_then(|rule| first_change_of.get(rule)) {
                 Some(&index) => {
-                    let warning = RemarkKind::Warning.says(wording.text(&note.message));
+                    let warning = RemarkKind::Warning.says(&note.message);
                     self.changes[index].entry.remarks.extend([warning].into_iter().chain(example(note)));
                 }
                 None if known.contains(&(note.code, &note.message)) => {}
                 None => {
-                    let help = note.remedy.iter().map(|remedy| RemarkKind::Help.says(wording.text(remedy)));
+                    let help = note.remedy.iter().map(|remedy| RemarkKind::Help.says(remedy));
                     let remarks = example(note).into_iter().chain(help).collect();
                     let entry = wording.entry(note.code.name(), Tone::Warn, "warning", &note.message);
                     self.warnings.push(Entry { line: note.line, remarks, ..entry });

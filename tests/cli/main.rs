@@ -20,6 +20,7 @@ mod long_histories;
 mod packs;
 mod reports;
 mod repositories;
+mod secrets;
 mod setup_messages;
 mod shell_setup;
 mod simulate;

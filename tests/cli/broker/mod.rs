@@ -7,7 +7,7 @@ mod failures;
 mod grants;
 mod logs;
 mod registry;
-mod rig;
+pub mod rig;
 mod server;
 #[cfg(unix)]
 mod socket;

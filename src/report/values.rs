@@ -1,0 +1,72 @@
+//! Shows a setting's value before and after a change.
+
+use serde_json::Value;
+
+use super::entry::{Remark, RemarkKind};
+
+/// Of two long values, this many bytes that they share are kept on either side of what differs.
+const CONTEXT: usize = 60;
+
+/// What makes a shell run something more.
+const SHELL_SYNTAX: [&str; 6] = ["$(", "<(", "`", ";", "|", "&&"];
+
+/// The lines that show the old and the new value of the setting `key`, given as `written` and with secrets `hidden`.
+pub(super) fn remarks(key: &str, written: &[Option<Value>; 2], hidden: [Option<Value>; 2]) -> Vec<Remark> {
+    let shown = |value: &Value| match value.as_object().filter(|members| members.len() == 1) {
+        Some(members) => members.get(key).unwrap_or(value).to_string(),
+        None => value.to_string(),
+    };
+    // Otherwise a command could hide from its reviewer by posing as a password.
+    let hides_syntax = written[1].as_ref().map(shell_syntax) > hidden[1].as_ref().map(shell_syntax);
+    let mut remarks = match (hidden, written) {
+        ([Some(mut before), Some(mut after)], [Some(old), Some(new)]) => {
+            for members in [&mut before, &mut after].into_iter().filter_map(Value::as_object_mut) {
+                members.retain(|key, _| old.get(key).is_none_or(|it| new.get(key) != Some(it)));
+            }
+            contrasted(&shown(&before), &shown(&after), old == new)
+        }
+        ([before, after], _) => {
+            let sides = [(RemarkKind::Was, before), (RemarkKind::Now, after)].into_iter();
+            sides.filter_map(|(kind, value)| Some(kind.says(shown(&value?)))).collect()
+        }
+    };
+    let warning = "a redacted part holds shell syntax, and may run a command: read it in `git diff`";
+    remarks.extend(hides_syntax.then(|| RemarkKind::Warning.says(warning)));
+    remarks
+}
+
+fn shell_syntax(value: &Value) -> usize {
+    let text = value.to_string();
+    SHELL_SYNTAX.iter().map(|syntax| text.matches(syntax).count()).sum()
+}
+
+/// Both values, without most of what they start and end with alike. Nothing that differs is left out.
+fn contrasted(before: &str, after: &str, really_equal: bool) -> Vec<Remark> {
+    if before == after {
+        let hidden =
+            (!really_equal).then(|| RemarkKind::Help.says("what changed is redacted here; `git diff` shows it"));
+        return Vec::from_iter(hidden);
+    }
+    let head = before.bytes().zip(after.bytes()).take_while(|(a, b)| a == b).count();
+    let tails = before.bytes().skip(head).rev().zip(after.bytes().skip(head).rev());
+    let tail = tails.take_while(|(a, b)| a == b).count();
+    let [head, tail] = [head, tail].map(|shared| if shared > 2 * CONTEXT { shared - CONTEXT } else { 0 });
+    let middle = |text: &str| {
+        let kept = &text[text.floor_char_boundary(head)..text.ceil_char_boundary(text.len() - tail)];
+        format!("{}{kept}{}", if head > 0 { "…" } else { "" }, if tail > 0 { "…" } else { "" })
+    };
+    vec![RemarkKind::Was.says(middle(before)), RemarkKind::Now.says(middle(after))]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_values_are_cut_down_to_what_differs() {
+        let (head, tail) = ("é".repeat(200), "z".repeat(200));
+        let remarks = contrasted(&format!("{head}à{tail}"), &format!("{head}â{tail}"), false);
+        assert_eq!(remarks[1].text, format!("…{}â{}…", "é".repeat(30), "z".repeat(CONTEXT)));
+        assert_eq!(contrasted("ab", "abab", false)[0].text, "ab");
+    }
+}
