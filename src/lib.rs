@@ -42,6 +42,8 @@ mod input;
 
 mod canonical;
 
+mod programs;
+
 mod policy;
 
 mod finding;

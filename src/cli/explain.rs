@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::canonical;
 use crate::location::Location;
 use crate::policy::{
-    Approval, Call, Decision, Directories, Effect, Level, Policy, Reason, Role, Usage, Within, decide,
+    Approval, Call, Decision, Directories, Effect, Level, Policy, ReadAs, Reason, Usage, Within, decide,
 };
 use crate::problem::{Problem, Result};
 use crate::redact::{self, Redactor};
@@ -157,7 +157,7 @@ fn text((name, policy): (&str, &Policy), call: &Call, decision: &Decision<'_>, a
         }));
         let is_elsewhere =
             |value: &Value| value.as_str().is_some_and(|path| path.starts_with('/') && !path.starts_with(at.root()));
-        if policy.tested().any(|(_, roles)| roles.has(Role::Path)) && call.arguments.values().any(is_elsewhere) {
+        if policy.tested().any(|(_, roles)| roles.has(ReadAs::Path)) && call.arguments.values().any(is_elsewhere) {
             lines.push(format!("the project is taken to be {}; `--root DIR` changes that", at.root()));
         }
         let globs = rules.iter().flat_map(|rule| rule.tools.globs.iter().map(String::as_str));

@@ -17,7 +17,7 @@ use super::overlap::Overlap;
 use super::question::{Expected, Question};
 use super::solver::{Alternatives, Assumptions, Critic, Model, Review};
 use super::vocabulary::{Choice, Vocabulary};
-use crate::policy::{Argument, Condition, Level, Policy, Reading, Roles, Rule, matching};
+use crate::policy::{Argument, Condition, Level, Policy, ReadAsSet, Reading, Rule, matching};
 
 /// Holds a model to the expected decisions.
 pub struct Decisions<'a> {
@@ -96,7 +96,7 @@ impl Critic for Decisions<'_> {
         blockers.map(|rule| self.vocabulary.apply(self.choice, &!rule.condition())).collect()
     }
 
-    fn roles(&self, argument: &Argument) -> Roles {
+    fn roles(&self, argument: &Argument) -> ReadAsSet {
         self.vocabulary.roles(argument)
     }
 }

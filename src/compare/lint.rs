@@ -11,7 +11,7 @@ use crate::finding::{Code, Finding};
 use crate::location::Location;
 use crate::policy::pattern::Expr;
 use crate::policy::{
-    Call, Certainty, Condition, Effect, Fact, Level, Origin, Policy, Quota, Reason, Role, Rule, Tools, View,
+    Call, Certainty, Condition, Effect, Fact, Level, Origin, Policy, Quota, ReadAs, Reason, Rule, Tools, View,
 };
 
 /// What the prover can tell about a policy's rules, in the order of their file.
@@ -151,7 +151,7 @@ impl<'a> Linter<'a> {
         let checked = rule
             .tested()
             .into_iter()
-            .filter(|(_, role)| policy.dialect().strict && matches!(role, Role::Path | Role::Command));
+            .filter(|(_, role)| policy.dialect().strict && matches!(role, ReadAs::Path | ReadAs::Command));
         checked.collect::<Vec<_>>().into_iter().any(|tested| {
             let others = policy.rules().iter().filter(|other| other.origin == Origin::Written && other.id != rule.id);
             let others =

@@ -40,7 +40,7 @@ fn landmarks(view: View, pattern: &Pattern) -> impl Iterator<Item = (Landmark, N
 fn lacking(atom: &Atom, holds: bool) -> impl Iterator<Item = View> {
     View::ALL.into_iter().filter(move |view| match (&atom.fact, holds) {
         (Fact::Is(flag @ (Flag::UnclearPath | Flag::UnclearHost | Flag::UnclearCommand)), true) => {
-            flag.role() == view.role()
+            flag.read_as() == view.read_as()
         }
         (Fact::Matches(seen, pattern), false) => seen == view && pattern.expr().is_anything(),
         _ => false,
@@ -143,7 +143,8 @@ impl Overlap {
         let mut alike = HashMap::<Outline, Vec<(usize, Vec<Needle>)>>::default();
         for (number, rule) in policy.rules().iter().enumerate() {
             let mut texts = Vec::new();
-            let parts = [&rule.tools.condition, &rule.when].map(|part| Outline::of(part, &mut texts));
+            let parts =
+                [&rule.tools.condition, &policy.dialect().hinted(&rule.when)].map(|part| Outline::of(part, &mut texts));
             alike.entry(Outline::All(parts.into())).or_default().push((number, texts));
         }
         let groups = alike.into_iter().map(|(outline, rows)| {
@@ -220,7 +221,7 @@ mod tests {
 
     use super::*;
     use crate::formats::Document;
-    use crate::policy::{Directories, Reading, Role, Roles, read};
+    use crate::policy::{Directories, ReadAs, ReadAsSet, Reading, read};
 
     const TESTS: &[(&str, &[&str])] = &[
         ("command", &["git *", "git push *", "Git*", "gi?", "* -f", "/bin/k *", "é *"]),
@@ -248,8 +249,8 @@ mod tests {
         });
         let text = json!({"version": "trustline.policy/v2", "name": "t", "rule": Vec::from_iter(rules)}).to_string();
         let policy = Document::read("policy.json", text.as_bytes()).unwrap().policy;
-        let (overlap, tool, mut roles) = (Overlap::new(&policy), Reading::of_tool("t"), Roles::default());
-        [Role::Value, Role::Path, Role::Url, Role::Command].into_iter().for_each(|role| roles |= role.into());
+        let (overlap, tool, mut roles) = (Overlap::new(&policy), Reading::of_tool("t"), ReadAsSet::default());
+        [ReadAs::Value, ReadAs::Path, ReadAs::Url, ReadAs::Command].into_iter().for_each(|role| roles |= role.into());
 
         let (values, mut ruled_out) = (VALUES.iter().map(|text| json!(text)).chain([json!(1)]), 0);
         let values: Vec<Value> = values.collect();

@@ -8,10 +8,10 @@ use super::Witness;
 use super::budget::{Bounded, Effort};
 use super::critic::{Decisions, Indexes};
 use super::solver::{Model, solve};
-use super::values::{Mode, Style, Values};
+use super::values::{Sought, Style, Values};
 use super::vocabulary::{Choice, Vocabulary};
 use super::witness;
-use crate::policy::{Argument, Condition, Dialect, Directories, Level, Policy, Roles, Rule};
+use crate::policy::{Argument, Condition, Dialect, Directories, Level, Policy, ReadAsSet, Rule};
 
 pub const OUT_OF_STEPS: &str = "the search ran out of steps";
 
@@ -77,13 +77,13 @@ pub struct Prover {
 impl Prover {
     /// `more` are conditions that questions will use, besides those in the policies.
     pub fn new(dialect: &'static Dialect, policies: &[&Policy], more: &[&Condition]) -> Self {
-        let mut tested: Vec<(&Argument, Roles)> = policies.iter().flat_map(|policy| policy.tested()).collect();
+        let mut tested: Vec<(&Argument, ReadAsSet)> = policies.iter().flat_map(|policy| policy.tested()).collect();
         for condition in more {
-            condition.for_each_atom(&mut |atom| tested.push((&atom.argument, atom.fact.role().into())));
+            condition.for_each_atom(&mut |atom| tested.push((&atom.argument, atom.fact.read_as().into())));
         }
         Self {
             values: Values::new(dialect),
-            vocabulary: Vocabulary::new(tested),
+            vocabulary: Vocabulary::new(dialect, tested),
             indexes: Indexes::default(),
             default_directories: Rc::default(),
         }
@@ -121,7 +121,7 @@ impl Prover {
 
     pub fn sketch(&mut self, question: &Question<'_>) -> Bounded<Option<Model>> {
         self.values.budget.begin(Effort::Proof);
-        self.search(question, &Mode::Sketch, &|_| true)
+        self.search(question, &Sought::Sketch, &|_| true)
     }
 
     pub fn example(
@@ -140,7 +140,7 @@ impl Prover {
                     .find(confirm);
                 found.borrow().is_some()
             };
-            if self.search(question, &Mode::Example(style, at.clone()), &accept).ok()?.is_some() {
+            if self.search(question, &Sought::Example(style, at.clone()), &accept).ok()?.is_some() {
                 break;
             }
         }
@@ -150,7 +150,7 @@ impl Prover {
     fn search(
         &mut self,
         question: &Question<'_>,
-        mode: &Mode,
+        sought: &Sought,
         accept: &dyn Fn(&Model) -> bool,
     ) -> Bounded<Option<Model>> {
         let vocabulary = &self.vocabulary;
@@ -159,7 +159,7 @@ impl Prover {
             let goal: Vec<Condition> =
                 conditions.chain([vocabulary.allows(choice)]).chain(vocabulary.axioms.iter().cloned()).collect();
             let critic = Decisions { question, vocabulary, indexes: &self.indexes, choice, accept };
-            if let Some(model) = solve(&mut self.values, &critic, mode, &goal)? {
+            if let Some(model) = solve(&mut self.values, &critic, sought, &goal)? {
                 return Ok(Some(model));
             }
         }

@@ -15,9 +15,9 @@ use foldhash::HashMap;
 use super::budget::{Bounded, OutOfSteps};
 use super::overlap::{Knowledge, Overlap, Premise};
 use super::strings::plainly_disjoint;
-use super::values::{Candidate, Literal, Mode, Values, Wish, is_too_odd};
+use super::values::{Candidate, Requirement, Requirements, Sought, Values, is_too_odd};
 use crate::policy::pattern::{Case, Expr};
-use crate::policy::{Argument, Atom, Condition, Fact, Reading, Roles};
+use crate::policy::{Argument, Atom, Condition, Fact, ReadAsSet, Reading};
 
 /// Past this many splits within one another, a question counts as too hard. It bounds the stack.
 const MAX_DEPTH: usize = 400;
@@ -57,12 +57,12 @@ pub trait Critic {
     fn review(&self, model: &Model, assumed: &Assumptions<'_>) -> Review<'_>;
     /// Things that every solution meets, for when objections one at a time are taking too long.
     fn all_objections(&self) -> Vec<Condition>;
-    fn roles(&self, argument: &Argument) -> Roles;
+    fn roles(&self, argument: &Argument) -> ReadAsSet;
 }
 
-pub fn solve(values: &mut Values, critic: &dyn Critic, mode: &Mode, goal: &[Condition]) -> Bounded<Option<Model>> {
+pub fn solve(values: &mut Values, critic: &dyn Critic, sought: &Sought, goal: &[Condition]) -> Bounded<Option<Model>> {
     let (trail, known, open) = Default::default();
-    let mut solver = Solver { values, critic, mode, trail, known, open, objections: 0 };
+    let mut solver = Solver { values, critic, sought, trail, known, open, objections: 0 };
     let goal: Vec<_> = goal.iter().map(|condition| (condition.clone(), Splits::NONE)).collect();
     Ok(solver.branch(&goal, Model::default(), 0, false)?.ok())
 }
@@ -141,7 +141,7 @@ struct Choices<'a> {
 struct Solver<'a> {
     values: &'a mut Values,
     critic: &'a dyn Critic,
-    mode: &'a Mode,
+    sought: &'a Sought,
     trail: Vec<Assumed>,
     /// Each assumed atom's place in the trail.
     known: HashMap<Atom, usize>,
@@ -274,7 +274,7 @@ impl<'a> Solver<'a> {
         }
         for argument in stale {
             let about: Vec<&Assumed> = self.trail.iter().filter(|assumed| assumed.atom.argument == *argument).collect();
-            let candidate = match find_value(self.values, self.mode, argument, self.critic.roles(argument), about)? {
+            let candidate = match find_value(self.values, self.sought, argument, self.critic.roles(argument), about)? {
                 Ok(candidate) => candidate,
                 Err(blame) => return Ok(Err(blame)),
             };
@@ -309,7 +309,7 @@ impl<'a> Solver<'a> {
         if let Some(known) = self.known.get(atom).map(|place| &self.trail[*place]) {
             return Some((known.holds, known.because));
         }
-        if wanted && matches!(self.mode, Mode::Example(style, _) if is_too_odd(&atom.fact, *style)) {
+        if wanted && matches!(self.sought, Sought::Example(style, _) if is_too_odd(&atom.fact, *style)) {
             return Some((false, Splits::NONE));
         }
         let Fact::Matches(view, pattern) = &atom.fact else { return None };
@@ -355,26 +355,27 @@ impl<'a> Solver<'a> {
 /// A value of which all of `assumed` holds, or as few splits as can quickly be blamed for there being none.
 fn find_value(
     values: &mut Values,
-    mode: &Mode,
+    sought: &Sought,
     argument: &Argument,
-    roles: Roles,
+    roles: ReadAsSet,
     mut assumed: Vec<&Assumed>,
 ) -> Attempt<Candidate> {
-    let mut find = |assumed: &[&Assumed], mode: &Mode| {
-        let literals: Vec<Literal> = assumed.iter().map(|assumed| (assumed.atom.fact.clone(), assumed.holds)).collect();
-        values.find(Wish { argument, roles, literals: &literals }, mode)
+    let mut find = |assumed: &[&Assumed], sought: &Sought| {
+        let facts: Vec<Requirement> =
+            assumed.iter().map(|assumed| (assumed.atom.fact.clone(), assumed.holds)).collect();
+        values.find(Requirements { argument, roles, facts: &facts }, sought)
     };
     let blame = |assumed: &[&Assumed]| assumed.iter().fold(Splits::NONE, |blame, assumed| blame | assumed.because);
     // Even where an example is wanted, a sketch is the quicker way to learn that there is none.
-    match (find(&assumed, &Mode::Sketch)?, mode) {
-        (Some(sketch), Mode::Sketch) => return Ok(Ok(sketch)),
-        (Some(_), Mode::Example(..)) => return Ok(find(&assumed, mode)?.ok_or(blame(&assumed))),
+    match (find(&assumed, &Sought::Sketch)?, sought) {
+        (Some(sketch), Sought::Sketch) => return Ok(Ok(sketch)),
+        (Some(_), Sought::Example(..)) => return Ok(find(&assumed, sought)?.ok_or(blame(&assumed))),
         (None, _) => {}
     }
     let suspects = blame(&assumed);
     for split in (0..63).rev().map(Splits::at).filter(|split| suspects.has(*split)).skip(1).take(6) {
         let rest: Vec<&Assumed> = assumed.iter().copied().filter(|assumed| !assumed.because.has(split)).collect();
-        if find(&rest, &Mode::Sketch)?.is_none() {
+        if find(&rest, &Sought::Sketch)?.is_none() {
             assumed = rest;
         }
     }

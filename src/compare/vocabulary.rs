@@ -5,20 +5,26 @@
 //! shares a member with another argument. Such a group is *opened*: a [`Choice`] says which member it
 //! stands for, and a call's decision is the strictest over all choices.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
+
 use super::solver::Model;
-use crate::policy::{Argument, Atom, Condition, Fact, Flag, Flags, Reading, Roles};
+use crate::policy::{Argument, Atom, Condition, Dialect, Fact, Flag, Flags, ReadAsSet, Reading, with_consequences};
 
 /// Past this many choices, no group is opened.
 const MAX_CHOICES: usize = 512;
 
 pub struct Vocabulary {
-    roles: BTreeMap<Argument, Roles>,
+    roles: BTreeMap<Argument, ReadAsSet>,
     /// Each open group, with as many of its members as could make a difference.
     groups: Vec<(Argument, Vec<Argument>)>,
     /// What holds of every call.
     pub axioms: Vec<Condition>,
+    dialect: &'static Dialect,
+    /// What the dialect says follows from each atom that has come up.
+    consequences: RefCell<HashMap<Atom, Condition>>,
 }
 
 /// For each open group, the member that it stands for, or `None` where no member has a value.
@@ -26,8 +32,8 @@ pub struct Vocabulary {
 pub struct Choice(Vec<Option<Argument>>);
 
 impl Vocabulary {
-    pub fn new<'a>(tested: impl IntoIterator<Item = (&'a Argument, Roles)>) -> Self {
-        let mut roles = BTreeMap::<Argument, Roles>::new();
+    pub fn new<'a>(dialect: &'static Dialect, tested: impl IntoIterator<Item = (&'a Argument, ReadAsSet)>) -> Self {
+        let mut roles = BTreeMap::<Argument, ReadAsSet>::new();
         for (argument, more) in tested {
             *roles.entry(argument.clone()).or_default() |= more;
         }
@@ -63,10 +69,10 @@ impl Vocabulary {
                 .filter(|(parent, _)| roles.contains_key(parent))
                 .map(|(parent, indexed)| nesting(&parent, child, indexed))
         });
-        Self { axioms: axioms.collect(), roles, groups }
+        Self { axioms: axioms.collect(), roles, groups, dialect, consequences: RefCell::default() }
     }
 
-    pub fn roles(&self, argument: &Argument) -> Roles {
+    pub fn roles(&self, argument: &Argument) -> ReadAsSet {
         self.roles.get(argument).copied().unwrap_or_default()
     }
 
@@ -112,8 +118,19 @@ impl Vocabulary {
         )
     }
 
-    /// The condition with each open group replaced by what it stands for.
+    /// The condition as the solver needs it: with each open group replaced by what it stands for, and with what follows
+    /// from it about the other views of the same values.
     pub fn apply(&self, choice: &Choice, condition: &Condition) -> Condition {
+        with_consequences(&self.with_members(choice, condition), &|atom| match atom.argument.is_tool() {
+            true => Condition::ALWAYS,
+            false => {
+                let mut known = self.consequences.borrow_mut();
+                known.entry(atom.clone()).or_insert_with(|| (self.dialect.hints.consequences)(atom)).clone()
+            }
+        })
+    }
+
+    fn with_members(&self, choice: &Choice, condition: &Condition) -> Condition {
         if self.groups.is_empty() {
             return condition.clone();
         }

@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 
 use smallvec::SmallVec;
 
-use super::{Flag, Pattern, Role, View};
+use super::{Flag, Pattern, ReadAs, View};
 
 /// What a test looks at: the tool's name, one argument, or several that play the same part.
 #[derive(Clone)]
@@ -134,11 +134,11 @@ pub enum Fact {
 }
 
 impl Fact {
-    pub fn role(&self) -> Role {
+    pub fn read_as(&self) -> ReadAs {
         match self {
-            Self::Is(flag) => flag.role(),
-            Self::Matches(view, _) => view.role(),
-            Self::AtLeast(_) | Self::AtMost(_) => Role::Value,
+            Self::Is(flag) => flag.read_as(),
+            Self::Matches(view, _) => view.read_as(),
+            Self::AtLeast(_) | Self::AtMost(_) => ReadAs::Value,
         }
     }
 }

@@ -137,10 +137,12 @@ fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
 /// Decides a call. It reads nothing but its parameters, and always answers.
 pub fn decide<'p>(policy: &'p Policy, call: &Call, at: &Directories, used: &Usage, approval: Approval) -> Decision<'p> {
     let plan = policy.index().plan(&Reading::of_tool(&call.tool));
-    let mut outcome = Judge { policy, plan: &plan, approval }.call(call, at);
-    for implied in (policy.dialect().implied)(call) {
+    let mut splitter = Splitter::new(policy.dialect(), at);
+    let mut outcome = Judge { policy, plan: &plan, approval }.call(call, &mut splitter);
+    for implied in (policy.dialect().implied)(call, splitter.paths.take()) {
         let plan = policy.index().plan(&Reading::of_tool(&implied.call.tool));
-        let other = Judge { policy, plan: &plan, approval }.call(&implied.call, at);
+        let other =
+            Judge { policy, plan: &plan, approval }.call(&implied.call, &mut Splitter::new(policy.dialect(), at));
         if !implied.denials_only || other.effect.level() == Level::Denied {
             outcome.join(other);
         }
@@ -212,11 +214,10 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    fn call(&self, call: &Call, at: &Directories) -> Outcome {
+    fn call<'a>(&self, call: &'a Call, splitter: &mut Splitter<'a, '_>) -> Outcome {
         let index = self.policy.index();
         let tested: SmallVec<[_; 4]> =
             self.plan.tested.iter().map(|(number, roles)| (index.argument(*number), *roles)).collect();
-        let mut splitter = Splitter::new(self.policy.dialect(), at);
         let Some(rows) = splitter.combinations(&call.arguments, &tested) else {
             return Outcome { overflowed: true, ..Outcome::of(Effect::Deny) };
         };

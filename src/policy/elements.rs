@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::command::Line;
-use super::{Argument, Dialect, Directories, Flag, Flags, Reading, Role, Roles, View, host, path};
+use super::{Argument, Dialect, Directories, Flag, Flags, ReadAs, ReadAsSet, Reading, View, ancestors, host, path};
 use crate::canonical::Number;
 use crate::text::same_but_for_case;
 
@@ -26,7 +26,7 @@ struct Wanted<'n> {
     number: u32,
     /// What is left of the name; empty once it has arrived.
     rest: &'n str,
-    roles: Roles,
+    roles: ReadAsSet,
 }
 
 type Wants<'n> = SmallVec<[Wanted<'n>; 4]>;
@@ -39,7 +39,7 @@ impl<'n> Wanted<'n> {
 }
 
 /// The readings of one value, as those of an argument that holds it.
-pub fn read<'a>(value: &'a Value, roles: Roles, dialect: &Dialect, at: &Directories) -> Vec<Reading<'a>> {
+pub fn read<'a>(value: &'a Value, roles: ReadAsSet, dialect: &Dialect, at: &Directories) -> Vec<Reading<'a>> {
     let mut splitter = Splitter::new(dialect, at);
     let rows = splitter.value(value, &[Wanted { number: 0, rest: "", roles }], None).unwrap_or_default();
     rows.iter().flatten().map(|(_, reading)| splitter.readings[*reading as usize].clone()).collect()
@@ -49,7 +49,7 @@ pub fn read<'a>(value: &'a Value, roles: Roles, dialect: &Dialect, at: &Director
 /// nesting, no case twin, and no key or argument that is met twice.
 fn unrelated_values<'a>(
     arguments: &'a Map<String, Value>,
-    tested: &[(&Argument, Roles)],
+    tested: &[(&Argument, ReadAsSet)],
 ) -> Option<SmallVec<[Option<&'a Value>; 4]>> {
     let mut values: SmallVec<[Option<&Value>; 4]> = smallvec![None; tested.len()];
     for (key, value) in arguments {
@@ -85,6 +85,8 @@ pub struct Splitter<'a, 'c> {
     dialect: &'c Dialect,
     at: &'c Directories,
     readings: SmallVec<[Reading<'a>; 3]>,
+    /// The [`Line::paths`] of the shell line, once one has been split.
+    pub paths: Option<Vec<String>>,
 }
 
 /// The list that a value is an element of, as a command: one argv, or none that can be read.
@@ -93,7 +95,7 @@ type Argv<'a, 'l> = Option<&'l Option<Line<'a>>>;
 impl<'a, 'c> Splitter<'a, 'c> {
     #[inline]
     pub fn new(dialect: &'c Dialect, at: &'c Directories) -> Self {
-        let mut splitter = Self { dialect, at, readings: SmallVec::new() };
+        let mut splitter = Self { dialect, at, readings: SmallVec::new(), paths: None };
         splitter.add(Reading::default());
         splitter
     }
@@ -104,7 +106,11 @@ impl<'a, 'c> Splitter<'a, 'c> {
     }
 
     /// Every way to pick one element for each of `tested`, in that order. `None` past [`MAX_COMBINATIONS`].
-    pub fn combinations(&mut self, arguments: &'a Map<String, Value>, tested: &[(&Argument, Roles)]) -> Option<Rows> {
+    pub fn combinations(
+        &mut self,
+        arguments: &'a Map<String, Value>,
+        tested: &[(&Argument, ReadAsSet)],
+    ) -> Option<Rows> {
         if let Some(values) = unrelated_values(arguments, tested) {
             let mut rows: Rows = smallvec![Row::new()];
             for (number, (value, (_, roles))) in (0..).zip(values.into_iter().zip(tested)) {
@@ -234,7 +240,7 @@ impl<'a, 'c> Splitter<'a, 'c> {
         if each.is_empty() {
             return Some(whole);
         }
-        let as_command = each.iter().any(|wanted| wanted.rest.is_empty() && wanted.roles.has(Role::Command));
+        let as_command = each.iter().any(|wanted| wanted.rest.is_empty() && wanted.roles.has(ReadAs::Command));
         let argv = (as_command && outer.is_none()).then(|| (self.dialect.split)(list)).flatten();
         let mut rows = Rows::new();
         // An empty list reads like a list of one null: present, with nothing to test.
@@ -246,7 +252,7 @@ impl<'a, 'c> Splitter<'a, 'c> {
 
     /// The readings of a value that is not split as a list: one, or one for each command of a shell line.
     fn leaf(&mut self, value: &'a Value, wanted: Wanted<'_>, argv: Argv<'a, '_>) -> Option<Rows> {
-        let as_command = wanted.roles.has(Role::Command);
+        let as_command = wanted.roles.has(ReadAs::Command);
         let own_line = (as_command && argv.is_none()).then(|| (self.dialect.split)(value)).flatten();
         let line = argv.unwrap_or(&own_line);
         let number = match (value, line) {
@@ -267,28 +273,32 @@ impl<'a, 'c> Splitter<'a, 'c> {
             return Some(smallvec![smallvec![(wanted.number, number)]]);
         };
         // Each command's reading borrows the text but would copy a long argv, so stop before that adds up.
-        if line.commands.len() > MAX_COMBINATIONS {
+        if line.parts.len() > MAX_COMBINATIONS {
             return None;
         }
-        for _ in 1..line.commands.len() {
+        for _ in 1..line.parts.len() {
             self.add(self.readings[number as usize].clone());
         }
         let mut rows = Rows::new();
-        for (own, command) in (number..).zip(&line.commands) {
-            line.read(command, own == number, &mut self.readings[own as usize]);
+        self.paths = Some(line.paths.clone());
+        for (own, part) in (number..).zip(&line.parts) {
+            let reading = &mut self.readings[own as usize];
+            reading.flags = reading.flags | part.flags;
+            part.views.iter().for_each(|(view, text)| reading.set(*view, text.clone()));
             rows.push(smallvec![(wanted.number, own)]);
         }
         Some(rows)
     }
 
     /// A reading is large, so it is filled in where it will stay.
-    fn text(&mut self, text: Cow<'a, str>, roles: Roles) -> u32 {
+    fn text(&mut self, text: Cow<'a, str>, roles: ReadAsSet) -> u32 {
         let number = self.add(Reading::flagged(Flags::TEXT));
         let (reading, strict) = (&mut self.readings[number as usize], self.dialect.strict);
-        if roles.has(Role::Path) {
+        if roles.has(ReadAs::Path) {
             path::read(&text, self.at, strict, reading);
+            ancestors::read(self.at, reading);
         }
-        if roles.has(Role::Url) {
+        if roles.has(ReadAs::Url) {
             match host::read(&text, strict) {
                 Some(host) => reading.set(View::Host, host),
                 None => reading.flags.set(Flag::UnclearHost, true),

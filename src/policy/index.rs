@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::pattern::needle::{self, Needle};
 use super::pattern::{Expr, Prefixes};
-use super::{Argument, Atom, Condition, Fact, Flag, Policy, Reading, Roles, View};
+use super::{Argument, Atom, Condition, Fact, Flag, Policy, ReadAsSet, Reading, View};
 
 /// Up to this many patterns are quicker to try than to search for.
 const FEW: usize = 2;
@@ -116,6 +116,8 @@ impl Triggers {
         match fact {
             Fact::Is(flag) => self.by_flag[*flag as usize].push(number),
             Fact::AtLeast(_) | Fact::AtMost(_) => self.by_flag[Flag::NotText as usize].push(number),
+            // A hole may stand where the needle would.
+            Fact::Matches(view, _) if view.has_holes() => self.by_view[*view as usize].any_text.push(number),
             Fact::Matches(view, pattern) => self.by_view[*view as usize].add(pattern.expr(), number),
         }
     }
@@ -160,7 +162,7 @@ struct Group {
     /// The same rules, where there are enough for a set to be the quicker way to add them.
     set: Option<Box<Set>>,
     quotas: Vec<usize>,
-    tested: Vec<(usize, Roles)>,
+    tested: Vec<(usize, ReadAsSet)>,
 }
 
 /// What applies to one tool.
@@ -168,7 +170,7 @@ pub struct Plan {
     pub rules: Set,
     pub quotas: SmallVec<[usize; 4]>,
     /// By their numbers in the index.
-    pub tested: SmallVec<[(usize, Roles); 4]>,
+    pub tested: SmallVec<[(usize, ReadAsSet); 4]>,
 }
 
 /// Rules are numbered in order of precedence, and the brakes follow them.
@@ -183,9 +185,9 @@ pub struct Index {
 }
 
 fn add_roles(
-    tested: &mut (impl std::ops::DerefMut<Target = [(usize, Roles)]> + Extend<(usize, Roles)>),
+    tested: &mut (impl std::ops::DerefMut<Target = [(usize, ReadAsSet)]> + Extend<(usize, ReadAsSet)>),
     argument: usize,
-    roles: Roles,
+    roles: ReadAsSet,
 ) {
     match tested.iter_mut().find(|(known, _)| *known == argument) {
         Some((_, known)) => *known |= roles,
@@ -219,7 +221,7 @@ impl Index {
                     arguments.push((atom.argument.clone(), Triggers::default()));
                     arguments.len() - 1
                 });
-                add_roles(&mut groups[group].tested, argument, atom.fact.role().into());
+                add_roles(&mut groups[group].tested, argument, atom.fact.read_as().into());
             });
             match necessary(&rule.when) {
                 Some((_, atoms)) => {
@@ -264,8 +266,8 @@ impl Index {
         plan
     }
 
-    pub fn tested(&self) -> impl Iterator<Item = (&Argument, Roles)> {
-        let mut roles = vec![Roles::default(); self.arguments.len()];
+    pub fn tested(&self) -> impl Iterator<Item = (&Argument, ReadAsSet)> {
+        let mut roles = vec![ReadAsSet::default(); self.arguments.len()];
         self.groups.iter().flat_map(|group| &group.tested).for_each(|(argument, more)| roles[*argument] |= *more);
         self.arguments.iter().map(|(argument, _)| argument).zip(roles)
     }

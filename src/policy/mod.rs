@@ -5,6 +5,7 @@
 //! tests that users write are compiled away by [`Test`], so [`decide`] and the prover in
 //! [`crate::compare`] see the same two-valued conditions and the same [`Pattern`]s.
 
+pub mod ancestors;
 mod call;
 pub mod command;
 mod condition;
@@ -26,11 +27,11 @@ pub use call::Call;
 pub use condition::{Argument, Atom, Bound, Condition, Fact};
 pub use context::{Context, Within};
 pub use decide::{Approval, Decision, Reason, Usage, decide, matching};
-pub use dialect::{Dialect, Implied};
+pub use dialect::{Dialect, Hints, Implied, with_consequences};
 pub use elements::read;
 pub use labels::{Label, Labels};
 pub use path::Directories;
 pub use pattern::Pattern;
-pub use reading::{Flag, Flags, Reading, Role, Roles, View};
+pub use reading::{Flag, Flags, ReadAs, ReadAsSet, Reading, View};
 pub use rule::{Effect, Level, Origin, Policy, Quota, Rule, Tools};
 pub use test::{Certainty, Guard, Selection, Test};

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ops::{BitOr, BitOrAssign};
 
+use super::command::holes;
 use super::{Fact, Pattern};
 use crate::canonical::Number;
 
@@ -22,27 +23,50 @@ pub enum View {
     Command,
     /// That command without its disguises, where it has any.
     BareCommand,
-    /// The whole shell line, where it is more than that command. Only a line's first command has it.
+    /// Another spelling of that command, or a command that it has a program run.
+    Inner,
+    /// That spelling, where it has holes for expansions. A pattern matches if it does with some filling of them.
+    Expanded,
+    /// That spelling and the commands that follow it, with holes in the same way.
+    Chain,
+    /// The line or the pipeline that the command starts, as written, where it is more than that command.
     Line,
 }
 
 impl View {
-    pub const ALL: [Self; 7] =
-        [Self::Text, Self::Path, Self::FoldedPath, Self::Host, Self::Command, Self::BareCommand, Self::Line];
+    pub const ALL: [Self; 10] = [
+        Self::Text,
+        Self::Path,
+        Self::FoldedPath,
+        Self::Host,
+        Self::Command,
+        Self::BareCommand,
+        Self::Inner,
+        Self::Expanded,
+        Self::Chain,
+        Self::Line,
+    ];
 
-    pub fn role(self) -> Role {
+    /// Whether its text may have [holes](super::command::holes).
+    pub fn has_holes(self) -> bool {
+        matches!(self, Self::Expanded | Self::Chain)
+    }
+
+    pub fn read_as(self) -> ReadAs {
         match self {
-            Self::Text => Role::Value,
-            Self::Path | Self::FoldedPath => Role::Path,
-            Self::Host => Role::Url,
-            Self::Command | Self::BareCommand | Self::Line => Role::Command,
+            Self::Text => ReadAs::Value,
+            Self::Path | Self::FoldedPath => ReadAs::Path,
+            Self::Host => ReadAs::Url,
+            Self::Command | Self::BareCommand | Self::Inner | Self::Expanded | Self::Chain | Self::Line => {
+                ReadAs::Command
+            }
         }
     }
 }
 
 /// What a test takes an argument to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Role {
+pub enum ReadAs {
     Value,
     Path,
     Url,
@@ -51,21 +75,21 @@ pub enum Role {
 
 /// The ways in which an argument is read. Each costs time, so only those that a rule needs are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Roles(u8);
+pub struct ReadAsSet(u8);
 
-impl Roles {
-    pub fn has(self, role: Role) -> bool {
+impl ReadAsSet {
+    pub fn has(self, role: ReadAs) -> bool {
         self.0 & 1 << role as u8 != 0
     }
 }
 
-impl From<Role> for Roles {
-    fn from(role: Role) -> Self {
+impl From<ReadAs> for ReadAsSet {
+    fn from(role: ReadAs) -> Self {
         Self(1 << role as u8)
     }
 }
 
-impl BitOrAssign for Roles {
+impl BitOrAssign for ReadAsSet {
     fn bitor_assign(&mut self, other: Self) {
         self.0 |= other.0;
     }
@@ -93,6 +117,10 @@ pub enum Flag {
     BlankPath,
     /// A value that has no path view.
     UnclearPath,
+    /// A path that is the project directory or lies above it.
+    HoldsProject,
+    /// The same for home.
+    HoldsHome,
     /// A value that has no host view.
     UnclearHost,
     /// A value that has no command view.
@@ -104,19 +132,21 @@ pub enum Flag {
 impl Flag {
     pub const COUNT: usize = Self::Risky as usize + 1;
 
-    pub fn role(self) -> Role {
+    pub fn read_as(self) -> ReadAs {
         match self {
-            Self::Traversal | Self::BlankPath | Self::UnclearPath => Role::Path,
-            Self::UnclearHost => Role::Url,
-            Self::UnclearCommand | Self::Risky => Role::Command,
-            _ => Role::Value,
+            Self::Traversal | Self::BlankPath | Self::UnclearPath | Self::HoldsProject | Self::HoldsHome => {
+                ReadAs::Path
+            }
+            Self::UnclearHost => ReadAs::Url,
+            Self::UnclearCommand | Self::Risky => ReadAs::Command,
+            _ => ReadAs::Value,
         }
     }
 }
 
 /// A set of [`Flag`]s.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Flags(u16);
+pub struct Flags(u32);
 
 impl Flags {
     pub const NONE: Self = Self(0);
@@ -141,21 +171,21 @@ impl Flags {
     const fn and(self, flags: &[Flag]) -> Self {
         match flags {
             [] => self,
-            [first, rest @ ..] => Self(self.0 | 1 << *first as u16).and(rest),
+            [first, rest @ ..] => Self(self.0 | 1 << *first as u32).and(rest),
         }
     }
 
     pub fn has(self, flag: Flag) -> bool {
-        self.0 & 1 << flag as u16 != 0
+        self.0 & 1 << flag as u32 != 0
     }
 
     pub fn set(&mut self, flag: Flag, on: bool) {
-        self.0 = self.0 & !(1 << flag as u16) | u16::from(on) << flag as u16;
+        self.0 = self.0 & !(1 << flag as u32) | u32::from(on) << flag as u32;
     }
 
     /// The number of each flag that is set.
     pub(super) fn numbers(self) -> impl Iterator<Item = usize> {
-        let rest = |bits: u16| (bits != 0).then_some(bits);
+        let rest = |bits: u32| (bits != 0).then_some(bits);
         std::iter::successors(rest(self.0), move |bits| rest(bits & (bits - 1)))
             .map(|bits| bits.trailing_zeros() as usize)
     }
@@ -193,7 +223,8 @@ impl<'a> Reading<'a> {
     #[inline]
     pub fn of_tool(name: &'a str) -> Self {
         let flags = if is_odd_name(name) { Flags::TEXT.and(&[Flag::OddName]) } else { Flags::TEXT };
-        let views = [Some(name.into()), None, None, None, None, None, None];
+        let mut views = [const { None }; View::ALL.len()];
+        views[View::Text as usize] = Some(name.into());
         Self { flags, number: None, views, answers: RefCell::default() }
     }
 
@@ -220,7 +251,7 @@ impl<'a> Reading<'a> {
             Fact::AtMost(bound) => self.number.is_some_and(|number| number.compare(bound.get()).is_le()),
             Fact::Matches(view, pattern) => match self.view(*view) {
                 None => false,
-                Some(text) if text.len() <= 1024 => pattern.matches(text),
+                Some(text) if text.len() <= 1024 => matches(*view, text, pattern),
                 Some(text) => self.long_text_matches(*view, text, pattern),
             },
         }
@@ -230,10 +261,19 @@ impl<'a> Reading<'a> {
         let mut answers = self.answers.borrow_mut();
         let known = answers.iter().find(|(seen, asked, _)| *seen == view && asked == pattern);
         known.map(|(.., answer)| *answer).unwrap_or_else(|| {
-            let answer = pattern.matches(text);
+            let answer = matches(view, text, pattern);
             answers.push((view, pattern.clone(), answer));
             answer
         })
+    }
+}
+
+#[inline]
+fn matches(view: View, text: &str, pattern: &Pattern) -> bool {
+    if view.has_holes() && holes::has_hole(text) {
+        holes::could_match(pattern.expr(), text)
+    } else {
+        pattern.matches(text)
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::index::Index;
 use super::pattern::{Case, Expr};
-use super::{Argument, Certainty, Condition, Dialect, Flag, Pattern, Reading, Role, Roles, View};
+use super::{Argument, Certainty, Condition, Dialect, Flag, Pattern, ReadAs, ReadAsSet, Reading, View};
 use crate::location::Location;
 use crate::problem::Problem;
 
@@ -165,9 +165,9 @@ impl Rule {
     }
 
     /// The arguments that the rule tests, and as what.
-    pub fn tested(&self) -> Vec<(&Argument, Role)> {
+    pub fn tested(&self) -> Vec<(&Argument, ReadAs)> {
         let mut tested = Vec::new();
-        self.when.for_each_atom(&mut |atom| tested.push((&atom.argument, atom.fact.role())));
+        self.when.for_each_atom(&mut |atom| tested.push((&atom.argument, atom.fact.read_as())));
         tested.sort();
         tested.dedup();
         tested
@@ -263,7 +263,7 @@ impl Policy {
     }
 
     /// Each argument that some rule tests, and the ways in which they read it.
-    pub(crate) fn tested(&self) -> impl Iterator<Item = (&Argument, Roles)> {
+    pub(crate) fn tested(&self) -> impl Iterator<Item = (&Argument, ReadAsSet)> {
         self.index().tested()
     }
 

@@ -2,11 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::command::CommandGlob;
+use super::command::{CommandGlob, without_fillings};
 use super::host::HostSet;
 use super::path::PathSet;
 use super::pattern::Expr;
-use super::{Argument, Bound, Condition, Effect, Fact, Flag, Label, Labels, Level, Pattern, Tools, View};
+use super::{Argument, Bound, Condition, Effect, Fact, Flag, Label, Labels, Level, Pattern, Tools, View, ancestors};
 
 /// Which of a test's three answers count as a match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,9 +115,7 @@ impl Selection {
     pub fn condition(&self, effect: Effect) -> Condition {
         let certainty = effect.certainty();
         let by_command = self.combine([certainty, certainty.opposite()], &Test::any_of);
-        let has_commands = |tests: &[(Argument, Vec<Test>)]| {
-            tests.iter().any(|(_, tests)| matches!(tests[..], [Test::Command(_), ..]))
-        };
+        let has_commands = |tests: &[(Argument, Vec<Test>)]| tests.iter().any(|(_, tests)| is_command(tests));
         if effect != Effect::Deny || !has_commands(&self.when) {
             return by_command;
         }
@@ -131,6 +129,17 @@ impl Selection {
         Condition::any([by_command, by_line])
     }
 
+    /// When a deny or an approval would fire, were a path of the call not a directory but something beneath it.
+    pub fn condition_beneath(&self) -> Condition {
+        let paths = self.when.iter().filter(|(_, tests)| matches!(tests[..], [Test::Path(_), ..]));
+        Condition::any(paths.map(|(_, moved)| {
+            self.combine([Certainty::Possible, Certainty::Sure], &|tests, argument, certainty| {
+                let holds = Test::any_of(tests, argument, certainty);
+                if std::ptr::eq(tests, &moved[..]) { ancestors::above(&holds) } else { holds }
+            })
+        }))
+    }
+
     /// When `when` surely holds, and `unless` does not surely hold: where an approval opens a call.
     pub fn opening(&self) -> Condition {
         self.combine([Certainty::Sure; 2], &Test::any_of)
@@ -141,11 +150,15 @@ impl Selection {
         [when, unless]: [Certainty; 2],
         compile: &dyn Fn(&[Test], &Argument, Certainty) -> Condition,
     ) -> Condition {
-        let all = |tests: &[(Argument, Vec<Test>)], certainty| {
-            Condition::all(tests.iter().map(|(argument, tests)| compile(tests, argument, certainty)))
-        };
-        let excepted = if self.unless.is_empty() { Condition::NEVER } else { all(&self.unless, unless) };
-        Condition::all([all(&self.when, when), !excepted])
+        let first_command = self.when.iter().position(|(_, tests)| is_command(tests));
+        let required = self.when.iter().enumerate().map(|(place, (argument, tests))| {
+            let holds = compile(tests, argument, when);
+            if is_command(tests) && Some(place) != first_command { without_fillings(&holds) } else { holds }
+        });
+        let exceptions =
+            self.unless.iter().map(|(argument, tests)| without_fillings(&compile(tests, argument, unless)));
+        let excepted = if self.unless.is_empty() { Condition::NEVER } else { Condition::all(exceptions) };
+        Condition::all(required.chain([!excepted]))
     }
 
     /// The arguments with a test of the kind that `wanted` picks.
@@ -156,6 +169,10 @@ impl Selection {
             .filter(move |(_, tests)| tests.iter().any(wanted))
             .map(|(argument, _)| argument)
     }
+}
+
+fn is_command(tests: &[Test]) -> bool {
+    matches!(tests, [Test::Command(_), ..])
 }
 
 /// A promise about every call that a selection matches with yes.

@@ -1,13 +1,15 @@
 """Holds the shell splitter and the terminal handling against real bash: shell.py BINARY
 
 Random lines are judged by a policy that allows `a` and `b`. Bash then runs each line that was allowed, in an empty
-directory and with no programs on PATH. It must run nothing else, and write no file.
+directory and with no programs on PATH. It must run nothing else, and write no file. A second policy denies only
+`other go`, and no line that it allows may run that, whatever wrappers and expansions it has.
 """
 
 import json
 import os
 import pty
 import random
+import shlex
 import shutil
 import subprocess
 import sys
@@ -22,16 +24,59 @@ PIECES = ["other", "other", "a", "b", " ", " ", " ", ";", "\n", "&&", "|", "&", 
 PIECES += ["<<E\n", "<<'E'\n", "<<-E\n", "\nE\n", "\tE\n", "<<<", ">", "<", ">&", "2", "-", "<(", "$'", "\\\n", "$((", "))", ":-", "=", "!", ",", "{"]
 PIECES += ["'other'", '"$(a)"', "$(other)", "`other`", "; other", "if a; then ", "; fi", "for x in ", "; do b; done", "/dev/null", "[", "]", "*"]
 PRELUDE = 'a() { :; }; b() { :; }; command_not_found_handle() { echo "$1" >>"$RAN"; }; PATH=/nonexistent; eval "$1"; wait'
+DENYING = """version = "trustline.policy/v2"
+name = "shell"
+rule = [{ id = "a", effect = "allow", tools = ["sh"] }, { id = "d", effect = "deny", tools = ["sh"], when.line.command = "other go" }]
+"""
+WRAPPERS = ["{}", "{}", "time {}", "env -u A B=1 {}", "nohup {}", "nice -n1 {}", "timeout -k1 5 {}", "command {}", "exec {}", "eval {}", "({})"]
+WRAPPERS += ["sh -ec {quoted}", "eval {quoted}", "env -S {quoted}", "bash <<< {quoted}", "xargs {}", "echo go | xargs {}", "find go -exec {} ';'"]
+WRAPPERS += ["a=go; {}", "echo $({})", "true | {}", "{ {}; }", "trap {quoted} EXIT", "stdbuf -o L {}", "env {}", "echo {quoted}", "A=1 {}"]
+PROGRAMS = ["other", "other", "o'th'er", "../bin/other", "{other,}", "echo", "$none other"]
+ARGUMENTS = ["go", "stay", "", "$a", '"$a"', "g*", "g?", "{go,}", "g{o..o}", "$(echo go)", "go $none", "$none go", "{}", "stay $a", "s*", "g\\o"]
+
+
+def allowed_lines(binary: str, policy: str, lines: list[str], scratch: Path) -> list[str]:
+    (scratch / "judge.toml").write_text(policy)
+    calls = ({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "sh", "arguments": {"line": line}}} for line in lines)
+    (scratch / "calls.jsonl").write_text("".join(json.dumps(call) + "\n" for call in calls))
+    subprocess.run([binary, "simulate", "judge.toml", "calls.jsonl", "--out", "out"], cwd=scratch, check=True, capture_output=True)
+    rows = json.loads((scratch / "out/report.json").read_text())["decisions"]
+    shutil.rmtree(scratch / "out")
+    return [line for line, row in zip(lines, rows, strict=True) if row["effect"] == "allow"]
+
+
+def denies_hold(binary: str, bash: str, scratch: Path) -> None:
+    draw = random.Random(1)
+
+    def line() -> str:
+        text = f"{draw.choice(PROGRAMS)} {draw.choice(ARGUMENTS)}"
+        for wrapper in draw.choices(WRAPPERS, k=draw.randint(1, 3)):
+            text = wrapper.replace("{quoted}", shlex.quote(text)) if "{quoted}" in wrapper else wrapper.replace("{}", text)
+        return text
+
+    for name, text in {"bin/other": '#!/bin/sh\n[ "$*" != go ] || echo "$*" >"$RAN"\n', "work/go": ""}.items():
+        (scratch / name).parent.mkdir()
+        (scratch / name).write_text(text)
+        (scratch / name).chmod(0o755)
+    ran = scratch / "ran"
+
+    def runs_it(line: str) -> bool:
+        ran.unlink(missing_ok=True)
+        environment = {"RAN": str(ran), "PATH": f"{scratch}/bin:/usr/bin:/bin"}
+        subprocess.run([bash, "-c", line], cwd=scratch / "work", env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=10)
+        return ran.exists()
+
+    allowed = allowed_lines(binary, DENYING, sorted({line() for _ in range(2500)}), scratch)
+    assert len(allowed) > 300 and runs_it("env other g*"), len(allowed)
+    missed = [line for line in allowed if runs_it(line)]
+    assert not missed, missed
+    print(f"shell: bash ran {len(allowed)} lines that a deny let pass, and none ran the denied command")
 
 
 def lines_hide_no_command(binary: str, bash: str, scratch: Path) -> None:
     draw = random.Random(1)
     lines = sorted({"a " + "".join(draw.choices(PIECES, k=draw.randint(1, 8))) for _ in range(60_000)})
-    calls = ({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "sh", "arguments": {"line": line}}} for line in lines)
-    (scratch / "calls.jsonl").write_text("".join(json.dumps(call) + "\n" for call in calls))
-    subprocess.run([binary, "simulate", "p.toml", "calls.jsonl", "--out", "out"], cwd=scratch, check=True, capture_output=True)
-    rows = json.loads((scratch / "out/report.json").read_text())["decisions"]
-    allowed = [line for line, row in zip(lines, rows, strict=True) if row["effect"] == "allow" and ("other" in line or ">" in line)]
+    allowed = [line for line in allowed_lines(binary, POLICY, lines, scratch) if "other" in line or ">" in line]
     assert len(allowed) > 1000, len(allowed)
 
     empty = scratch / "empty"
@@ -71,3 +116,4 @@ if __name__ == "__main__":
         terminals_get_colour_and_a_pager(binary, Path(directory))
         git_completes_our_options(binary, bash, Path(directory))
         lines_hide_no_command(binary, bash, Path(directory))
+        denies_hold(binary, bash, Path(directory))

@@ -113,6 +113,11 @@ fn refactorings_are_equivalent() {
         ),
         ("allow t when.c.command = ['git *', 'git log *']", "allow t when.c.command = 'git *'"),
         (
+            "allow t when.c.command = ['ls*', 'git log*', './run *', 'npm test'] \n deny t when.c.command = ['git push*', 'rm *']",
+            "allow t when.c.command = ['ls*', 'git log*', './run *', 'npm test']",
+        ),
+        ("allow t \n deny t when.c.command = ['git *', 'git push *']", "allow t \n deny t when.c.command = 'git *'"),
+        (
             "allow t when.c.command = 'ls *' \n deny t when.c.command = ['rm *', 'git push * --force']",
             "allow t when.c.command = 'ls *'",
         ),
@@ -142,6 +147,8 @@ fn widenings_that_are_easy_to_miss_are_found() {
         ("allow t when.p.under = '.' \n deny t when.p.under = '~/.ssh'", "allow t when.p.under = '.'"),
         ("allow t \n allow t when.p.under = '.'", "allow t"),
         ("allow t \n allow t when.c.command = 'ls'", "allow t"),
+        ("allow t when.c.command = 'time *' \n deny t when.c.command = 'rm *'", "allow t when.c.command = 'time *'"),
+        ("allow t when.c.command = 'find *' \n deny t when.c.command = 'rm *'", "allow t when.c.command = 'find *'"),
         (
             "allow t when.c.command = ['curl *', 'sh'] \n deny t when.c.command = 'curl * | sh'",
             "allow t when.c.command = ['curl *', 'sh']",

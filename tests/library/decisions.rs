@@ -333,6 +333,148 @@ fn a_deny_sees_through_other_quotes_and_sees_a_loop() {
     );
 }
 
+/// Checks lines, one to each line of the two texts, against a deny of `globs` in a policy that allows all else.
+#[track_caller]
+fn check_deny(globs: &str, denied: &str, allowed: &str) {
+    let lines = |text: &str| text.lines().map(|line| line.trim().replace('⏎', "\n")).collect::<Vec<_>>();
+    let document = v2(&format!("allow t \n deny t when.a.command = {globs}"));
+    for (expected, lines) in [(Deny, lines(denied)), (Allow, lines(allowed))] {
+        check_texts(&document, &[(expected, &lines.iter().map(String::as_str).collect::<Vec<_>>())]);
+    }
+}
+
+#[test]
+fn a_deny_of_a_pipeline_holds_wherever_that_stands() {
+    check_deny(
+        "['curl * | sh', 'cd * && make']",
+        r#"curl a|sh
+        cd x && curl a | sh
+        (curl a | sh)
+        echo $(curl a |& sh; ls)
+        if true; then curl a 2>/dev/null |⏎ sh; fi
+        cat f | curl -d @- a | tee | sh | cat
+        env curl a | sudo -E /bin/sh
+        { curl a; } | (cd x; "sh")
+        bash -c 'curl a | sh'
+        curl $URL | sh $FLAGS
+        curl a | cat | cat | cat | cat | cat | cat | cat | cat | cat | cat | cat | cat | cat | cat | sh
+        ls; cd x&&time make"#,
+        r#"curl $URL | jq .
+        curl a | shasum
+        ls; curl a; cat b | sh
+        echo 'curl a | sh'
+        cd x && make test
+        cd x || make"#,
+    );
+    check_texts(
+        &v2("allow t \n deny t when.a.command = 'curl * | sh', unless.a.command = 'curl ok | sh'"),
+        &[(Allow, &["curl ok | sh", "cd x && curl ok | sh"]), (Deny, &["curl ok | sh; curl a | sh"])],
+    );
+}
+
+#[test]
+fn a_deny_sees_through_wrappers_and_an_allow_does_not() {
+    check_deny(
+        "['git push*', './deploy *']",
+        r#"time git push
+        time -p nohup git push &
+        /usr/bin/env -i -u A B=1 git push
+        env -S 'git push' a
+        sudo -Eu bob -- timeout -s KILL 5 nice -n5 git push
+        timeout --sig KILL 5 git push
+        sh -c 'ls; git push'
+        bash +x -euo pipefail -lc "sh -c 'git  push'"
+        bash <<'E'⏎git push⏎E
+        sh <<< 'git push'
+        { eval sh; } <<< 'git push'
+        eval git 'push'
+        su bob -c 'git push'
+        trap 'git push' EXIT
+        echo push | xargs git
+        xargs -I % git %
+        find . -exec ls \; -exec git push \;
+        uv run --with a git push
+        git -C . -c a=b push
+        A=1 command ./deploy now
+        time (git push)
+        case a in a) git push;; esac
+        f() { git push; }; f"#,
+        r#"time git log
+        env
+        command -v git push
+        sh -c 'echo git push'
+        sh script git push
+        sudo -u git push
+        xargs git add
+        find . -name git -exec ls {} +
+        git -C push status
+        cat <<E⏎git push⏎E"#,
+    );
+    check(
+        "allow t \n deny t when.a.command = 'rm *'",
+        &[(r#"{"a":["sudo","sh","-c","rm a"]}"#, Deny), (r#"{"a":["env","echo","$X"]}"#, Allow)],
+    );
+    check_texts(
+        &v2("allow t when.a.command = ['time *', 'ls']"),
+        &[(Allow, &["time make"]), (DefaultDeny, &["env ls"])],
+    );
+}
+
+#[test]
+fn an_expansion_that_could_match_a_deny_is_unclear() {
+    check_deny(
+        "['git push *', 'rm -* /', 'npm publish', 'lsof *', '* > /etc/*']",
+        r#"git $X
+        git "$@"
+        git {push,} origin
+        git pus{h..h} origin
+        git p${X}h origin
+        git $(echo push) origin
+        git $EMPTY push origin
+        git pu?h origin
+        git p*
+        rm -rf $DIR/
+        npm publish $FLAGS
+        $X
+        env $X
+        timeout $X ls
+        sh -c "echo $X""#,
+        r#"echo $HOME
+        ls $X *.rs {a,b}
+        git log $X
+        git commit -m "$(cat message)"
+        git {log,status} a
+        git '$X' a
+        rm -rf build/* $X.o
+        npm run "$X"
+        env A="$X" ls
+        sh -c 'echo $X'
+        sh "$SCRIPT""#,
+    );
+    check_texts(
+        &v2("allow t when.a.command = '*', unless.a.command = 'git push*'"),
+        &[(Allow, &["git log $X", "time ls"]), (DefaultDeny, &["git $X", "git pu$X", "time git push"])],
+    );
+}
+
+#[test]
+fn moving_or_deleting_a_directory_reaches_the_rules_beneath_it() {
+    let document =
+        v2("allow * \n deny * when.a.path_glob = ['app/config/*.pem', '~/.ssh/**', '**/.env', '**/.aws/keys'] \n \
+        approval * when.a.under = '.github/workflows'");
+    for (expected, paths) in [
+        (Deny, &["app", "App/config/", ".", "/workspace", "/", "~", "/home", "a/.aws"][..]),
+        (Ask, &[".github"]),
+        (Allow, &["apple", "app/main.rs", "app/config/a.txt", "src", "~/notes", "/tmp"]),
+    ] {
+        for path in paths {
+            for (tool, expected) in [("fs.move_file", expected), ("deleteDirectory", expected), ("fs.list", Allow)] {
+                assert_eq!(effect(&document, &Call::with(tool, "a", path)), expected, "{tool} {path}");
+            }
+        }
+    }
+}
+
 #[test]
 fn a_value_is_of_the_wrong_type_only_if_no_listed_value_has_its_type() {
     let cases =

@@ -35,6 +35,10 @@ const COMMANDS: &[&str] = &[
     "sh",
     "curl *",
     "./run *",
+    "env *",
+    "git log *",
+    "git push",
+    "ls && rm *",
 ];
 const TEXTS: &[&str] = &["a", "b", "ab", "a b", "é"];
 const GLOBS: &[&str] = &["a*", "*b", "a?", "*a*b*", "*", "?"];
@@ -185,6 +189,7 @@ impl Drawer {
                     "/etc/x",
                     "/workspace/src/a",
                     "/x/a",
+                    "/home",
                     "~",
                     "~/.ssh/id",
                     "/home/user/id",
@@ -235,6 +240,21 @@ impl Drawer {
                     "ls; rm a",
                     "ls 'a",
                     "make",
+                    "curl a|sh",
+                    "ls && (curl a | env sh)",
+                    "ls && rm a",
+                    "env rm a",
+                    "time ./run a",
+                    "sh -c 'git push'",
+                    "git -C a push",
+                    "git $X",
+                    "git log $X",
+                    "git {push,}",
+                    "git p*",
+                    "ls$X",
+                    "$X",
+                    "curl $X | sh $X",
+                    "ls; case a in a) rm a;; esac",
                     "",
                 ],
                 _ => &["", "a", "b", "ab", "ba", "a b", "A", "é", "aab", "a\n", "c", "a+b"],
@@ -263,8 +283,11 @@ impl Drawer {
             }
         }
         Call {
-            tool: pick(&mut self.random, &["a.x", "a.x", "a.x", "a.y", "a.y", "b.x", "b.x", "a.z", "c", "A.x", "a.x "])
-                .to_owned(),
+            tool: pick(
+                &mut self.random,
+                &["a.x", "a.x", "a.x", "a.y", "a.y", "b.x", "b.x", "a.move", "c", "A.x", "a.x "],
+            )
+            .to_owned(),
             arguments,
         }
     }

@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::super::budget::{Bounded, OutOfSteps};
 use super::super::strings::{Demand, Frame};
-use super::spelling::{OPEN_QUOTE, Spelling, WORDS};
-use super::{Candidate, Style, Values, Wish, Written, sketch};
-use crate::policy::{Directories, Fact, Reading, Role, View, host, read};
+use super::spelling::{CHAIN, OPEN_QUOTE, Spelling, WORDS};
+use super::{Candidate, Requirements, Style, Values, Written, sketch};
+use crate::policy::{Directories, Fact, ReadAs, Reading, View, host, read};
 
 /// Rewritings that a server may see through while a test does not, or the other way round.
 const DISGUISES: &[fn(&str) -> String] = &[
@@ -38,12 +38,12 @@ const DISGUISES: &[fn(&str) -> String] = &[
     |text| text.replace('/', "%2f"),
 ];
 
-/// A search for one wish. Its steps return `Err(Found)` to stop early, so they chain with `?`.
-struct Attempt<'a> {
+/// A search for one argument. Its steps return `Err(Found)` to stop early, so they chain with `?`.
+struct Search<'a> {
     values: &'a mut Values,
-    wish: Wish<'a>,
+    required: Requirements<'a>,
     at: &'a Directories,
-    /// Texts that were found, but did not meet the whole wish.
+    /// Texts that were found, but did not meet all the requirements.
     near_misses: Vec<String>,
 }
 
@@ -57,12 +57,12 @@ type Step = Result<(), Stop>;
 impl Values {
     pub(super) fn example_text(
         &mut self,
-        wish: Wish<'_>,
+        required: Requirements<'_>,
         style: Style,
         at: &Directories,
     ) -> Bounded<Option<Candidate>> {
-        let mut attempt = Attempt { values: self, wish, at, near_misses: Vec::new() };
-        match attempt.usual(style).and_then(|()| if style == Style::Any { attempt.odd() } else { Ok(()) }) {
+        let mut search = Search { values: self, required, at, near_misses: Vec::new() };
+        match search.usual(style).and_then(|()| if style == Style::Any { search.odd() } else { Ok(()) }) {
             Ok(()) => Ok(None),
             Err(Stop::Found(candidate)) => Ok(Some(*candidate)),
             Err(Stop::OutOfSteps(stopped)) => Err(stopped),
@@ -70,30 +70,33 @@ impl Values {
     }
 }
 
-impl Attempt<'_> {
-    fn asks(&self, role: Role) -> bool {
-        self.wish.literals.iter().any(|(fact, _)| fact.role() == role)
+impl Search<'_> {
+    fn asks(&self, role: ReadAs) -> bool {
+        self.required.facts.iter().any(|(fact, _)| fact.read_as() == role)
     }
 
     fn usual(&mut self, style: Style) -> Step {
-        if self.wish.argument.is_tool() {
+        if self.required.argument.is_tool() {
             self.spell(&Spelling::tool_name())?;
         }
         // With nothing to go by, a value of the kind that the rules expect is the least surprising.
-        let free = !self.wish.needs_view(View::Text)
-            && [Role::Path, Role::Url, Role::Command].into_iter().all(|role| !self.asks(role));
-        let plays = |attempt: &Self, role| attempt.asks(role) || free && attempt.wish.roles.has(role);
-        if self.wish.needs_view(View::Line) {
+        let free = !self.required.needs_view(View::Text)
+            && [ReadAs::Path, ReadAs::Url, ReadAs::Command].into_iter().all(|role| !self.asks(role));
+        let plays = |search: &Self, role| search.asks(role) || free && search.required.roles.has(role);
+        if self.required.needs_view(View::Line) {
             self.spell(&Spelling::same(&[View::Line], Some(&WORDS)))?;
-        } else if plays(self, Role::Command) {
+        } else if plays(self, ReadAs::Command) {
             self.spell(&Spelling::command())?;
             self.spell(&Spelling::same(&[View::Command], Some(&WORDS)))?;
         }
-        if plays(self, Role::Url) {
+        if self.asks(ReadAs::Command) {
+            self.lines_of_the_dialect()?;
+        }
+        if plays(self, ReadAs::Url) {
             self.spell(&Spelling::host_name("https://", "/"))?;
             self.hosts(style)?;
         }
-        if plays(self, Role::Path) {
+        if plays(self, ReadAs::Path) {
             for (number, spelling) in Spelling::paths(View::Path, self.at, self.values.dialect).enumerate() {
                 if number == 1 {
                     [".", "/", "~", self.at.root(), self.at.home()]
@@ -106,10 +109,28 @@ impl Attempt<'_> {
         self.spell(&Spelling::same(&[], Some(&WORDS)))
     }
 
+    /// Chooses a readable text for each view on its own, and has the dialect put them together.
+    fn lines_of_the_dialect(&mut self) -> Step {
+        let (required, mut sketch) = (self.required, Reading::default());
+        let is_needed =
+            |view: &View| *view == View::Command || view.read_as() == ReadAs::Command && required.needs_view(*view);
+        for view in View::ALL.into_iter().filter(is_needed) {
+            for shape in [&*CHAIN, &*WORDS] {
+                let demands = required.demands(view, &Frame::default()).chain([shape.clone()]).collect();
+                if let Some(text) = self.search(demands)? {
+                    sketch.set(view, text);
+                    break;
+                }
+            }
+        }
+        (self.values.dialect.hints.examples)(&sketch).into_iter().try_for_each(|line| self.check(line))
+    }
+
     /// Chooses the host on its own, since an address is not spelled like its view, and then the rest of the URL.
     fn hosts(&mut self, style: Style) -> Step {
         let bounds = sketch::bounds(View::Host, self.values.dialect.strict).iter().cloned();
-        let Some(view) = self.search(self.wish.demands(View::Host, &Frame::default()).chain(bounds).collect())? else {
+        let Some(view) = self.search(self.required.demands(View::Host, &Frame::default()).chain(bounds).collect())?
+        else {
             return Ok(());
         };
         let starts: &[&str] =
@@ -125,14 +146,14 @@ impl Attempt<'_> {
     fn odd(&mut self) -> Step {
         self.spell(&Spelling::same(&[], None))?;
         // A disguise may part the views, so each now gets a text of its own.
-        if self.asks(Role::Path) {
-            let folded = self.wish.needs_view(View::FoldedPath).then_some(View::FoldedPath);
+        if self.asks(ReadAs::Path) {
+            let folded = self.required.needs_view(View::FoldedPath).then_some(View::FoldedPath);
             for view in [View::Path].into_iter().chain(folded) {
                 Spelling::paths(view, self.at, self.values.dialect)
                     .try_for_each(|spelling| self.spell_views(&spelling))?;
             }
         }
-        if self.asks(Role::Command) {
+        if self.asks(ReadAs::Command) {
             for view in [View::Command, View::BareCommand, View::Line] {
                 self.spell_views(&Spelling { views: vec![(view, Frame::default())], ..Spelling::command() })?;
                 self.spell_views(&Spelling::same(&[view], Some(&WORDS)))?;
@@ -160,7 +181,7 @@ impl Attempt<'_> {
     }
 
     fn spell(&mut self, spelling: &Spelling) -> Step {
-        self.spell_with(spelling, self.wish.demands(View::Text, &spelling.text).collect())
+        self.spell_with(spelling, self.required.demands(View::Text, &spelling.text).collect())
     }
 
     /// The same, but ignoring what is asked of the text as it is sent.
@@ -169,23 +190,23 @@ impl Attempt<'_> {
     }
 
     fn spell_with(&mut self, spelling: &Spelling, mut demands: Vec<Demand>) -> Step {
-        demands.extend(spelling.views.iter().flat_map(|(view, frame)| self.wish.demands(*view, frame)));
+        demands.extend(spelling.views.iter().flat_map(|(view, frame)| self.required.demands(*view, frame)));
         demands.extend(spelling.shape.iter().cloned());
         let found = self.search(demands)?;
         found.map_or(Ok(()), |text| self.check([&spelling.text.before, text.as_str(), spelling.text.after].concat()))
     }
 
-    /// Stops the search if `text`, really read, meets the wish.
+    /// Stops the search if `text`, really read, meets the requirements.
     fn check(&mut self, text: String) -> Step {
-        let patterns = self.wish.literals.iter().filter(|(fact, _)| matches!(fact, Fact::Matches(..))).count();
+        let patterns = self.required.facts.iter().filter(|(fact, _)| matches!(fact, Fact::Matches(..))).count();
         self.values.budget.spend(300 + 20 * text.len() + 30 * patterns).map_err(Stop::OutOfSteps)?;
         let value = Value::String(text.clone());
-        let readings = match self.wish.argument.is_tool() {
+        let readings = match self.required.argument.is_tool() {
             true => vec![Reading::of_tool(&text)],
-            false => read(&value, self.wish.roles, self.values.dialect, self.at),
+            false => read(&value, self.required.roles, self.values.dialect, self.at),
         };
         if let Some(reading) =
-            readings.into_iter().find(|reading| self.wish.is_met_by(reading)).map(Reading::into_owned)
+            readings.into_iter().find(|reading| self.required.is_met_by(reading)).map(Reading::into_owned)
         {
             return Err(Stop::Found(Box::new(Candidate { reading, written: Written::Value(value) })));
         }

@@ -15,11 +15,11 @@ use serde_json::Value;
 use super::budget::{Bounded, Budget};
 use super::strings::{Demand, Frame, Strings};
 use crate::canonical::Number;
-use crate::policy::{Argument, Dialect, Directories, Fact, Flag, Flags, Reading, Roles, View};
+use crate::policy::{Argument, Dialect, Directories, Fact, Flag, Flags, ReadAsSet, Reading, View};
 
 /// What is being looked for.
 #[derive(Clone, Debug)]
-pub enum Mode {
+pub enum Sought {
     Sketch,
     Example(Style, Rc<Directories>),
 }
@@ -51,33 +51,33 @@ pub struct Candidate {
 }
 
 /// A fact, and whether it must hold.
-pub type Literal = (Fact, bool);
+pub type Requirement = (Fact, bool);
 
 /// One argument and what is asked of it.
 #[derive(Clone, Copy)]
-pub struct Wish<'a> {
+pub struct Requirements<'a> {
     pub argument: &'a Argument,
     /// The ways in which any rule reads the argument.
-    pub roles: Roles,
-    pub literals: &'a [Literal],
+    pub roles: ReadAsSet,
+    pub facts: &'a [Requirement],
 }
 
-impl Wish<'_> {
+impl Requirements<'_> {
     pub fn is_met_by(self, reading: &Reading<'_>) -> bool {
-        self.literals.iter().all(|(fact, wanted)| reading.holds(fact) == *wanted)
+        self.facts.iter().all(|(fact, wanted)| reading.holds(fact) == *wanted)
     }
 
     fn needs(self, flag: Flag) -> bool {
-        self.literals.contains(&(Fact::Is(flag), true))
+        self.facts.contains(&(Fact::Is(flag), true))
     }
 
     fn needs_view(self, view: View) -> bool {
-        self.literals.iter().any(|(fact, wanted)| *wanted && matches!(fact, Fact::Matches(seen, _) if *seen == view))
+        self.facts.iter().any(|(fact, wanted)| *wanted && matches!(fact, Fact::Matches(seen, _) if *seen == view))
     }
 
     /// What is asked of one view, with `frame` around the sought text.
     fn demands(self, view: View, frame: &Frame) -> impl Iterator<Item = Demand> {
-        self.literals.iter().filter_map(move |(fact, wanted)| match fact {
+        self.facts.iter().filter_map(move |(fact, wanted)| match fact {
             Fact::Matches(seen, pattern) if *seen == view => {
                 Some(Demand { pattern: pattern.clone(), wanted: *wanted, frame: frame.clone() })
             }
@@ -97,7 +97,7 @@ impl Wish<'_> {
             Flag::True,
             Flag::False,
         ]);
-        self.literals.iter().all(|(fact, wanted)| match fact {
+        self.facts.iter().all(|(fact, wanted)| match fact {
             Fact::Is(flag) if TYPES.has(*flag) => Flags::TEXT.has(*flag) == *wanted,
             Fact::AtLeast(_) | Fact::AtMost(_) => !wanted,
             _ => true,
@@ -106,7 +106,7 @@ impl Wish<'_> {
 
     /// One number from each stretch that the bounds cut the number line into, the rounder first.
     fn numbers(self) -> Vec<serde_json::Number> {
-        let bounds = self.literals.iter().filter_map(|(fact, _)| match fact {
+        let bounds = self.facts.iter().filter_map(|(fact, _)| match fact {
             Fact::AtLeast(bound) | Fact::AtMost(bound) => Some(bound.get()),
             _ => None,
         });
@@ -141,27 +141,30 @@ impl Values {
         Self { budget: Budget::new(), dialect, strings: Strings::default() }
     }
 
-    pub fn find(&mut self, wish: Wish<'_>, mode: &Mode) -> Bounded<Option<Candidate>> {
-        self.budget.spend(50 + 10 * wish.literals.len())?;
+    pub fn find(&mut self, required: Requirements<'_>, sought: &Sought) -> Bounded<Option<Candidate>> {
+        self.budget.spend(50 + 10 * required.facts.len())?;
         let plain = |flags, written| {
-            Some(Candidate { reading: Reading::flagged(flags), written }).filter(|found| wish.is_met_by(&found.reading))
+            Some(Candidate { reading: Reading::flagged(flags), written })
+                .filter(|found| required.is_met_by(&found.reading))
         };
-        if let Some(missing) = plain(Flags::NONE, Written::Absent).filter(|_| !wish.argument.is_tool()) {
+        if let Some(missing) = plain(Flags::NONE, Written::Absent).filter(|_| !required.argument.is_tool()) {
             return Ok(Some(missing));
         }
-        let text = match mode {
-            _ if !wish.admits_text() => None,
-            Mode::Sketch => self.sketch_text(wish)?.map(|reading| Candidate { reading, written: Written::Absent }),
-            Mode::Example(style, at) => self.example_text(wish, *style, at)?,
+        let text = match sought {
+            _ if !required.admits_text() => None,
+            Sought::Sketch => {
+                self.sketch_text(required)?.map(|reading| Candidate { reading, written: Written::Absent })
+            }
+            Sought::Example(style, at) => self.example_text(required, *style, at)?,
         };
-        let wants_text = View::ALL.into_iter().any(|view| wish.needs_view(view));
-        if text.is_some() || wants_text || wish.argument.is_tool() {
+        let wants_text = View::ALL.into_iter().any(|view| required.needs_view(view));
+        if text.is_some() || wants_text || required.argument.is_tool() {
             return Ok(text);
         }
-        self.budget.spend(40 * wish.literals.len() * wish.literals.len())?;
-        let number = wish.numbers().into_iter().find_map(|number| {
+        self.budget.spend(40 * required.facts.len() * required.facts.len())?;
+        let number = required.numbers().into_iter().find_map(|number| {
             let reading = Reading::of_number(Number::new(&number)?);
-            wish.is_met_by(&reading).then(|| Candidate { reading, written: Written::Value(Value::Number(number)) })
+            required.is_met_by(&reading).then(|| Candidate { reading, written: Written::Value(Value::Number(number)) })
         });
         let others = [
             (Flags::TRUE, Written::Value(Value::Bool(true))),
@@ -182,8 +185,10 @@ impl Values {
 pub fn is_too_odd(fact: &Fact, style: Style) -> bool {
     let least = match fact {
         Fact::Is(Flag::Present | Flag::MaybePresent | Flag::Valued | Flag::True | Flag::False) => Style::Plain,
-        Fact::Is(_) | Fact::Matches(View::FoldedPath | View::BareCommand, _) => Style::Any,
-        Fact::Matches(View::Line, _) => Style::Compound,
+        Fact::Is(_) | Fact::Matches(View::FoldedPath | View::BareCommand | View::Inner | View::Expanded, _) => {
+            Style::Any
+        }
+        Fact::Matches(View::Line | View::Chain, _) => Style::Compound,
         _ => Style::Plain,
     };
     style < least

@@ -2,21 +2,23 @@
 
 use std::sync::LazyLock;
 
+use smallvec::SmallVec;
+
 use super::super::budget::Bounded;
 use super::super::strings::{Demand, Frame};
-use super::{Values, Wish};
+use super::{Requirements, Values};
 use crate::policy::pattern::Expr;
-use crate::policy::{Fact, Flag, Flags, Pattern, Reading, Role, View, host, path};
+use crate::policy::{Fact, Flag, Flags, Pattern, ReadAs, Reading, View, host, path};
 
-/// The views and flags that text can have together in one role.
+/// The views and flags that text can have together in one role. A command may have any further views of its role.
 type Shape = (&'static [View], Flags);
 
-const fn shapes(role: Role) -> &'static [Shape] {
-    use View::{BareCommand, Command, FoldedPath, Host, Line, Path, Text};
+const fn shapes(role: ReadAs) -> &'static [Shape] {
+    use View::{Command, FoldedPath, Host, Path, Text};
     const NONE: Flags = Flags::NONE;
     match role {
-        Role::Value => &[(&[Text], NONE)],
-        Role::Path => {
+        ReadAs::Value => &[(&[Text], NONE)],
+        ReadAs::Path => {
             const {
                 &[
                     (&[Path], NONE),
@@ -27,23 +29,13 @@ const fn shapes(role: Role) -> &'static [Shape] {
                 ]
             }
         }
-        Role::Url => const { &[(&[Host], NONE), (&[], Flags::of(&[Flag::UnclearHost]))] },
-        Role::Command => {
-            const {
-                &[
-                    (&[Command], NONE),
-                    (&[Command, BareCommand], NONE),
-                    (&[Command, Line], NONE),
-                    (&[Command, BareCommand, Line], NONE),
-                    (&[], Flags::of(&[Flag::UnclearCommand])),
-                ]
-            }
-        }
+        ReadAs::Url => const { &[(&[Host], NONE), (&[], Flags::of(&[Flag::UnclearHost]))] },
+        ReadAs::Command => const { &[(&[Command], NONE), (&[], Flags::of(&[Flag::UnclearCommand]))] },
     }
 }
 
 /// Flags that go with any shape.
-const FREE: [Flag; 3] = [Flag::OddName, Flag::Traversal, Flag::Risky];
+const FREE: [Flag; 5] = [Flag::OddName, Flag::Traversal, Flag::HoldsProject, Flag::HoldsHome, Flag::Risky];
 
 /// What is true of every view of this kind.
 pub(super) fn bounds(view: View, strict: bool) -> &'static [Demand] {
@@ -62,30 +54,35 @@ pub(super) fn bounds(view: View, strict: bool) -> &'static [Demand] {
 }
 
 impl Values {
-    pub(super) fn sketch_text(&mut self, wish: Wish<'_>) -> Bounded<Option<Reading<'static>>> {
+    pub(super) fn sketch_text(&mut self, required: Requirements<'_>) -> Bounded<Option<Reading<'static>>> {
         let mut reading = Reading::flagged(Flags::TEXT);
         for flag in FREE {
-            reading.flags.set(flag, wish.needs(flag));
+            reading.flags.set(flag, required.needs(flag));
         }
-        for role in [Role::Value, Role::Path, Role::Url, Role::Command] {
-            if (role == Role::Value || wish.roles.has(role)) && !self.sketch_role(wish, role, &mut reading)? {
+        for role in [ReadAs::Value, ReadAs::Path, ReadAs::Url, ReadAs::Command] {
+            if (role == ReadAs::Value || required.roles.has(role)) && !self.sketch_role(required, role, &mut reading)? {
                 return Ok(None);
             }
         }
         Ok(Some(reading))
     }
 
-    /// Gives `reading` the first shape of `role` that can meet the wish.
-    fn sketch_role(&mut self, wish: Wish<'_>, role: Role, reading: &mut Reading<'static>) -> Bounded<bool> {
+    /// Gives `reading` the first shape of `role` that can meet the requirements.
+    fn sketch_role(
+        &mut self,
+        required: Requirements<'_>,
+        role: ReadAs,
+        reading: &mut Reading<'static>,
+    ) -> Bounded<bool> {
         let strict = self.dialect.strict;
         // Where the text is fixed, its host is known, and its path but for the directories.
         let fixed =
-            wish.demands(View::Text, &Frame::default()).find_map(|demand| demand.only_text().map(str::to_owned));
+            required.demands(View::Text, &Frame::default()).find_map(|demand| demand.only_text().map(str::to_owned));
         let follows: Vec<(View, Expr)> = match (fixed.filter(|_| strict), role) {
-            (Some(text), Role::Url) => {
+            (Some(text), ReadAs::Url) => {
                 Vec::from_iter(host::read(&text, strict).map(|host| (View::Host, Expr::text(&host))))
             }
-            (Some(text), Role::Path) => path::views_of(&text)
+            (Some(text), ReadAs::Path) => path::views_of(&text)
                 .map_or(Vec::new(), |(exact, folded)| vec![(View::Path, exact), (View::FoldedPath, folded)]),
             _ => Vec::new(),
         };
@@ -95,12 +92,17 @@ impl Values {
             if follows.first().is_some_and(|(view, _)| !views.contains(view)) {
                 continue;
             }
+            let is_further =
+                |view: &View| *views == [View::Command] && view.read_as() == role && required.needs_view(*view);
+            let views: SmallVec<[View; 4]> =
+                View::ALL.into_iter().filter(|view| views.contains(view) || is_further(view)).collect();
             let flags = reading.flags | *flags;
-            let fits = wish.literals.iter().filter(|(fact, _)| fact.role() == role).all(|(fact, wanted)| match fact {
-                Fact::Is(flag) => flags.has(*flag) == *wanted,
-                Fact::Matches(view, _) => !wanted || views.contains(view),
-                Fact::AtLeast(_) | Fact::AtMost(_) => true,
-            });
+            let fits =
+                required.facts.iter().filter(|(fact, _)| fact.read_as() == role).all(|(fact, wanted)| match fact {
+                    Fact::Is(flag) => flags.has(*flag) == *wanted,
+                    Fact::Matches(view, _) => !wanted || views.contains(view),
+                    Fact::AtLeast(_) | Fact::AtMost(_) => true,
+                });
             let mut texts = Vec::new();
             for view in views.iter().filter(|_| fits) {
                 let known = follows
@@ -108,7 +110,7 @@ impl Values {
                     .filter(|(seen, _)| seen == view)
                     .map(|(_, demand)| demand)
                     .chain(bounds(*view, strict));
-                let Some(text) = self.text(wish.demands(*view, &Frame::default()).chain(known.cloned()))? else {
+                let Some(text) = self.text(required.demands(*view, &Frame::default()).chain(known.cloned()))? else {
                     break;
                 };
                 texts.push((*view, text));

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::super::strings::{Demand, Frame};
 use crate::policy::path::Form;
 use crate::policy::pattern::{Class, Expr};
-use crate::policy::{Dialect, Directories, Pattern, Role, View, command, host, read};
+use crate::policy::{Dialect, Directories, Pattern, ReadAs, View, command, host, read};
 
 pub struct Spelling {
     /// Around the free text, the value as it is sent.
@@ -49,6 +49,12 @@ pub static OPEN_QUOTE: LazyLock<Demand> = LazyLock::new(|| {
 static NAME: LazyLock<Demand> =
     LazyLock::new(|| shape(Expr::sequence([Expr::One(ALPHANUMERIC), ending_in(VISIBLE, ALPHANUMERIC).optional()])));
 static COMMAND: LazyLock<Demand> = LazyLock::new(|| shape(separated(&ending_in(command::PLAIN, command::PLAIN), " ")));
+/// Plain commands, with the operators of a chain between them.
+pub static CHAIN: LazyLock<Demand> = LazyLock::new(|| {
+    let command = COMMAND.pattern.expr();
+    let further = Expr::sequence([Expr::One(command::OPERATORS), command.clone()]);
+    shape(Expr::sequence([command.clone(), further.repeated(0, None)]))
+});
 static SEGMENTS: LazyLock<Demand> = LazyLock::new(|| shape(separated(&ending_in(IN_FILE_NAME, ENDS_FILE_NAME), "/")));
 static HOST_NAME: LazyLock<Demand> = LazyLock::new(|| {
     let label = ending_in(host::LABEL, ALPHANUMERIC);
@@ -92,7 +98,7 @@ impl Spelling {
             .chain(directories.map(|directory| format!("{directory}/")));
         let from_start = starts.chain(["//", r"\\"].map(str::to_owned)).filter_map(move |start| {
             let directory = Value::from(format!("{start}."));
-            let before = read(&directory, Role::Path.into(), dialect, at).pop()?.view(View::Path)?.to_owned();
+            let before = read(&directory, ReadAs::Path.into(), dialect, at).pop()?.view(View::Path)?.to_owned();
             // Where the path enters the project or home, its view has a mark that the free text cannot hold.
             let entered =
                 directories.iter().filter_map(|directory| directory.strip_prefix(&start)).filter(|_| !start.is_empty());

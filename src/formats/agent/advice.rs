@@ -1,34 +1,14 @@
-//! What is known of everyday programs, tried against a policy. The knowledge is in `advice.toml`.
+//! What is known of everyday programs, tried against a policy. The knowledge is in [`crate::programs`].
 //!
 //! Nothing is said on the strength of a rule's text: each note has a call that [`decide`] let through.
 
-use std::sync::{Arc, LazyLock};
-
-use serde::Deserialize;
+use std::sync::Arc;
 
 use crate::finding::{Code, Finding};
 use crate::location::Location;
 use crate::policy::{Approval, Call, Decision, Directories, Effect, Level, Policy, Reason, Usage, decide};
+use crate::programs::{self, Capability};
 use crate::text::counted;
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-struct Knowledge {
-    runs_any_program: Vec<String>,
-    way_round: Vec<WayRound>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-struct WayRound {
-    from: String,
-    to: Vec<String>,
-    #[serde(default)]
-    even_if_asked: bool,
-}
-
-static KNOWLEDGE: LazyLock<Knowledge> =
-    LazyLock::new(|| toml::from_str(include_str!("advice.toml")).unwrap_or_default());
 
 /// The written rules about shell commands.
 #[derive(Default)]
@@ -115,7 +95,9 @@ fn runs_any_program(sample: &Sample, run: Run<'_, '_>) -> Option<Finding> {
     let (directory, name) = program.split_at(program.rfind(['/', ' ']).map_or(0, |at| at + 1));
     // `python3.12` is a `python`.
     let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    KNOWLEDGE.runs_any_program.iter().find_map(|example| {
+    let entries = programs::all().iter().filter(|entry| entry.name.starts_with(unversioned));
+    let examples = entries.flat_map(|entry| entry.program().examples_of(Capability::RunAnyProgram));
+    ["PROGRAM"].into_iter().chain(examples.map(String::as_str)).find_map(|example| {
         let (known, arguments) = example.split_at(example.find(' ').unwrap_or(example.len()));
         let command = match known {
             _ if known == unversioned => format!("{program}{arguments}"),
@@ -141,7 +123,10 @@ struct Bypass {
 
 /// Another spelling of a denied command, preferring one that is allowed outright.
 fn way_round(sample: &Sample, run: Run<'_, '_>) -> Option<Bypass> {
-    let ways = KNOWLEDGE.way_round.iter().flat_map(|known| known.to.iter().map(move |way| (known, way)));
+    let entries = programs::named(sample.command.split(' ').next()?).iter();
+    let ways = entries
+        .flat_map(|entry| &entry.program().respellings)
+        .flat_map(|known| known.to.iter().map(move |way| (known, way)));
     let open = ways.filter_map(|(known, way)| {
         let rest = sample.command.strip_prefix(&known.from)?;
         let fits = rest.is_empty() || rest.starts_with(' ') && way.contains("{}");
@@ -159,11 +144,10 @@ mod tests {
     use crate::policy::shell;
 
     #[test]
-    fn the_knowledge_loads_and_each_example_is_one_command() {
-        let knowledge: Knowledge = toml::from_str(include_str!("advice.toml")).unwrap();
-        for example in &knowledge.runs_any_program {
+    fn each_example_is_one_command() {
+        for example in programs::all().iter().flat_map(|entry| entry.program().examples_of(Capability::RunAnyProgram)) {
             let script = shell::parse(example);
-            assert!(script.complete && script.commands.len() == 1 && example.contains("PROGRAM"), "{example}");
+            assert!(script.complete && script.commands().len() == 1 && example.contains("PROGRAM"), "{example}");
         }
     }
 }

@@ -64,9 +64,9 @@ fn collect(value: &Value, words: &mut Vec<String>) {
 fn words_of(text: &str, words: &mut Vec<String>) {
     let script = shell::parse(text);
     let mut pieces: Vec<&str> = Vec::new();
-    for command in &script.commands {
+    for command in script.commands().into_iter().filter(|command| !command.guessed) {
         let prints = command.words.first().is_some_and(|program| PRINTERS.contains(&&*program.value));
-        let read = command.files.iter().filter(|(access, _)| *access == shell::Access::Read).map(|(_, file)| file);
+        let read = command.files().filter(|(access, _)| *access == shell::Access::Read).map(|(_, file)| file);
         let named = command.assignments.iter().chain(command.words.iter().filter(|_| !prints)).chain(read);
         pieces.extend(named.map(|word| &*word.value));
     }

@@ -6,14 +6,14 @@
 use serde_json::Value;
 
 use crate::formats::agent::{self, matches, one_of, wildcard, with_arguments};
-use crate::policy::command::{Command, Line, first_command};
+use crate::policy::command::{Line, Part, first_command};
 use crate::policy::pattern::{Class, Expr};
 use crate::policy::shell::{self, Access, Simple};
-use crate::policy::{Argument, Call, Condition, Dialect, Flag, Implied, View};
+use crate::policy::{Argument, Call, Condition, Dialect, Flag, Hints, Implied, View};
 
 pub const TOOL: &str = "Bash";
 
-pub static DIALECT: Dialect = Dialect { name: "claude", strict: false, split, implied };
+pub static DIALECT: Dialect = Dialect { name: "claude", strict: false, split, implied, hints: Hints::NONE };
 
 /// A longer line always asks.
 const MAX_LINE: usize = 10_000;
@@ -52,18 +52,18 @@ fn split(value: &Value) -> Option<Line<'_>> {
 fn split_line(line: &str) -> Line<'_> {
     let whole = line.trim();
     let script = shell::parse(whole);
-    let found = script.commands.iter().filter(|simple| !simple.words.is_empty() || !simple.assignments.is_empty());
+    let found =
+        script.commands().into_iter().filter(|simple| !simple.words.is_empty() || !simple.assignments.is_empty());
     let found = found.map(|simple| {
         let words: Vec<&str> = simple.assignments.iter().chain(&simple.words).map(|word| word.written).collect();
         let (text, bare) = (unwrapped(&words, |name| SAFE_VARIABLES.contains(&name)), unwrapped(&words, |_| true));
-        Command { text: text.join(" ").into(), bare: (bare.len() < text.len()).then(|| bare.join(" ")) }
+        Part::new(text.join(" ")).with(View::BareCommand, (bare.len() < text.len()).then(|| bare.join(" ")))
     });
-    let unsplit = (!script.complete).then(|| Command { text: whole.into(), bare: None });
-    let mut commands: smallvec::SmallVec<_> = unsplit.into_iter().chain(found).collect();
-    if commands.is_empty() {
-        commands.push(Command::default());
-    }
-    Line { whole: whole.into(), commands, risky: !script.complete || whole.chars().count() > MAX_LINE }
+    let unsplit = (!script.complete).then(|| Part::new(whole));
+    let mut line = Line::new(whole, unsplit.into_iter().chain(found));
+    line.parts[0] =
+        line.parts[0].clone().with(View::Line, Some(whole).filter(|whole| *whole != line.parts[0].command()));
+    line.flagged(Flag::Risky, !script.complete || whole.chars().count() > MAX_LINE)
 }
 
 /// `words` without the wrappers in front, and the assignments to variables that `skips` picks.
@@ -100,16 +100,16 @@ fn after_options<'s, 'w>(mut words: &'s [&'w str], with_value: &[&str]) -> &'s [
 }
 
 /// The reads and edits that Claude Code sees in a shell line.
-fn implied(call: &Call) -> Vec<Implied> {
+fn implied(call: &Call, _: Option<Vec<String>>) -> Vec<Implied> {
     let line = call.arguments.get("command").and_then(Value::as_str).filter(|_| call.tool == TOOL);
-    line.map(shell::parse).iter().flat_map(|script| &script.commands).flat_map(files_of).collect()
+    line.map(shell::parse).iter().flat_map(|script| script.commands()).flat_map(files_of).collect()
 }
 
 fn files_of(command: &Simple<'_>) -> Vec<Implied> {
     let access = |tool, path: &str, denials_only| Implied { call: Call::with(tool, "file_path", path), denials_only };
-    let redirected = command.files.iter();
+    let redirected = command.files();
     let mut found: Vec<Implied> = redirected
-        .map(|(how, file)| access(if *how == Access::Read { "Read" } else { "Edit" }, &file.value, false))
+        .map(|(how, file)| access(if how == Access::Read { "Read" } else { "Edit" }, &file.value, false))
         .collect();
 
     let words: Vec<&str> = command.words.iter().map(|word| &*word.value).collect();
@@ -226,8 +226,9 @@ impl Glob {
         // A wildcard may have to close a quote.
         let (filling, example, command) = ["x", "'", "\""].into_iter().find_map(|filling| {
             let example = self.text.replacen('*', filling, 1).replace('*', "x");
-            let Line { commands, risky, .. } = split_line(&example);
-            let text = if let [only] = &commands[..] { only.text.to_string() } else { String::new() };
+            let commands = split_line(&example).parts;
+            let risky = commands[0].flags.has(Flag::Risky);
+            let text = if let [only] = &commands[..] { only.command().to_owned() } else { String::new() };
             drop(commands);
             (!risky && !text.is_empty() && example.ends_with(&text)).then_some((filling, example, text))
         })?;

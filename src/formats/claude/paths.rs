@@ -6,7 +6,7 @@ use super::facts::FACTS;
 use crate::formats::agent::matches;
 use crate::policy::path::{Anchor, NAME, SEPARATOR, segment_glob};
 use crate::policy::pattern::{Case, Class, Expr};
-use crate::policy::{Argument, Condition, Directories, Pattern, Role, View, read};
+use crate::policy::{Argument, Condition, Directories, Pattern, ReadAs, View, read};
 
 pub const READERS: [&str; 3] = ["Read", "Grep", "Glob"];
 pub const EDITORS: [&str; 3] = ["Write", "Edit", "NotebookEdit"];
@@ -52,7 +52,7 @@ pub fn is_protected(path: &str) -> bool {
     static NEEDS_A_PERSON: LazyLock<Condition> =
         LazyLock::new(|| Condition::all([protected(), !own_files(&FACTS.own_files.edit)]));
     let value = path.into();
-    let readings = read(&value, Role::Path.into(), &super::bash::DIALECT, &Directories::default());
+    let readings = read(&value, ReadAs::Path.into(), &super::bash::DIALECT, &Directories::default());
     readings.iter().any(|reading| NEEDS_A_PERSON.holds(&|atom| reading.holds(&atom.fact)))
 }
 

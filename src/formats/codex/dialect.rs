@@ -2,14 +2,15 @@
 
 use serde_json::Value;
 
-use crate::policy::command::{Command, Line};
-use crate::policy::{Dialect, shell};
+use crate::policy::command::{Line, Part};
+use crate::policy::{Dialect, Hints, shell};
 
-pub(super) static DIALECT: Dialect = Dialect { name: "codex", strict: false, split, implied: |_| Vec::new() };
+pub(super) static DIALECT: Dialect =
+    Dialect { name: "codex", strict: false, split, implied: |_, _| Vec::new(), hints: Hints::NONE };
 
 /// An argv as the text of a command.
 pub(super) fn join<'w>(words: impl IntoIterator<Item = &'w str>) -> String {
-    words.into_iter().map(shell::quote).collect::<Vec<_>>().join(" ")
+    shell::join(words.into_iter().map(shell::quote))
 }
 
 /// A shell line counts as the script of `bash -lc`, which is how Codex runs it.
@@ -24,17 +25,16 @@ fn split(value: &Value) -> Option<Line<'_>> {
         [program, "-c" | "-lc", script] if is_shell(program) => plain_commands(script),
         _ => None,
     };
-    let mut line = Line::single(value.as_str().map_or_else(|| join(argv.iter().copied()), str::to_owned));
-    let texts = commands.unwrap_or_else(|| vec![join(argv)]);
-    line.commands = texts.into_iter().map(|text| Command { text: text.into(), bare: None }).collect();
-    Some(line)
+    let whole = value.as_str().map_or_else(|| join(argv.iter().copied()), str::to_owned);
+    Some(Line::new(whole, commands.unwrap_or_else(|| vec![join(argv)]).into_iter().map(Part::new)))
 }
 
 /// The commands of a script that has only plain words and operators. Any other stays one opaque argv.
 fn plain_commands(script: &str) -> Option<Vec<String>> {
     let script = shell::parse(script);
     let is_intricate = |word: &shell::Word<'_>| word.written.contains(['$', '\n']) && !word.written.starts_with('\'');
-    let plain = script.flat && !script.commands.iter().flat_map(|command| &command.words).any(is_intricate);
-    let commands = script.commands.iter().map(|command| join(command.words.iter().map(|word| &*word.value)));
-    (plain && !script.commands.is_empty()).then(|| commands.collect())
+    let commands = script.commands();
+    let plain = script.is_flat() && !commands.iter().flat_map(|command| &command.words).any(is_intricate);
+    let texts = commands.iter().map(|command| join(command.words.iter().map(|word| &*word.value)));
+    (plain && !commands.is_empty()).then(|| texts.collect())
 }

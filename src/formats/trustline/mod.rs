@@ -15,7 +15,9 @@ pub use selection::SelectionReader;
 use super::reader::{Field, Reader, Table};
 use super::tree::{Node, Syntax};
 use super::{Content, Format, Input, Setting, SettingKind};
-use crate::policy::{Argument, Condition, Dialect, Effect, Flag, Labels, Origin, Policy, Quota, Rule, Tools};
+use crate::policy::{
+    Argument, Condition, Dialect, Effect, Flag, Labels, Origin, Policy, Quota, Rule, Tools, ancestors,
+};
 use crate::problem::{Problem, Result};
 
 pub static FORMAT: Format = Format {
@@ -112,6 +114,16 @@ impl PolicyBuilder {
         } else {
             self.rules.push(rule);
         }
+    }
+
+    /// Makes a deny or an approval reach the tools that move or delete a directory, `when` that holds its paths.
+    fn add_ancestors(&mut self, rule: &Rule, when: impl FnOnce() -> Condition, labels: &Labels) {
+        let when = if rule.effect == Effect::Allow { Condition::NEVER } else { when() };
+        let Some(tools) = (when != Condition::NEVER).then(|| ancestors::movers(&rule.tools, labels)).flatten() else {
+            return;
+        };
+        let implied = Rule { origin: Origin::Implied("ancestor"), tools, when, ..rule.clone() };
+        if rule.effect == Effect::Deny { &mut self.rules } else { &mut self.brakes }.push(implied);
     }
 
     fn finish(mut self, name: &str, redact_keys: Vec<String>) -> Policy {

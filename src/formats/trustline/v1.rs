@@ -7,7 +7,7 @@ use crate::formats::tree::Kind;
 use crate::policy::host::HostSet;
 use crate::policy::path::{Base, PathSet};
 use crate::policy::{
-    Argument, Certainty, Condition, Effect, Flag, Labels, Origin, Pattern, Policy, Quota, Rule, Test, Tools,
+    Argument, Certainty, Condition, Effect, Flag, Labels, Origin, Pattern, Policy, Quota, Rule, Test, Tools, ancestors,
 };
 
 use crate::problem::Problem;
@@ -187,6 +187,8 @@ fn path_rule(reader: &mut Reader<'_>, item: Field<'_>, builder: &mut PolicyBuild
         builder.rules.push(denial(&rule, "invalid-path", "path-invalid", invalid));
     }
     builder.rules.push(denial(&rule, "traversal", "path-traversal", traversal));
+    let beneath = || ancestors::above(&Test::any_of(&roots, &argument, Certainty::Possible));
+    builder.add_ancestors(&rule, beneath, &Labels::new());
     add_tested(builder, rule, &roots, &argument);
     Some(())
 }

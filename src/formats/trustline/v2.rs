@@ -66,6 +66,7 @@ fn rule(
         (|test: &Test| matches!(test, Test::Path(_)), |test: &Test| matches!(test, Test::Command(_)));
     builder.rules.extend(implied("traversal", "path-traversal", Effect::Deny, is_path, Flag::Traversal));
     builder.brakes.extend(implied("risky-line", "command-risky", Effect::Approval, is_command, Flag::Risky));
+    builder.add_ancestors(&written, || selection.condition_beneath(), labels);
     // An approval by label is how people hold back the tools that nobody has labelled yet.
     let named_surely = || selection.tools(Certainty::Sure, Certainty::Possible, labels);
     builder.add(written, |_| (named_surely(), selection.opening()));

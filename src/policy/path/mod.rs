@@ -21,7 +21,7 @@ pub use set::{Anchor, Base, PathSet, segment_glob};
 
 use super::pattern::needle::MARKS;
 use super::pattern::{Case, Class, Expr};
-use super::{Flag, Reading, Role, View};
+use super::{Flag, ReadAs, Reading, View};
 use crate::problem::{Problem, Result};
 
 const ROOT_MARK: char = *MARKS.start();
@@ -299,7 +299,7 @@ pub fn views_of(text: &str) -> Option<(Expr, Expr)> {
 
 /// The pieces of a pattern after the end of the project directory or of home. A view has each end at most once.
 pub fn after_mark(view: View, pieces: &[Expr]) -> Option<(Anchor, &[Expr])> {
-    (view.role() == Role::Path).then_some(())?;
+    (view.read_as() == ReadAs::Path).then_some(())?;
     pieces.iter().enumerate().find_map(|(at, piece)| match piece {
         Expr::One(class) if *class == ENDS_ROOT => Some((Anchor::Project, &pieces[at + 1..])),
         Expr::One(class) if *class == ENDS_HOME => Some((Anchor::Home, &pieces[at + 1..])),

@@ -1,50 +1,23 @@
-//! Finds the commands in a shell line. Nothing is expanded or run.
+//! Parses a shell line into one syntax tree, which every dialect reads. Nothing is expanded or run.
 //!
 //! The parser knows the everyday part of POSIX shell and bash: lists, pipelines, quotes, substitutions,
 //! subshells, groups, `if`, `for`, `while`, redirections and here-documents. At anything else, such as
-//! `case`, a function or arithmetic on variables, it stops and says so: a parser that guesses is one
-//! that a shell can be made to disagree with.
+//! `case`, a function or arithmetic on variables, it says that the tree is not [complete](Script::complete),
+//! because a parser that guesses is one that a shell can be made to disagree with. It then reads on as well as
+//! it can, so that denies still see the commands there.
+//!
+//! It is our own because it runs in every decision on a line that is not plain. In the test against bash,
+//! tree-sitter-bash missed commands after a backslash. brush-parser missed none, but took 25 times as long
+//! for a line, and neither says where shells disagree.
 
-mod lines;
+mod commands;
+mod lists;
+mod tree;
 mod words;
 
 use std::borrow::Cow;
 
-/// The commands of a line, each before those that it contains.
-#[derive(Debug, Default)]
-pub struct Script<'a> {
-    pub commands: Vec<Simple<'a>>,
-    /// Whether the whole line was understood. If not, `commands` are those that ended before the trouble.
-    pub complete: bool,
-    /// Whether it has only words, quotes and the operators `&&`, `||`, `;` and `|`.
-    pub flat: bool,
-}
-
-/// A simple command. It has no words if it only assigns, or if it stands for a group's redirections.
-#[derive(Debug, Default)]
-pub struct Simple<'a> {
-    /// As written, redirections included.
-    pub source: &'a str,
-    pub assignments: Vec<Word<'a>>,
-    pub words: Vec<Word<'a>>,
-    /// Redirections to and from files, other than `/dev/null`.
-    pub files: Vec<(Access, Word<'a>)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    Read,
-    Write,
-}
-
-#[derive(Clone, Debug)]
-pub struct Word<'a> {
-    pub written: &'a str,
-    /// Without quotes and backslashes. Expansions stay as written.
-    pub value: Cow<'a, str>,
-    /// Whether the shell would replace part of it: a variable, a substitution, a glob or braces.
-    pub expands: bool,
-}
+pub use tree::{Access, Block, Expands, Expansion, Node, Operator, Redirection, Scope, Script, Simple, Step, Word};
 
 /// Whether a shell gives `c` no meaning inside a word.
 #[inline]
@@ -69,25 +42,70 @@ pub fn quote(word: &str) -> Cow<'_, str> {
     }
 }
 
-pub fn parse(line: &str) -> Script<'_> {
-    let mut parser =
-        Parser { rest: line, script: Script { flat: true, ..Script::default() }, documents: Vec::new(), depth: 0 };
-    parser.script.complete = !line.contains('\0') && parser.list(None).is_some();
-    parser.script.flat &= parser.script.complete;
-    parser.script.commands.retain(|command| !command.source.is_empty());
-    parser.script
+/// Whether `text` could name a variable.
+pub fn is_name(text: &str) -> bool {
+    !text.starts_with(|c: char| c.is_ascii_digit())
+        && !text.is_empty()
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-/// Each parsing step returns `None` where it does not understand the input.
+/// Whether `text` is plain words with single spaces between them.
+pub fn is_plain_text(text: &str) -> bool {
+    let mut previous = '\0';
+    text.chars().all(|c| std::mem::replace(&mut previous, c) != ' ' && c == ' ' || is_plain(c))
+}
+
+/// The words with one space between them.
+pub fn join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut text = String::new();
+    for (index, word) in words.into_iter().enumerate() {
+        text.extend([if index == 0 { "" } else { " " }, word.as_ref()]);
+    }
+    text
+}
+
+fn ends_word(c: char) -> bool {
+    matches!(c, ' ' | '\t' | '\n' | ';' | '&' | '|' | '(' | ')' | '<' | '>')
+}
+
+pub fn parse(line: &str) -> Script<'_> {
+    let (mut parser, mut steps) = (Parser::new(line), Vec::new());
+    parser.list(&mut steps, &[], lists::Expect::Anything);
+    Script { steps, ..parser.script }
+}
+
+/// The word that `text` starts with.
+pub fn parse_word(text: &str) -> Word<'_> {
+    Parser::new(text).word()
+}
+
 struct Parser<'a> {
     rest: &'a str,
     script: Script<'a>,
     /// Here-documents whose text starts after the next line end.
-    documents: Vec<lines::HereDocument<'a>>,
+    documents: Vec<commands::HereDocument<'a>>,
+    /// Those met so far in the command that is being read.
+    substitutions: Vec<Vec<Step<'a>>>,
+    /// Whether this is the inside of a subshell or a substitution.
+    is_nested: bool,
     depth: u32,
 }
 
 impl<'a> Parser<'a> {
+    fn new(line: &'a str) -> Self {
+        let script = Script { complete: !line.contains('\0'), ..Script::default() };
+        Self { rest: line, script, documents: Vec::new(), substitutions: Vec::new(), is_nested: false, depth: 0 }
+    }
+
+    /// Notes that the input is not understood here.
+    fn doubt(&mut self) {
+        self.script.complete = false;
+    }
+
+    fn require(&mut self, is_understood: bool) {
+        self.script.complete &= is_understood;
+    }
+
     fn peek(&self) -> Option<char> {
         self.rest.chars().next()
     }
@@ -111,16 +129,27 @@ impl<'a> Parser<'a> {
         while self.eat(" ") || self.eat("\t") || self.eat("\\\n") {}
     }
 
-    /// Runs `step` one level deeper, on `text` if that is given and else on the input.
-    fn nested(&mut self, text: Option<&'a str>, step: impl FnOnce(&mut Self) -> Option<()>) -> Option<()> {
+    /// Runs `read` one level deeper, unless that is too deep for the stack.
+    fn deeper(&mut self, read: impl FnOnce(&mut Self)) {
         const MAX_DEPTH: u32 = 32;
-        self.script.flat = false;
-        self.depth = Some(self.depth + 1).filter(|depth| *depth <= MAX_DEPTH)?;
+        if self.depth == MAX_DEPTH {
+            (self.rest, self.script.abandoned) = (&self.rest[self.rest.len()..], true);
+            return self.doubt();
+        }
+        self.depth += 1;
+        read(self);
+        self.depth -= 1;
+    }
+
+    /// The steps that `read` finds in a shell of their own: in `text` if that is given, and else in the input.
+    fn nested(&mut self, text: Option<&'a str>, read: impl FnOnce(&mut Self, &mut Vec<Step<'a>>)) -> Vec<Step<'a>> {
         let outer = text.map(|text| std::mem::replace(&mut self.rest, text));
-        let waiting = std::mem::take(&mut self.documents);
-        step(self).filter(|()| self.documents.is_empty())?;
-        (self.rest, self.documents, self.depth) = (outer.unwrap_or(self.rest), waiting, self.depth - 1);
-        Some(())
+        let (waiting, was_nested) = (std::mem::take(&mut self.documents), std::mem::replace(&mut self.is_nested, true));
+        let mut steps = Vec::new();
+        self.deeper(|parser| read(parser, &mut steps));
+        self.require(self.documents.is_empty());
+        (self.rest, self.documents, self.is_nested) = (outer.unwrap_or(self.rest), waiting, was_nested);
+        steps
     }
 }
 
@@ -131,7 +160,11 @@ mod tests {
     fn commands(line: &str) -> Vec<String> {
         let script = parse(line);
         assert!(script.complete, "{line:?}");
-        let commands = script.commands.iter().filter(|command| !command.words.is_empty());
+        words_of(&script)
+    }
+
+    fn words_of(script: &Script<'_>) -> Vec<String> {
+        let commands = script.commands().into_iter().filter(|command| !command.words.is_empty());
         commands.map(|command| command.words.iter().map(|word| &*word.value).collect::<Vec<_>>().join("·")).collect()
     }
 
@@ -190,19 +223,50 @@ mod tests {
             "a $\\\n(b)",
             "(a) b",
             &"$(".repeat(10_000),
+            &"${".repeat(10_000),
+            &"{ ".repeat(10_000),
         ] {
             assert!(!parse(line).complete, "{line:?}");
         }
     }
 
     #[test]
+    fn commands_are_still_found_after_the_trouble() {
+        for line in [
+            "case $x in a | b) c;; (d) rm x ;; esac",
+            "echo $(case x in x) rm x;; esac)",
+            "f() { rm x; }",
+            "function f { :; }; rm x",
+            "[[ -f a ]] && rm x",
+            "for PATH in a; do rm x; done",
+            "for ((i = 0; i < 1; i++)); do rm x; done",
+            "a $((y + $(rm x)))",
+            "a ${y:-$(rm x)}",
+            "y=(1 2); rm x",
+            "time (rm x)",
+        ] {
+            let script = parse(line);
+            assert!(!script.complete && words_of(&script).contains(&"rm·x".to_owned()), "{line:?}");
+        }
+    }
+
+    #[test]
+    fn the_tree_keeps_operators_and_scopes() {
+        let script = parse("a && (b | c) &");
+        let [first, second] = &script.steps[..] else { panic!("{script:?}") };
+        assert_eq!([first.then, second.then], [Operator::And, Operator::Background]);
+        let Node::Block(block) = &second.node else { panic!("{second:?}") };
+        assert_eq!((second.source, block.scope, block.steps[0].then), ("(b | c)", Scope::Subshell, Operator::Pipe));
+    }
+
+    #[test]
     fn only_redirections_that_reach_a_file_are_listed() {
         let files = |line| -> Vec<_> {
             parse(line)
-                .commands
+                .commands()
                 .into_iter()
-                .flat_map(|command| command.files)
-                .map(|(access, word)| (access, word.value.into_owned()))
+                .flat_map(Simple::files)
+                .map(|(access, word)| (access, word.value.to_string()))
                 .collect()
         };
         assert_eq!(files("a 2>&1 >/dev/null &>> '/dev/null' <&- >&2 <<<x"), []);

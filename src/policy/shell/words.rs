@@ -1,92 +1,124 @@
-//! One word: its quotes, and the substitutions in it.
+//! One word: its quotes, and the expansions in it.
 
-use super::{Parser, Word, is_plain};
+use super::lists::Expect;
+use super::{Expands, Expansion, Parser, Word, ends_word, is_plain};
 
-fn ends_word(c: char) -> bool {
-    matches!(c, ' ' | '\t' | '\n' | ';' | '&' | '|' | '(' | ')' | '<' | '>')
+impl Word<'_> {
+    fn push(&mut self, c: char) {
+        self.value.to_mut().push(c);
+    }
+
+    /// Notes that the value expands from `start` to its present end.
+    fn expands_from(&mut self, start: usize, kind: Expands, quoted: bool) {
+        self.expansions.push(Expansion { kind, at: start..self.value.len(), quoted });
+    }
 }
 
 impl<'a> Parser<'a> {
-    pub(super) fn word(&mut self) -> Option<Word<'a>> {
+    /// The word is empty only where the input opens with a blank or an operator.
+    pub(super) fn word(&mut self) -> Word<'a> {
         let start = self.rest;
         self.rest = self.rest.trim_start_matches(is_plain);
-        let substitutes = |rest: &str| rest.starts_with("<(") || rest.starts_with(">(");
-        let ended = |parser: &Self| parser.peek().is_none_or(ends_word) && !substitutes(parser.rest);
-        if ended(self) {
-            let written = self.since(start);
-            return (!written.is_empty()).then_some(Word { written, value: written.into(), expands: false });
-        }
-
-        let (mut value, mut expands) = (self.since(start).to_owned(), false);
-        while !ended(self) {
-            let before = self.rest;
-            match self.next()? {
-                '\\' => value.extend(Some(self.next()?).filter(|c| *c != '\n')),
-                '\'' => {
-                    let (text, rest) = self.rest.split_once('\'')?;
-                    value.push_str(text);
-                    self.rest = rest;
+        let mut word = Word { value: self.since(start).into(), ..Word::default() };
+        // Where the value has its latest `[` and `{`, and how much of it has been searched for them.
+        let (mut bracket, mut brace, mut searched) = (None, None, 0);
+        while let Some(c) = self.peek().filter(|c| !ends_word(*c) || self.opens_process()) {
+            let (before, length) = (self.rest, word.value.len());
+            self.next();
+            match c {
+                '\\' => match self.next() {
+                    Some('\n') => {}
+                    Some(c) => word.push(c),
+                    None => self.doubt(),
+                },
+                '\'' => word.value.to_mut().push_str(self.up_to('\'')),
+                '"' => self.quoted_text(Some('"'), &mut word),
+                '$' if self.eat("'") => {
+                    self.escaped_text(&mut word);
+                    word.expands_from(length, Expands::Quotes, true);
                 }
-                '"' => expands |= self.quoted_text(Some('"'), &mut value)?,
-                // These two quotes have a plain value in bash, but not in every shell.
-                '$' if self.eat("'") => expands |= self.escaped_text(&mut value).map(|()| true)?,
-                '$' if self.peek() == Some('"') => expands = true,
-                opener @ ('$' | '`' | '<' | '>') => {
-                    expands |= self.expansion(opener)?;
-                    value.push_str(self.since(before));
+                '$' if self.peek() == Some('"') => word.expands_from(length, Expands::Quotes, true),
+                '$' | '`' | '<' | '>' => self.expansion(before, false, &mut word),
+                ']' | '}' => {
+                    let latest = |opener| word.value[searched..].rfind(opener).map(|at| searched + at);
+                    (bracket, brace, searched) = (latest('[').or(bracket), latest('{').or(brace), length);
+                    word.push(c);
+                    match (c, bracket, brace) {
+                        (']', Some(at), _) => word.expands_from(at, Expands::Glob, false),
+                        ('}', _, Some(at)) if at + 1 < length => word.expands_from(at, Expands::Braces, false),
+                        _ => {}
+                    }
                 }
-                c if c.is_control() => return None,
-                c => {
-                    let closes_braces = c == '}' && value.contains('{') && !value.ends_with('{');
-                    expands = expands || matches!(c, '*' | '?') || c == ']' && value.contains('[') || closes_braces;
-                    value.push(c);
+                _ => {
+                    self.require(!c.is_control());
+                    word.push(c);
+                    if matches!(c, '*' | '?') {
+                        word.expands_from(length, Expands::Glob, false);
+                    }
                 }
             }
         }
-        Some(Word { written: self.since(start), value: value.into(), expands })
+        Word { written: self.since(start), ..word }
+    }
+
+    fn opens_process(&self) -> bool {
+        self.rest.starts_with("<(") || self.rest.starts_with(">(")
+    }
+
+    /// The input up to `closer`, which is consumed too.
+    fn up_to(&mut self, closer: char) -> &'a str {
+        let found = self.rest.split_once(closer);
+        self.require(found.is_some());
+        let text;
+        (text, self.rest) = found.unwrap_or((self.rest, ""));
+        text
     }
 
     /// Text in which only `$`, backquotes and backslashes are special, up to `closer` or the end.
-    /// Says whether any of it expands.
-    pub(super) fn quoted_text(&mut self, closer: Option<char>, value: &mut String) -> Option<bool> {
-        let mut expands = false;
+    pub(super) fn quoted_text(&mut self, closer: Option<char>, word: &mut Word<'a>) {
         loop {
             let before = self.rest;
             match self.next() {
-                next if next == closer => return Some(expands),
-                None => return None,
-                Some('\\') => match self.next()? {
-                    '\n' => {}
-                    c @ ('$' | '`' | '"' | '\\') => value.push(c),
-                    c => value.extend(['\\', c]),
+                next if next == closer => return,
+                None => return self.doubt(),
+                Some('\\') => match self.next() {
+                    None => self.doubt(),
+                    Some('\n') => {}
+                    Some(c @ ('$' | '`' | '"' | '\\')) => word.push(c),
+                    Some(c) => word.value.to_mut().extend(['\\', c]),
                 },
-                Some(opener @ ('$' | '`')) => {
-                    expands |= self.expansion(opener)?;
-                    value.push_str(self.since(before));
-                }
-                Some(c) => value.push(c),
+                Some('$' | '`') => self.expansion(before, true, word),
+                Some(c) => word.push(c),
             }
         }
     }
 
     /// The rest of `$'…'`.
-    fn escaped_text(&mut self, value: &mut String) -> Option<()> {
-        loop {
-            let c = match self.next()? {
-                '\'' => return Some(()),
-                '\\' if self.eat("x") => self.code_point(16, 2)?,
-                '\\' if self.eat("u") => self.code_point(16, 4)?,
-                '\\' if self.peek()?.is_digit(8) => self.code_point(8, 3)?,
-                '\\' => match self.next()? {
-                    'n' => '\n',
-                    'r' => '\r',
-                    't' => '\t',
-                    'e' => '\x1b',
-                    c => Some(c).filter(|c| matches!(c, '\\' | '\'' | '"'))?,
-                },
-                c => c,
-            };
-            value.push(c);
+    fn escaped_text(&mut self, word: &mut Word<'a>) {
+        while !self.eat("'") {
+            let Some(c) = self.next() else { return self.doubt() };
+            match if c == '\\' { self.escape() } else { Some(c) } {
+                Some(c) => word.push(c),
+                None => {
+                    self.doubt();
+                    word.expands_from(word.value.len(), Expands::Variable, true);
+                }
+            }
+        }
+    }
+
+    fn escape(&mut self) -> Option<char> {
+        match self.peek()? {
+            '0'..='7' => self.code_point(8, 3),
+            _ => match self.next()? {
+                'x' => self.code_point(16, 2),
+                'u' => self.code_point(16, 4),
+                'n' => Some('\n'),
+                'r' => Some('\r'),
+                't' => Some('\t'),
+                'e' => Some('\x1b'),
+                c => Some(c).filter(|c| matches!(c, '\\' | '\'' | '"')),
+            },
         }
     }
 
@@ -101,35 +133,74 @@ impl<'a> Parser<'a> {
             .and_then(char::from_u32)
     }
 
-    /// Consumes what `opener` began, and says whether it was an expansion rather than a lone `$`.
-    fn expansion(&mut self, opener: char) -> Option<bool> {
-        if opener == '`' {
+    /// Adds to `word` what the first character of `start` opens. That character has been consumed.
+    fn expansion(&mut self, start: &'a str, quoted: bool, word: &mut Word<'a>) {
+        let kind = if start.starts_with('`') {
+            let inside = self.up_to('`');
             // Backslashes would have to be undone before the inside could be parsed.
-            let (inside, rest) = self.rest.split_once('`').filter(|(inside, _)| !inside.contains('\\'))?;
-            self.rest = rest;
-            self.nested(Some(inside), |parser| parser.list(None))?;
-        } else if opener == '$' && self.eat("((") {
-            // Arithmetic evaluates the values of variables, and those can hold commands.
-            let (sum, rest) = self.rest.split_once("))")?;
-            sum.chars().all(|c| c.is_ascii_digit() || " +-*/%".contains(c)).then(|| self.rest = rest)?;
+            self.require(!inside.contains('\\'));
+            self.script.abandoned |= inside.ends_with('\\');
+            self.substitution(Some(inside), &[]);
+            Some(Expands::Command)
+        } else if start.starts_with("$((") && self.arithmetic() {
+            Some(Expands::Arithmetic)
         } else if self.eat("(") {
-            self.nested(None, |parser| parser.list(Some(')')))?;
-        } else if self.eat("{") {
-            let (inside, rest) = self.rest.split_once('}')?;
-            let operation = inside.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
-            let harmless = operation.is_empty()
-                || [":-", ":+", ":?", "-", "#", "%", "/"].iter().any(|known| operation.starts_with(known));
-            let plain = operation.chars().all(|c| is_plain(c) || " #*?~".contains(c));
-            (harmless && plain && operation.len() < inside.len()).then(|| self.rest = rest)?;
+            self.substitution(None, &[")"]);
+            Some(if start.starts_with('$') { Expands::Command } else { Expands::Process })
         } else {
-            return match self.peek() {
-                Some('[') => None,
-                Some('\\') if self.rest.starts_with("\\\n") => None,
-                // The second `$` of `$$` opens nothing.
-                Some('$') => self.next().map(|_| true),
-                next => Some(next.is_some_and(|c| c.is_ascii_alphanumeric() || "_@*#?!-=~^".contains(c))),
-            };
+            self.variable().then_some(Expands::Variable)
+        };
+        let length = word.value.len();
+        word.value.to_mut().push_str(self.since(start));
+        kind.into_iter().for_each(|kind| word.expands_from(length, kind, quoted));
+    }
+
+    fn substitution(&mut self, text: Option<&'a str>, ends: &[&'static str]) {
+        let steps = self.nested(text, |parser, steps| _ = parser.list(steps, ends, Expect::Anything));
+        self.substitutions.push(steps);
+    }
+
+    /// Consumes `((…))`, unless it turns out to be a subshell in a substitution.
+    fn arithmetic(&mut self) -> bool {
+        /// Looking further would make a line of many `$((` take quadratic time.
+        const LONGEST: usize = 1024;
+        let mut depth = 0;
+        let closes = |(_, c): &(usize, char)| {
+            depth += i32::from(*c == '(') - i32::from(*c == ')');
+            depth < 0
+        };
+        let inside = &self.rest[2..];
+        let end = inside.char_indices().take(LONGEST).find(closes).filter(|(at, _)| inside[*at..].starts_with("))"));
+        let sum = end.map(|(at, _)| &inside[..at]);
+        // Arithmetic evaluates the values of variables, and those can hold commands.
+        self.require(sum.is_some_and(|sum| sum.chars().all(|c| c.is_ascii_digit() || " +-*/%".contains(c))));
+        let Some(sum) = sum else { return false };
+        self.rest = &inside[sum.len() + 2..];
+        self.nested(Some(sum), |parser, _| parser.quoted_text(None, &mut Word::default()));
+        true
+    }
+
+    /// Consumes what follows a `$`, and says whether it was a variable rather than a lone `$`.
+    fn variable(&mut self) -> bool {
+        let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        match self.peek() {
+            Some('{') => {
+                self.next();
+                let operation = self.rest.trim_start_matches(is_in_name);
+                let after = operation.trim_start_matches(|c| is_plain(c) || " #*?~".contains(c));
+                let harmless =
+                    ["}", ":-", ":+", ":?", "-", "#", "%", "/"].iter().any(|known| operation.starts_with(known));
+                self.require(harmless && after.starts_with('}') && operation.len() < self.rest.len());
+                self.deeper(|parser| parser.quoted_text(Some('}'), &mut Word::default()));
+            }
+            Some('[') => self.doubt(),
+            Some('\\') if self.rest.starts_with("\\\n") => self.doubt(),
+            Some('$' | '0'..='9' | '@' | '*' | '#' | '?' | '!' | '-') => drop(self.next()),
+            Some(c) if is_in_name(c) => self.rest = self.rest.trim_start_matches(is_in_name),
+            // In zsh these are flags of the variable that follows.
+            Some('=' | '~' | '^') => self.rest = self.rest[1..].trim_start_matches(is_in_name),
+            _ => return false,
         }
-        Some(true)
+        true
     }
 }
