@@ -119,12 +119,6 @@ codes! {
     }
 }
 
-impl Code {
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|code| code.name() == name)
-    }
-}
-
 impl fmt::Display for Code {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
@@ -149,7 +143,11 @@ mod tests {
     fn the_manual_names_every_code() {
         for code in Code::ALL {
             assert!(page(code.page()).contains(&format!("`{code}`")), "{} lacks `{code}`", code.page());
-            assert_eq!(Code::named(code.name()), Some(*code), "two codes share a name");
+            assert_eq!(
+                Code::ALL.iter().find(|other| other.name() == code.name()),
+                Some(code),
+                "two codes share a name"
+            );
         }
     }
 

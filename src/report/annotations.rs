@@ -2,11 +2,12 @@
 
 use std::fmt::Write as _;
 
+use crate::finding::Code;
 use crate::finding::Severity;
 use crate::text::{counted, inert};
 
 use super::Report;
-use super::entry::Entry;
+use super::entry::ReportItem;
 
 /// GitHub shows this many of each level for one step, and drops the rest silently.
 const MOST_OF_A_LEVEL: usize = 10;
@@ -18,7 +19,7 @@ impl Report {
     pub fn annotations(&self) -> String {
         let mut entries = self.entries_by_severity();
         // They are in files that the change did not touch, and would be there in every pull request.
-        entries.retain(|entry| entry.code != "accepted");
+        entries.retain(|entry| !entry.topic.is(Code::Accepted));
         let mut text = String::new();
         for of_level in entries.chunk_by(|a, b| a.severity() == b.severity()) {
             let level = match of_level[0].severity() {
@@ -37,18 +38,18 @@ impl Report {
     }
 
     /// Findings and changes in one list.
-    pub(super) fn entries_by_severity(&self) -> Vec<Entry> {
+    pub(super) fn entries_by_severity(&self) -> Vec<ReportItem> {
         let mut entries = self.finding_entries();
         entries.extend(self.groups().into_iter().flat_map(|group| group.entries).cloned());
-        entries.sort_by_key(|entry| (entry.severity(), entry.code == "accepted"));
+        entries.sort_by_key(|entry| (entry.severity(), entry.topic.is(Code::Accepted)));
         entries
     }
 }
 
-fn annotation(level: &str, entry: &Entry) -> String {
+fn annotation(level: &str, entry: &ReportItem) -> String {
     let property = |text: &str| inert(text).replace('%', "%25").replace(':', "%3A").replace(',', "%2C");
     let place = entry.anchor().map(|(path, line)| format!("file={},line={line},", property(path))).unwrap_or_default();
-    let title = if entry.severity.is_some() { entry.code } else { &entry.label };
+    let title = if entry.severity.is_some() { entry.topic.name() } else { &entry.label };
     let mut message = Vec::from_iter(entry.plain_lines().iter().map(|line| inert(line).into_owned())).join("\n");
     if let Some((end, _)) = message.char_indices().nth(LONGEST_MESSAGE) {
         message.replace_range(end.., "… (the log has the rest)");

@@ -3,13 +3,14 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::topic::Topic;
 use crate::compare::{Change, Citation, Direction, Doubt, EarlierCalls, QuotaChange, Side, Witness};
 use crate::location::Location;
 use crate::policy::{Context, Effect, Level, Origin};
-use crate::review::{How, OtherChange, PolicyDiff, Subject};
+use crate::review::{How, OtherChange, PolicyDiff};
 use crate::text::{counted, grouped};
 
-use super::entry::{Entry, RemarkKind, Tone};
+use super::entry::{RemarkKind, ReportItem, Tone};
 
 /// A change of decision, with the fields that programs rely on.
 #[derive(Serialize)]
@@ -21,7 +22,7 @@ pub(super) struct DecisionChange {
     #[serde(flatten)]
     context: Option<Context>,
     #[serde(flatten)]
-    pub entry: Entry,
+    pub entry: ReportItem,
     #[serde(skip_serializing_if = "Option::is_none")]
     recorded: Option<Recorded>,
 }
@@ -49,18 +50,15 @@ impl<'a> Wording<'a> {
     }
 
     /// An entry about this file.
-    pub fn entry(&self, code: &'static str, tone: Tone, label: &str, message: &str) -> Entry {
+    pub fn entry(&self, topic: Topic, tone: Tone, label: &str, message: &str) -> ReportItem {
         let (path, label) = (Some(self.policy.path.clone()), label.to_owned());
-        Entry { code, tone, label, message: message.to_owned(), path, ..Entry::default() }
+        ReportItem { topic, tone, label, message: message.to_owned(), path, ..ReportItem::default() }
     }
 
     pub fn change(&self, change: &Change, recorded: Option<Recorded>) -> DecisionChange {
-        let (code, tone) = match change.direction() {
-            Direction::Wider => ("widening", Tone::Bad),
-            Direction::Narrower => ("narrowing", Tone::Good),
-        };
         let label = format!("{} → {}", level_word(change.from), level_word(change.to));
-        let mut entry = self.entry(code, tone, &label, "");
+        let mut entry =
+            self.entry(Topic::Decision(change.direction()), Tone::of(change.direction().into()), &label, "");
         entry.call = Some(change.witness.call.to_string());
         if let Some(cause) = &change.cause {
             self.cite(&mut entry, cause);
@@ -96,8 +94,8 @@ impl<'a> Wording<'a> {
         (lifted && change.direction() == Direction::Wider).then(|| format!("so `{}` {verb} it", granting.id))
     }
 
-    pub fn doubt(&self, doubt: &Doubt) -> Entry {
-        let mut entry = self.entry("unproven", Tone::Warn, "unproven", "");
+    pub fn doubt(&self, doubt: &Doubt) -> ReportItem {
+        let mut entry = self.entry(Topic::Unproven, Tone::Warn, "unproven", "");
         if let Some(rule) = &doubt.rule {
             self.cite(&mut entry, rule);
         }
@@ -108,7 +106,7 @@ impl<'a> Wording<'a> {
     }
 
     /// A rule that was edited is cited where it stands now.
-    fn cite(&self, entry: &mut Entry, rule: &Citation) {
+    fn cite(&self, entry: &mut ReportItem, rule: &Citation) {
         entry.rule = Some(match rule.origin {
             Origin::Implied(how) => format!("{}:{how}", rule.id),
             Origin::Written | Origin::BuiltIn => rule.id.to_string(),
@@ -130,27 +128,20 @@ impl<'a> Wording<'a> {
 }
 
 /// A change to keys, artifacts, the registry or fixtures.
-pub(super) fn other(change: &OtherChange) -> Entry {
-    let code = match change.subject {
-        Subject::Key => "key",
-        Subject::Trust => "trust",
-        Subject::Artifact => "artifact",
-        Subject::Registry => "registry",
-        Subject::Fixture => "fixture",
-    };
+pub(super) fn other(change: &OtherChange) -> ReportItem {
     // A fixture's message ends with its place.
     let place = change.line.map(|line| format!(" ({}:{line})", change.path)).unwrap_or_default();
     let message = change.message.strip_suffix(&place).unwrap_or(&change.message);
     let is_gone = change.how == How::Removed;
-    Entry {
-        code,
+    ReportItem {
+        topic: Topic::Other(change.subject),
         tone: if change.needs_approval { Tone::Warn } else { Tone::Muted },
         label: change.how.word().to_owned(),
         message: message.to_owned(),
         path: Some(change.path.clone()),
         line: change.line.filter(|_| !is_gone),
         old_line: change.line.filter(|_| is_gone),
-        ..Entry::default()
+        ..ReportItem::default()
     }
 }
 

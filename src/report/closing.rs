@@ -1,5 +1,7 @@
 //! The verdict in a sentence, and what happens next.
 
+use super::topic::Topic;
+use crate::compare::Direction;
 use crate::diff::Verdict;
 use crate::finding::{Cause, Code, Finding, Severity};
 use crate::git::short;
@@ -93,7 +95,7 @@ pub(super) fn summary(found: &Differences) -> String {
         return "No changes.".to_owned();
     }
     let changes = found.policies.iter().flat_map(|policy| &policy.changes);
-    let wider = changes.clone().filter(|change| change.entry.tone == Tone::Bad).count();
+    let wider = changes.clone().filter(|change| change.entry.topic == Topic::Decision(Direction::Wider)).count();
     let open: usize = found.policies.iter().map(|policy| policy.unproven.len()).sum();
     let counts = [(wider, "widening"), (changes.clone().count() - wider, "narrowing"), (open, "open question")];
     let mut parts =
@@ -101,8 +103,8 @@ pub(super) fn summary(found: &Differences) -> String {
     if parts.is_empty() {
         parts.push("No decision changes".to_owned());
     }
-    let settings = |tone| found.other_changes.iter().filter(|it| it.code == "setting" && it.tone == tone).count();
-    let (widened, unmodelled) = (settings(Tone::Bad), settings(Tone::Warn));
+    let settings = |verdict| found.other_changes.iter().filter(|it| it.topic == Topic::Setting(verdict)).count();
+    let (widened, unmodelled) = (settings(Verdict::Widened), settings(Verdict::Unproven));
     // Beside a new program, a proof that nothing else changed would be false comfort.
     let reassures = changes.count() > 0 || found.other_changes.is_empty();
     if open == 0 && unmodelled == 0 && reassures {

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use super::topic::Topic;
 use crate::diff::Verdict;
 use crate::finding::{Code, Finding, Severity};
 use crate::policy::Call;
@@ -30,9 +31,9 @@ impl Tone {
 /// Its texts are not yet escaped. In prose, the user's words stand in backticks.
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Entry {
-    /// Stable, for programs.
-    pub code: &'static str,
+pub(super) struct ReportItem {
+    #[serde(rename = "code")]
+    pub topic: Topic,
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
@@ -118,7 +119,7 @@ impl RemarkKind {
     }
 }
 
-impl Entry {
+impl ReportItem {
     pub fn of_finding(finding: &Finding) -> Self {
         let tone = match finding.severity {
             Severity::Error => Tone::Bad,
@@ -129,7 +130,7 @@ impl Entry {
         let example = finding.witness.as_ref().filter(|_| finding.code != Code::Redundant);
         let example = example.and_then(|call| example_beside(&finding.message, call));
         Self {
-            code: finding.code.name(),
+            topic: Topic::Finding(finding.code),
             message: commit.map_or_else(String::new, |id| format!("in commit {id}: ")) + &finding.message,
             path: finding.path.clone(),
             line: finding.line,

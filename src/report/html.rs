@@ -2,10 +2,11 @@
 
 use std::fmt::Write as _;
 
+use crate::finding::Code;
 use crate::fixtures::{Outcome, Status};
 use crate::text::grouped;
 
-use super::entry::{Entry, Tone, marked_up};
+use super::entry::{ReportItem, Tone, marked_up};
 use super::escape::{html, page_opening};
 use super::{Checked, Report, Tally};
 
@@ -29,9 +30,9 @@ impl Report {
             html(&heading.subject),
         );
         let findings = self.findings_under_heading();
-        let findings = findings.iter().filter(|entry| entry.code != "accepted").map(|entry| {
+        let findings = findings.iter().filter(|entry| !entry.topic.is(Code::Accepted)).map(|entry| {
             let place = entry.place().map(|place| format!("<div class=\"muted\">{}</div>", code(&place)));
-            row(entry.tone, entry.code, &(prose(&entry.message) + &place.unwrap_or_default() + &remarks(entry)))
+            row(entry.tone, entry.topic.name(), &(prose(&entry.message) + &place.unwrap_or_default() + &remarks(entry)))
         });
         page += &titled("Findings", list(findings.collect(), self.open_findings()));
         page += &titled("Changes", self.changes_html());
@@ -139,7 +140,7 @@ fn row(tone: Tone, label: &str, content: &str) -> String {
     format!("<tr><td>{}<td class=\"wide\">{content}\n", badge(tone, label))
 }
 
-fn remarks(entry: &Entry) -> String {
+fn remarks(entry: &ReportItem) -> String {
     let lines = entry.remarks.iter().map(|remark| {
         let text = if remark.kind.is_code() { code(&remark.text) } else { prose(&remark.text) };
         format!("<div><span class=\"{}\">{}:</span> {text}</div>", class(remark.kind.tone()), remark.kind.word())

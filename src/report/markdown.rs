@@ -1,8 +1,9 @@
 //! A report as GitHub's Markdown, for a comment or a job summary.
 
+use crate::finding::Code;
 use crate::text::counted;
 
-use super::entry::{Entry, Tone, marked_up};
+use super::entry::{ReportItem, Tone, marked_up};
 use super::escape::{markdown, markdown_code, markdown_code_cell};
 use super::section::Group;
 use super::{Checked, Report, Tally};
@@ -38,8 +39,8 @@ impl Report {
         if !heading.next.is_empty() {
             page.text += &format!("**{}**\n\n", prose(&heading.next));
         }
-        let (accepted, findings): (Vec<Entry>, Vec<Entry>) =
-            self.findings_under_heading().into_iter().partition(|entry| entry.code == "accepted");
+        let (accepted, findings): (Vec<ReportItem>, Vec<ReportItem>) =
+            self.findings_under_heading().into_iter().partition(|entry| entry.topic.is(Code::Accepted));
         let groups = self.groups();
 
         // Hundreds of failing fixtures must leave room for the change that made them fail.
@@ -125,12 +126,12 @@ impl Bounded {
     }
 }
 
-fn finding_row(entry: &Entry) -> String {
+fn finding_row(entry: &ReportItem) -> String {
     let place = entry.place().map(|place| code(&place)).unwrap_or_default();
-    format!("| {}&nbsp;{} | {place} | {}{} |\n", sign(entry.tone), entry.code, cell(&entry.message), remarks(entry))
+    format!("| {}&nbsp;{} | {place} | {}{} |\n", sign(entry.tone), entry.topic, cell(&entry.message), remarks(entry))
 }
 
-fn remarks(entry: &Entry) -> String {
+fn remarks(entry: &ReportItem) -> String {
     let lines = entry.remarks.iter().map(|remark| {
         let text = if remark.kind.is_code() { code(&remark.text) } else { cell(&remark.text) };
         let stress = if remark.kind.tone() == Tone::Warn { "**" } else { "" };

@@ -17,6 +17,7 @@ mod section;
 mod settings;
 pub mod simulation;
 mod terminal;
+mod topic;
 mod values;
 
 use serde::Serialize;
@@ -29,7 +30,7 @@ use crate::git::short;
 use crate::problem::Error;
 use crate::review::{CheckReport, StateDiff};
 
-use entry::{Entry, Tone};
+use entry::{ReportItem, Tone};
 use section::Section;
 
 pub use closing::Gate;
@@ -73,7 +74,7 @@ struct Differences {
     needs_approval: bool,
     policies: Vec<Section>,
     /// The policies' own settings first.
-    other_changes: Vec<Entry>,
+    other_changes: Vec<ReportItem>,
 }
 
 #[derive(Serialize)]
@@ -173,7 +174,7 @@ impl Report {
     }
 
     /// The findings, in the shape that changes have.
-    fn finding_entries(&self) -> Vec<Entry> {
+    fn finding_entries(&self) -> Vec<ReportItem> {
         let failed = self.outcomes.iter().filter(|outcome| outcome.status == Status::Failed);
         let rules: foldhash::HashMap<_, _> = failed
             .filter_map(|outcome| Some(((&*outcome.path, outcome.line), (&outcome.policy, outcome.policy_line?))))
@@ -181,13 +182,13 @@ impl Report {
         let entries = self.findings.iter().map(|finding| {
             let rule = finding.path.as_deref().zip(finding.line).and_then(|place| rules.get(&place));
             let rule = rule.filter(|_| finding.commit.is_none() && finding.severity == Severity::Error);
-            Entry { blamed: rule.map(|(path, line)| ((*path).clone(), *line)), ..Entry::of_finding(finding) }
+            ReportItem { blamed: rule.map(|(path, line)| ((*path).clone(), *line)), ..ReportItem::of_finding(finding) }
         });
         entries.collect()
     }
 
     /// The same for a format that shows the heading, without the help that it gives already.
-    fn findings_under_heading(&self) -> Vec<Entry> {
+    fn findings_under_heading(&self) -> Vec<ReportItem> {
         let mut entries = self.finding_entries();
         for entry in &mut entries {
             entry.remarks.retain(|remark| remark.kind.is_code() || !self.heading.next.contains(&remark.text));

@@ -1,16 +1,16 @@
 //! A report as SARIF 2.1.0, for code scanning.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::finding::Code;
+use super::topic::Topic;
 use crate::text::{counted, inert};
 use crate::trust::ALLOWLIST_PATH;
 
 use super::Report;
-use super::entry::Entry;
+use super::entry::ReportItem;
 
 /// GitHub refuses a run with more.
 const MOST_RESULTS: usize = 25_000;
@@ -23,8 +23,8 @@ impl Report {
         let mut entries = self.entries_by_severity();
         let left_out = entries.len().saturating_sub(MOST_RESULTS);
         entries.truncate(MOST_RESULTS);
-        let codes: BTreeSet<&str> = entries.iter().map(|entry| entry.code).collect();
-        let rules = codes.iter().map(|code| rule(code));
+        let topics: BTreeMap<&str, Topic> = entries.iter().map(|entry| (entry.topic.name(), entry.topic)).collect();
+        let rules = topics.into_values().map(rule);
         let notice = format!("{} left out, to fit GitHub's limit", counted(left_out, "result"));
         let notices = Vec::from_iter((left_out > 0).then(|| json!({"level": "warning", "message": {"text": notice}})));
         let driver =
@@ -42,8 +42,9 @@ impl Report {
 }
 
 /// A kind of change, such as a widening, is a rule here too, though it is no finding.
-fn rule(name: &str) -> Value {
-    let Some(code) = Code::named(name) else {
+fn rule(topic: Topic) -> Value {
+    let name = topic.name();
+    let Topic::Finding(code) = topic else {
         return json!({"id": name, "shortDescription": {"text": name.replace('-', " ")}});
     };
     json!({
@@ -54,13 +55,13 @@ fn rule(name: &str) -> Value {
     })
 }
 
-fn result(entry: &Entry) -> Value {
+fn result(entry: &ReportItem) -> Value {
     // GitHub shows no result without a place, and one that has none is about what the allowlist lacks.
     let (path, line) = entry.anchor().unwrap_or((ALLOWLIST_PATH, 1));
     let lines = Vec::from_iter(entry.plain_lines().iter().map(|line| inert(line).into_owned())).join("\n");
     let text = if entry.severity.is_some() { lines } else { format!("{}: {lines}", entry.label) };
     json!({
-        "ruleId": entry.code,
+        "ruleId": entry.topic,
         "level": entry.severity().word(),
         // In a message, `{0}` is a placeholder and `[a](b)` is a link.
         "message": {"text": text.replace('{', "{{").replace('}', "}}").replace("](", "]\\u0028")},

@@ -11,7 +11,7 @@ use crate::policy::Call;
 use crate::problem::Problem;
 use crate::redact::{Redactor, holds_credential};
 
-use super::entry::{Entry, RemarkKind};
+use super::entry::{RemarkKind, ReportItem};
 use super::section::Section;
 use super::{Heading, Report, values};
 
@@ -99,8 +99,8 @@ impl Secrets {
         section.unproven.iter_mut().chain(&mut section.warnings).for_each(|entry| self.entry(entry, quoting));
     }
 
-    fn entry(&mut self, entry: &mut Entry, quoting: Quoting) {
-        let Entry { message, rule, call, consequence, remarks, old, new, key, key_names_value, .. } = entry;
+    fn entry(&mut self, entry: &mut ReportItem, quoting: Quoting) {
+        let ReportItem { message, rule, call, consequence, remarks, old, new, key, key_names_value, .. } = entry;
         let remarked = remarks.iter_mut().map(|remark| &mut remark.text);
         self.texts(rule.iter_mut().chain([message]).chain(call).chain(consequence).chain(remarked), quoting);
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::topic::Topic;
 use crate::compare::Side;
 use crate::diff::Verdict;
 use crate::finding::{Code, Finding};
@@ -12,7 +13,7 @@ use crate::review::{How, PolicyDiff, StateDiff};
 
 use super::Differences;
 use super::changes::{self, DecisionChange, Recorded, Wording};
-use super::entry::{Entry, Remark, RemarkKind, Tone, example_beside};
+use super::entry::{Remark, RemarkKind, ReportItem, Tone, example_beside};
 use super::secrets::Quoting;
 
 /// What changed in one policy.
@@ -24,9 +25,9 @@ pub(super) struct Section {
     verdict: Verdict,
     pub changes: Vec<DecisionChange>,
     /// Where there may be more changes.
-    pub unproven: Vec<Entry>,
+    pub unproven: Vec<ReportItem>,
     /// What `lint` would say of the new version and not of the old, unless it stands under a change.
-    pub warnings: Vec<Entry>,
+    pub warnings: Vec<ReportItem>,
     #[serde(skip)]
     pub quoting: Quoting,
 }
@@ -38,12 +39,12 @@ pub(super) struct Group<'a> {
     pub verdict: Option<Verdict>,
     /// `new file` or `deleted`.
     pub aside: Option<&'static str>,
-    pub entries: Vec<&'a Entry>,
+    pub entries: Vec<&'a ReportItem>,
 }
 
 impl Group<'_> {
     /// The entry of a file of which there is only one thing to say, such as that an artifact changed.
-    pub fn in_one_line(&self) -> Option<&Entry> {
+    pub fn in_one_line(&self) -> Option<&ReportItem> {
         match self.entries[..] {
             [only] if self.verdict.is_none() && only.short_place().is_none() => Some(only),
             _ => None,
@@ -75,7 +76,7 @@ impl Differences {
             // A cause, a new program or a warning must not be lost among forty plain allows.
             group.entries.sort_by_key(|entry| {
                 let warns = entry.remarks.iter().any(|remark| remark.kind == RemarkKind::Warning);
-                (entry.code != "refused-file", entry.tone, !warns, entry.call.is_some())
+                (!entry.topic.is(Code::RefusedFile), entry.tone, !warns, entry.call.is_some())
             });
         }
         groups.sort_by_key(|group| group.entries.iter().map(|entry| entry.tone).min().unwrap_or_default());
@@ -125,8 +126,8 @@ impl Section {
                 None => {
                     let help = note.remedy.iter().map(|remedy| RemarkKind::Help.says(remedy));
                     let remarks = example(note).into_iter().chain(help).collect();
-                    let entry = wording.entry(note.code.name(), Tone::Warn, "warning", &note.message);
-                    self.warnings.push(Entry { line: note.line, remarks, ..entry });
+                    let entry = wording.entry(Topic::Finding(note.code), Tone::Warn, "warning", &note.message);
+                    self.warnings.push(ReportItem { line: note.line, remarks, ..entry });
                 }
             }
         }
@@ -148,19 +149,22 @@ fn example(note: &Finding) -> Option<Remark> {
 }
 
 /// Names the cause when a whole file stops counting, or counts again.
-fn refusals(policy: &PolicyDiff, wording: &Wording<'_>) -> Vec<Entry> {
+fn refusals(policy: &PolicyDiff, wording: &Wording<'_>) -> Vec<ReportItem> {
     let entry = match (&policy.old.dropped, &policy.new.dropped) {
         (_, Some(problem)) => {
             let remarks = Vec::from_iter(problem.remedy.as_ref().map(|remedy| RemarkKind::Help.says(remedy)));
-            Entry {
+            ReportItem {
                 line: problem.line,
                 remarks,
-                ..wording.entry("refused-file", Tone::Bad, "dropped", &problem.message)
+                ..wording.entry(Topic::Finding(Code::RefusedFile), Tone::Bad, "dropped", &problem.message)
             }
         }
         (Some(problem), None) => {
             let message = format!("the old version did not count, since {}", problem.message);
-            Entry { old_line: problem.line, ..wording.entry("refused-file", Tone::Muted, "mended", &message) }
+            ReportItem {
+                old_line: problem.line,
+                ..wording.entry(Topic::Finding(Code::RefusedFile), Tone::Muted, "mended", &message)
+            }
         }
         (None, None) => return Vec::new(),
     };

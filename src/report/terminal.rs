@@ -4,9 +4,10 @@ use std::fmt::Write as _;
 
 use anstyle::{AnsiColor, Style};
 
+use crate::finding::Code;
 use crate::text::{counted, inert};
 
-use super::entry::{Entry, Remark, RemarkKind, Tone};
+use super::entry::{Remark, RemarkKind, ReportItem, Tone};
 use super::section::Group;
 use super::{Report, Tally};
 
@@ -27,8 +28,8 @@ impl Report {
         let mut entries = self.findings_under_heading();
         let mut accepted = 0;
         entries.retain(|entry| {
-            accepted += usize::from(entry.code == "accepted");
-            entry.code != "accepted" || accepted <= ACCEPTED_SHOWN
+            accepted += usize::from(entry.topic.is(Code::Accepted));
+            !entry.topic.is(Code::Accepted) || accepted <= ACCEPTED_SHOWN
         });
         let mut text = self.files_text() + &findings(&entries);
         text.push_str(if entries.is_empty() { "" } else { "\n" });
@@ -84,7 +85,7 @@ fn file(group: &Group<'_>, margin: usize) -> String {
     text.extend(group.aside.map(|aside| format!(" ({aside})")));
     text.push_str(if group.entries.is_empty() { "\n" } else { "\n\n" });
 
-    let mut alike = foldhash::HashMap::<_, Vec<&Entry>>::default();
+    let mut alike = foldhash::HashMap::<_, Vec<&ReportItem>>::default();
     for entry in &group.entries {
         likeness(entry).into_iter().for_each(|key| alike.entry(key).or_default().push(entry));
     }
@@ -99,17 +100,17 @@ fn file(group: &Group<'_>, margin: usize) -> String {
 }
 
 /// What a plain change has in common with others: its label, and its message up to the rule.
-fn likeness(entry: &Entry) -> Option<(&str, &str)> {
+fn likeness(entry: &ReportItem) -> Option<(&str, &str)> {
     let plain = entry.call.is_some() && entry.remarks.is_empty();
     let opening = entry.message.strip_suffix('`')?.strip_suffix(entry.rule.as_deref()?)?.strip_suffix(" `")?;
     plain.then_some((&entry.label, opening))
 }
 
-fn labelled(entry: &Entry, margin: usize) -> String {
+fn labelled(entry: &ReportItem, margin: usize) -> String {
     format!("  {}{:padding$}", painted(entry.tone, &entry.label), "", padding = margin - width(&entry.label) + 3)
 }
 
-fn in_full(entry: &Entry, margin: usize) -> String {
+fn in_full(entry: &ReportItem, margin: usize) -> String {
     if let [value @ Remark { kind: RemarkKind::Was | RemarkKind::Now, .. }] = &entry.remarks[..]
         && width(&value.text) <= SHORT_VALUE
     {
@@ -122,11 +123,11 @@ fn in_full(entry: &Entry, margin: usize) -> String {
 }
 
 /// One line for each of many changes that differ only in their rule.
-fn table(entries: &[&Entry], margin: usize) -> String {
+fn table(entries: &[&ReportItem], margin: usize) -> String {
     let opening = likeness(entries[0]).map_or("", |(_, opening)| opening);
     let rules: foldhash::HashSet<_> = entries.iter().map(|entry| &entry.rule).collect();
     let mut text = format!("{}{opening} {}:\n", labelled(entries[0], margin), counted(rules.len(), "rule"));
-    let cells = |entry: &Entry| [entry.short_place(), entry.rule.clone()].map(Option::unwrap_or_default);
+    let cells = |entry: &ReportItem| [entry.short_place(), entry.rule.clone()].map(Option::unwrap_or_default);
     let widest = |column: usize| {
         let widths = entries.iter().map(|entry| width(&cells(entry)[column]));
         widths.filter(|width| *width <= WIDEST_RULE).max().unwrap_or(0)
@@ -147,7 +148,7 @@ fn table(entries: &[&Entry], margin: usize) -> String {
 }
 
 /// The lines beneath an entry.
-fn remarks(entry: &Entry, with_help: bool) -> Vec<String> {
+fn remarks(entry: &ReportItem, with_help: bool) -> Vec<String> {
     let needed = entry.remarks.iter().filter(|remark| with_help || remark.kind != RemarkKind::Help);
     needed
         .map(|it| format!("{} {}", painted(it.kind.tone(), &format!("{}:", it.kind.word())), inert(&it.text)))
@@ -155,11 +156,11 @@ fn remarks(entry: &Entry, with_help: bool) -> Vec<String> {
 }
 
 /// Findings as a compiler prints them. Help that several in a row share is given once.
-pub(super) fn findings(entries: &[Entry]) -> String {
+pub(super) fn findings(entries: &[ReportItem]) -> String {
     let mut text = String::new();
     for (index, entry) in entries.iter().enumerate() {
         let place = entry.place().map(|place| format!("{BOLD}{}{BOLD:#}: ", inert(&place))).unwrap_or_default();
-        let label = painted(entry.tone, &format!("{}[{}]:", entry.label, entry.code));
+        let label = painted(entry.tone, &format!("{}[{}]:", entry.label, entry.topic));
         let _ = writeln!(text, "{place}{label} {}", inert(&entry.message));
         let follows = entries.get(index + 1).is_some_and(|next| next.help() == entry.help());
         text.extend(remarks(entry, !follows).iter().map(|line| format!("  {line}\n")));

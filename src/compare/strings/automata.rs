@@ -76,33 +76,33 @@ impl Automata {
             return Ok(*known);
         }
         budget.spend(10 * pattern.expr().size())?;
-        let mut draft = Draft { nodes: vec![Node::Accept] };
-        let entry = draft.add(pattern.expr(), 0);
+        let mut builder = AutomatonBuilder { nodes: vec![Node::Accept] };
+        let entry = builder.add(pattern.expr(), 0);
         let (first_state, first_edge) = (self.states.len(), self.edges.len());
-        if let Err(stopped) = self.add_states(&draft, entry, budget) {
+        if let Err(stopped) = self.add_states(&builder, entry, budget) {
             self.states.truncate(first_state);
             self.edges.truncate(first_edge);
             return Err(stopped);
         }
         self.measure(first_state as StateId);
-        let start = (first_state as StateId, draft.nodes.iter().any(|node| matches!(node, Node::Assert(..))));
+        let start = (first_state as StateId, builder.nodes.iter().any(|node| matches!(node, Node::Assert(..))));
         self.starts.insert(pattern.clone(), start);
         Ok(start)
     }
 
     /// Adds one state for `entry` and for each node that follows a character.
-    fn add_states(&mut self, draft: &Draft, entry: usize, budget: &mut Budget) -> Bounded<()> {
+    fn add_states(&mut self, builder: &AutomatonBuilder, entry: usize, budget: &mut Budget) -> Bounded<()> {
         let first = self.states.len();
-        let (mut entries, mut numbers) = (vec![entry], vec![None; draft.nodes.len()]);
+        let (mut entries, mut numbers) = (vec![entry], vec![None; builder.nodes.len()]);
         numbers[entry] = Some(first as StateId);
-        let (mut reached, mut order) = (vec![Places::default(); draft.nodes.len()], Vec::new());
+        let (mut reached, mut order) = (vec![Places::default(); builder.nodes.len()], Vec::new());
         while let Some(&node) = entries.get(self.states.len() - first) {
-            draft.close(node, &mut reached, &mut order);
+            builder.close(node, &mut reached, &mut order);
             budget.spend(20 * order.len())?;
             let (start, mut accepts) = (self.edges.len() as u32, Places::default());
             for node in order.drain(..) {
                 let places = std::mem::take(&mut reached[node]);
-                match &draft.nodes[node] {
+                match &builder.nodes[node] {
                     Node::Accept => accepts = places,
                     Node::Read(label, next) => {
                         let to = *numbers[*next].get_or_insert_with(|| {
@@ -152,7 +152,7 @@ impl Automata {
 }
 
 /// Thompson's construction, from which the empty moves are then removed.
-struct Draft {
+struct AutomatonBuilder {
     nodes: Vec<Node>,
 }
 
@@ -163,7 +163,7 @@ enum Node {
     Assert(Places, usize),
 }
 
-impl Draft {
+impl AutomatonBuilder {
     fn push(&mut self, node: Node) -> usize {
         self.nodes.push(node);
         self.nodes.len() - 1
@@ -177,7 +177,7 @@ impl Draft {
                 text.chars().rev().fold(next, |next, c| self.push(Node::Read(label(c), next)))
             }
             Expr::One(class) => self.push(Node::Read(Label::of(class), next)),
-            Expr::Many(class) => self.star(next, |draft, again| draft.push(Node::Read(Label::of(class), again))),
+            Expr::Many(class) => self.star(next, |builder, again| builder.push(Node::Read(Label::of(class), again))),
             Expr::Look(look) => self.push(Node::Assert(Places::of(Look::from_repr(*look)), next)),
             Expr::Sequence(parts) => parts.iter().rev().fold(next, |next, part| self.add(part, next)),
             Expr::Either(choices) => {
@@ -192,7 +192,7 @@ impl Draft {
             }
             Expr::Repeat(inner, min, max) => {
                 let tail = match max {
-                    None => self.star(next, |draft, again| draft.add(inner, again)),
+                    None => self.star(next, |builder, again| builder.add(inner, again)),
                     Some(max) => (*min..*max).fold(next, |later, _| {
                         let once = self.add(inner, later);
                         self.push(Node::Fork(next, once))
