@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::canonical::Number;
 use crate::formats::registry::{Refusal, Server};
 use crate::policy::{Approval, Call, Decision, Directories, Effect, Policy, Usage, decide};
 use crate::redact::{Redacted, Redactor};
@@ -95,7 +96,7 @@ impl AuditEntry {
         tool.truncate(tool.len().saturating_sub(name(&message)));
         let decision = ruling.decision();
         let mut rule_ids = decision.map(Decision::rule_ids).unwrap_or_default();
-        let request = redactor.rules(&mut rule_ids).message(message);
+        let request = redactor.rules(&mut rule_ids).message(spelled(message));
         tool.push_str(request.value()["params"]["name"].as_str().unwrap_or_default());
         let judged = Judged {
             effect: ruling.effect(),
@@ -110,7 +111,10 @@ impl AuditEntry {
 
     /// The entry of a message that no policy judges: with a fault, an invalid one.
     pub fn unjudged(message: Value, fault: Option<Fault>, redactor: &Redactor) -> Self {
-        Self { request: redactor.message(message), treatment: fault.map_or(Treatment::Passthrough, Treatment::Invalid) }
+        Self {
+            request: redactor.message(spelled(message)),
+            treatment: fault.map_or(Treatment::Passthrough, Treatment::Invalid),
+        }
     }
 
     /// A decision, `passthrough` or `protocol-error`.
@@ -120,5 +124,40 @@ impl AuditEntry {
             Treatment::Passthrough => "passthrough",
             Treatment::Invalid(_) => "protocol-error",
         }
+    }
+}
+
+/// `message` with each number that some JSON reader would round as text, so that the audit keeps its digits.
+fn spelled(mut message: Value) -> Value {
+    fn spell(value: &mut Value) {
+        match value {
+            Value::Number(number) if !is_portable(number) => *value = number.as_str().into(),
+            Value::Array(items) => items.iter_mut().for_each(spell),
+            Value::Object(members) => members.values_mut().for_each(spell),
+            _ => {}
+        }
+    }
+    spell(&mut message);
+    message
+}
+
+fn is_portable(number: &serde_json::Number) -> bool {
+    let is_integer = || !number.as_str().contains(['.', 'e', 'E']);
+    Number::new(number).and_then(Number::exact).is_some_and(|exact| exact.abs() <= 2_f64.powi(53) || !is_integer())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::canonical;
+
+    #[test]
+    fn an_entry_keeps_the_digits_of_its_numbers() {
+        let message = canonical::parse(br#"{"id":9007199254740993,"params":{"n":[1e21,7]}}"#).unwrap();
+        let entry = AuditEntry::unjudged(message, None, &Redactor::default());
+        assert_eq!(
+            canonical::to_string(entry.request.value()),
+            r#"{"id":"9007199254740993","params":{"n":[1e+21,7]}}"#
+        );
     }
 }

@@ -11,55 +11,50 @@ use super::signs::{matches, pattern};
 /// The length of the type and `=` that start `rest`, as after the colon of `key: string = "…"`.
 pub(super) fn annotation_length(rest: &str) -> Option<usize> {
     // In `token: str, retries = 3` the value is another parameter's, so a comma must be within brackets.
-    let kind = pattern!(r"^(&?str|[sS]tring|&?[A-Za-z'][\w.:'<>\[\]|? ]*(,[\w.:&'<>\[\]|?, ]*[>\]])? )= *");
+    let kind = pattern!(r"^(&?str|[sS]tring|[&A-Za-z][\w.:'<>\[\]|? ]*(,[\w.:&'<>\[\]|?, ]*[>\]])? )= *");
     let length = kind.find(head(rest))?.end();
     (!rest[length..].starts_with(['=', '>']) && !looks_generated(&rest[..length])).then_some(length)
 }
 
 /// Whether `rest` starts with a call, an index or a variable. `lead` is all the text before it.
 pub(super) fn is_expression(lead: &str, rest: &str) -> bool {
-    let rest = head(rest);
-    let rest = rest.strip_prefix("new ").or_else(|| rest.strip_prefix(['&', '*'])).unwrap_or(rest);
-    let in_path = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.:".contains(byte);
-    let (path, after) = rest.split_at(rest.bytes().take_while(in_path).count());
-    if !path.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') || path.split([':', '.']).any(is_opaque) {
-        return false;
-    }
+    let Some(path) = matches(pattern!(r"^(?:new |[&*])?([A-Za-z_][\w.:]*)"), head(rest)).pop() else { return false };
+    let (path, after) = (&rest[path.clone()], &head(rest)[path.end..]);
     let (is_spaced, is_member) = (lead.ends_with(' '), path.contains('.') || path.contains("::"));
     let is_declared = pattern!(r"(^|[\n;{])\s*(let|const|var) [^\n;{]* = $").is_match(tail(lead));
     let Some(inner) = after.strip_prefix('!').unwrap_or(after).strip_prefix(['(', '[']) else {
         let is_statement = is_declared || (is_member && lead.ends_with(" = "));
-        return is_statement && after.starts_with(';') && !looks_generated(path);
+        return is_statement && after.starts_with(';') && !looks_generated(path) && !is_opaque(path);
     };
-    let Some((arguments, after)) = inner.split_once([')', ']']) else { return is_declared };
+    let Some((arguments, after)) = inner.split_once([')', ']']) else { return is_declared && !is_opaque(path) };
     // A password may have brackets too, but seldom ends as a call does.
     let is_call = is_declared
         || is_member
         || arguments.is_empty()
         || arguments.starts_with(QUOTES)
         || (is_spaced && [path, arguments].iter().all(|part| part.starts_with(|c: char| c.is_ascii_lowercase())));
-    is_call
-        && !is_opaque(arguments.split(QUOTES).next().unwrap_or_default())
-        && after.chars().next().is_none_or(|c| c.is_whitespace() || ";,.?)]}`\"'".contains(c))
+    let is_written = !is_opaque(path) && !is_opaque(arguments.split(QUOTES).next().unwrap_or_default());
+    is_call && is_written && pattern!(r#"^($|[\s;,.?)\]}`"'])"#).is_match(after)
 }
 
-/// The secrets among the arguments that start `rest`, of the function `path`: `db.setPassword`, `with_api_key`.
-pub(super) fn arguments(path: &str, rest: &str, names: &Names) -> Option<Range<usize>> {
+/// The secrets among the arguments at `start`, of the function `path`: `db.setPassword`, `with_api_key`.
+pub(super) fn arguments(path: &str, text: &str, start: usize, names: &Names) -> Option<Range<usize>> {
+    let rest = &text[start..];
     let function = path.rsplit('.').next().filter(|_| rest[1..].starts_with(['"', '\'']))?;
     let secrecy = Some(names.of_key(function)).filter(|secrecy| *secrecy != Secrecy::Public)?;
     // Other functions take a secret's name or a prompt, as `getSecret("db")` and `askPassword("Password: ")` do.
     let takes = pattern!("(?i)^(set|with|use|hash|check|verify|change|password|api_?key)").is_match(function);
     // Only literals that stand side by side: what follows them may be a command.
     let quoted = pattern!(r#"^\(((?:(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')(?:, *)?)+)"#);
-    let all = matches(quoted, rest).pop()?;
-    let text = rest[all].trim_end_matches([',', ' ']);
-    (!commands::chains(text) && ((takes && secrecy != Secrecy::Counted) || is_opaque(text))).then_some(2..text.len())
+    let literals = rest[matches(quoted, rest).pop()?].trim_end_matches([',', ' ']);
+    let is_secret = (takes && secrecy != Secrecy::Counted) || is_opaque(literals);
+    (is_secret && !commands::chains(literals)).then_some(start + 2..start + literals.len())
 }
 
 /// The string literals of the expression that starts `rest`, leaving out those that name where a secret is kept.
 pub(super) fn literals(rest: &str, names: &Names) -> Option<Range<usize>> {
-    let (mut at, mut depth, mut found) =
-        (rest.strip_prefix("new ").map_or(0, |_| "new ".len()), 0_usize, None::<Range<usize>>);
+    let (mut at, mut depth) = (if rest.starts_with("new ") { "new ".len() } else { 0 }, 0_usize);
+    let mut found: Option<Range<usize>> = None;
     while let Some(byte) = head(rest).as_bytes().get(at).filter(|byte| **byte != b';') {
         if depth == 0 && byte.is_ascii_whitespace() {
             // Outside brackets, only a fallback or a concatenation carries the expression on.

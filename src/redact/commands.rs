@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::looks::{in_word, is_opaque};
-use super::signs::{pattern, sign};
+use super::signs::{list, pattern};
 
 /// The word that starts `text`, and no more than is needed to judge it.
 fn word(text: &str) -> &str {
@@ -16,7 +16,8 @@ pub(super) fn names_program(text: &str) -> bool {
     let word = word(text);
     let is_path = ["/", "./", "../", "~/"].iter().any(|start| word.starts_with(start)) && !is_opaque(word);
     let stands_alone = text[word.len()..].chars().next().is_none_or(|c| c.is_whitespace() || ";&|)`'\"<>".contains(c));
-    stands_alone && (is_path || sign!(programs).has(word.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')))
+    stands_alone
+        && (is_path || list!(programs).contains(&word.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')))
 }
 
 /// Whether `text` starts as a command does: with such a program, or with a lower-case word and an argument.
@@ -66,14 +67,7 @@ pub(super) fn substitution(text: &str, within: Range<usize>) -> Option<Range<usi
 
 /// Whether `value` could say what a call does: a command line, an option, a URL, a path or a host.
 pub(super) fn could_act(value: &str) -> bool {
-    let is_place = value.contains(['/', '\\', '.'])
-        && value.bytes().all(|byte| in_word(byte) || b"/\\~:*".contains(&byte))
-        && !is_opaque(value);
-    is_place
-        || value.contains(char::is_whitespace)
-        || value.contains("://")
-        || value.contains("${IFS")
-        || (value.starts_with("--") && !is_opaque(value))
-        || chains(value)
-        || substitution(value, 0..value.len()).is_some()
+    let is_place_or_option = pattern!(r"^[\w.~:*-]*[/\\.][\w./\\~:*-]*$|^--").is_match(value) && !is_opaque(value);
+    let is_line = pattern!(r"\s|://|\$\{IFS").is_match(value) || chains(value);
+    is_place_or_option || is_line || substitution(value, 0..value.len()).is_some()
 }

@@ -1,7 +1,7 @@
 //! Whether a value is hidden, and how far it reaches: far enough to take the whole secret, and never into the next command.
 
 use super::commands;
-use super::looks::{QUOTES, first_word, head, in_word, is_opaque};
+use super::looks::{QUOTES, first_word, head, is_opaque};
 use super::names::{Secrecy, is_plain};
 use super::signs::pattern;
 
@@ -17,20 +17,12 @@ pub(super) fn word_length(text: &str, in_query: bool) -> usize {
         b'&' | b'#' if in_query => true,
         // Punctuation inside a password is part of it, unless another command or pair follows.
         b';' | b'&' | b'|' if commands::follows(&text[at..]) => true,
-        b';' | b'&' | b'|' | b',' | b')' | b'}' | b']' => starts_something_else(&bytes[at + 1..], *byte),
+        b';' | b'&' | b'|' | b',' | b')' | b'}' | b']' => {
+            pattern!(r#"^(.[\w.-]{0,64}=|,[\w.-]*:|.($|[\s"'&|;,)}\]/]))"#).is_match(head(&text[at..]))
+        }
         _ => false,
     };
     bytes.iter().enumerate().position(ends).unwrap_or(bytes.len())
-}
-
-fn starts_something_else(after: &[u8], punctuation: u8) -> bool {
-    let word = after.iter().take(64).take_while(|byte| in_word(**byte)).count();
-    match after.get(word) {
-        Some(b'=') => true,
-        Some(b':') if punctuation == b',' => true,
-        Some(next) => word == 0 && (next.is_ascii_whitespace() || b"\"'&|;,)}]/".contains(next)),
-        None => word == 0,
-    }
 }
 
 /// The length of a value that may hold spaces: up to the end of the line, the quote `closing` or a command.
@@ -47,10 +39,8 @@ pub(super) fn line_length(text: &str, closing: Option<char>, mut is_argument: bo
         }
         ' ' if is_argument && !text[..*at].ends_with([';', ',', ' ']) => {
             let next = text[*at..].trim_start_matches(' ');
-            commands::opens(next)
-                || next.starts_with('-')
-                || first_word(next).contains("://")
-                || commands::follows(&text[*at..])
+            let is_operand = next.starts_with('-') || first_word(next).contains("://");
+            is_operand || commands::opens(next) || commands::follows(&text[*at..])
         }
         ' ' | ';' | '&' | '|' => commands::follows(&text[*at..]),
         _ => Some(*c) == closing,
@@ -89,9 +79,6 @@ pub(super) fn bracketed_length(text: &str) -> usize {
 
 /// Whether the value at the start of `rest` is hidden. A reference to a secret is evidence, and stays.
 pub(super) fn hides(secrecy: Secrecy, rest: &str) -> bool {
-    let reference = pattern!(r#"^["'`]?(\$[({]\{|\$\(|\$\{[\w.]+\}|\$[A-Z][A-Z0-9_]*($|[} "'&;@\n\\])|\{(env|file):)"#);
-    // Words of source code stand where a value could: `token: string`, `password = await ask()`, `Bash(pwd:*)`.
-    let code = pattern!(r"^(\*|true|false|null|None|nil|undefined|&?str|[sS]tring|await)($|[,})`; \n&])");
     let start = head(rest);
     let whole = || match start.strip_prefix(QUOTES) {
         Some(inner) => &inner[..quoted_length(inner.as_bytes(), start.as_bytes()[0])],
@@ -102,6 +89,6 @@ pub(super) fn hides(secrecy: Secrecy, rest: &str) -> bool {
         Secrecy::Listed => true,
         Secrecy::Counted | Secrecy::Variable if rest.starts_with('{') => is_opaque(&rest[..bracketed_length(start)]),
         _ if secrecy.is_doubtful() && (rest.starts_with('{') || is_plain(whole(), secrecy)) => false,
-        _ => !reference.is_match(start) && !code.is_match(start),
+        _ => !pattern!(no_value).is_match(start),
     }
 }

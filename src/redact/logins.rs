@@ -10,9 +10,7 @@ use super::signs::pattern;
 /// Where the `@` of the login that starts `rest` is. A password may hold an `@` too, but then no host follows it.
 fn at_sign(rest: &str) -> Option<usize> {
     let field = head(rest).split(|c: char| c.is_ascii_whitespace() || matches!(c, '"' | '<' | '>')).next()?;
-    let last = field.rfind('@')?;
-    let host = pattern!(r"@((tcp6?|unix)\(|([a-z0-9.-]+\.([a-z]{2,}|[0-9]+)|localhost|[\w.-]+:[0-9]+)($|[/?#:,;)'`]))");
-    Some(host.find(field).map_or(last, |host| host.start()))
+    field.rfind('@').map(|last| pattern!(host).find(field).map_or(last, |host| host.start()))
 }
 
 /// The password of the URL whose authority is at `start`, and a user name that is really a token.
@@ -36,17 +34,16 @@ pub(super) fn in_url(text: &str, start: usize) -> Option<Range<usize>> {
 pub(super) fn after_user(text: &str, end: usize) -> Option<Range<usize>> {
     let rest = text[end..].strip_prefix([':', '/'])?;
     let (password, host) = rest.split_at(at_sign(rest)?);
-    let is_pin = pattern!(r"^@(v?[0-9]+(\.[0-9x]+){0,2}($|[^\w.])|sha[0-9]+:|latest|[0-9a-f]{40}|[^\w(/\[])")
-        .is_match(head(host));
+    let is_pin = pattern!(version).is_match(head(host));
     let has_symbols = password.contains(['!', '#', '%', '^', '&', '@']);
+    let has_port = pattern!(r"^@(/|[\w.-]+:[0-9])").is_match(head(host));
     let is_likely = if text[end..].starts_with('/') {
-        !password.contains(['/', ':']) && (has_symbols || is_opaque(password))
+        !password.contains(['/', ':']) && (has_symbols || is_opaque(password) || has_port)
     } else {
         // In `jdbc:oracle:thin:app/…@db` the user's name is still to come, and in `one:22,b@two` the number is a port.
         let is_login = !pattern!(r"^[a-z_.-]*[:/]|^[0-9]+[,/?#]").is_match(password);
         let is_generated = has_symbols || is_mixed(password) || (password.len() >= 12 && looks_generated(password));
-        pattern!(r"^@(tcp6?|unix)\(").is_match(host)
-            || (is_login && (is_generated || pattern!(r"^@(/|[\w.-]+:[0-9])").is_match(head(host))))
+        pattern!(r"^@(tcp6?|unix)\(").is_match(host) || (is_login && (is_generated || has_port))
     };
     (is_likely && !is_pin && hides(Secrecy::Secret, rest)).then_some(end + 1..end + 1 + password.len())
 }

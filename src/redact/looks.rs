@@ -1,6 +1,6 @@
 //! Words, and whether one looks written by a person or made by a machine.
 
-use super::signs::{pattern, sign};
+use super::signs::{list, pattern};
 
 pub(super) const QUOTES: [char; 3] = ['"', '\'', '`'];
 
@@ -72,7 +72,7 @@ pub(super) fn is_random(word: &str) -> bool {
         [b'0'..=b'9', b'0'..=b'9', ..] | [b'a'..=b'z', b'A'..=b'Z', b'a'..=b'z', ..] => 0,
         [b'a'..=b'z', b'A'..=b'Z', ..] => 3,
         [first, second, ..] if first.is_ascii_alphabetic() && second.is_ascii_alphabetic() => {
-            let usual = &sign!(followers).0[usize::from(first.to_ascii_lowercase() - b'a')];
+            let usual = list!(followers)[usize::from(first.to_ascii_lowercase() - b'a')];
             if usual.as_bytes().contains(&second.to_ascii_lowercase()) { -1 } else { 2 }
         }
         _ => 2,
@@ -85,7 +85,8 @@ pub(super) fn is_random(word: &str) -> bool {
         |run: &[u8]| (run.len() >= 16 && run.iter().any(u8::is_ascii_digit)) || (run.len() >= 12 && is_mixed(run));
     word.len() >= 12
         && (stretches.max() >= Some(if runs(word).any(is_long) { 6 } else { 10 })
-            || pattern!(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{20}").is_match(word))
+            || pattern!(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{20}|(?-i:[A-Z0-9]{4,6}-){4}")
+                .is_match(word))
 }
 
 /// Whether a secret looks issued to someone, and not like a pattern, a name or a placeholder.

@@ -1,7 +1,7 @@
 //! Takes secrets out of whatever is about to be hashed, stored or shown.
 //!
 //! A secret is known by its name ([`names`], [`pairs`]), by its place ([`logins`], [`shapes`]) or by its own looks
-//! ([`shapes`], [`pem`], [`random`]). [`search`] tries them all on a text, and [`walk`] on a JSON value. Everything
+//! ([`shapes`], [`random`]). [`search`] tries them all on a text, and [`walk`] on a JSON value. Everything
 //! else stays, since an audit is only useful if it shows what was asked.
 
 mod code;
@@ -12,7 +12,6 @@ mod logins;
 mod looks;
 mod names;
 mod pairs;
-mod pem;
 mod random;
 mod search;
 mod shapes;
@@ -71,14 +70,8 @@ impl Redactor {
     /// Takes the secrets out of rules' ids, and gives a redactor that also hides those in the call that matched.
     pub fn rules(&self, ids: &mut [String]) -> Cow<'_, Self> {
         let mut secrets = Vec::new();
-        // An agent's rule is known by its whole text. Any other id is a name that a person chose.
-        for id in ids.iter_mut().filter(|id| !id.bytes().all(looks::in_word) || !shapes::tokens(id).is_empty()) {
-            let mut mark = |secret: &str| {
-                secrets.extend((secret.len() >= 8).then(|| secret.to_owned()));
-                plain(secret)
-            };
-            *id = Self::for_settings().text_with(id, &mut mark).into_owned();
-        }
+        ids.iter_mut().for_each(|id| *id = rule_with(std::mem::take(id), &mut noting(&mut secrets)));
+        secrets.retain(|secret| secret.len() >= 8);
         if secrets.is_empty() { Cow::Borrowed(self) } else { Cow::Owned(self.clone().also_hiding(&secrets)) }
     }
 
@@ -89,10 +82,8 @@ impl Redactor {
 
     /// The same, with what `mark` gives in place of each.
     pub fn text_with<'a>(&self, text: &'a str, mark: Mark<'_>) -> Cow<'a, str> {
-        match walk::without(text, &self.known, mark) {
-            Some(clean) => Walk::new(&self.search, mark).text(&clean, "", Vec::new()).into_owned().into(),
-            None => Walk::new(&self.search, mark).text(text, "", Vec::new()),
-        }
+        let text = walk::without(text, &self.known, mark).map_or(Cow::Borrowed(text), Cow::Owned);
+        Walk::new(&self.search, mark).text(&text, "", Vec::new()).map_or(text, Cow::Owned)
     }
 
     /// Puts what `mark` gives in place of each secret in `value`, keys included. `key` is the value's name, if any.
@@ -105,24 +96,17 @@ impl Redactor {
 
     /// `call` without its secrets.
     pub fn call(&self, call: &Call) -> Call {
-        self.call_with(call, &mut plain)
+        let mut arguments = call.arguments.clone().into();
+        self.value_with(&mut arguments, "", &mut plain);
+        let arguments = arguments.as_object_mut().map(std::mem::take).unwrap_or_default();
+        Call { tool: self.text(&call.tool).into_owned(), arguments }
     }
 
-    /// The same, with what `mark` gives in place of each.
-    pub fn call_with(&self, call: &Call, mark: Mark<'_>) -> Call {
-        let (tool, mut arguments) = (self.text_with(&call.tool, mark).into_owned(), call.arguments.clone().into());
-        self.value_with(&mut arguments, "", mark);
-        Call { tool, arguments: arguments.as_object_mut().map(std::mem::take).unwrap_or_default() }
-    }
-
-    /// A message as the audit records it: without secrets, and with numbers that RFC 8785 would round as text.
-    ///
-    /// A policy that hides `name` or `id` means arguments, so the envelope's own keys are not looked up.
+    /// A message without its secrets. A policy that hides `name` or `id` means arguments, and not the envelope's keys.
     pub fn message(&self, mut message: Value) -> Redacted {
         replace_text(&mut message, &self.known);
         let mark = &mut plain;
         let mut walk = Walk::new(&self.search, mark);
-        walk.spell_numbers = true;
         walk.envelope(&mut message, &["jsonrpc", "id", "method", "params"]);
         walk.finish(&mut message);
         Redacted(message)
@@ -131,19 +115,20 @@ impl Redactor {
     /// The secrets that `value` holds.
     pub fn secrets_in(&self, value: &Value) -> Vec<String> {
         let mut secrets = Vec::new();
-        self.value_with(&mut value.clone(), "", &mut |secret| {
-            secrets.push(secret.to_owned());
-            plain(secret)
-        });
+        self.value_with(&mut value.clone(), "", &mut noting(&mut secrets));
         secrets
     }
 }
 
 /// A rule's id without its secrets.
 pub fn rule(id: &str) -> String {
-    let mut ids = [id.to_owned()];
-    Redactor::default().rules(&mut ids);
-    ids.concat()
+    rule_with(id.to_owned(), &mut plain)
+}
+
+/// An agent's rule is known by its whole text. Any other id is a name that a person chose.
+fn rule_with(id: String, mark: Mark<'_>) -> String {
+    let is_name = id.bytes().all(looks::in_word) && shapes::tokens(&id).is_empty();
+    if is_name { id } else { Redactor::for_settings().text_with(&id, mark).into_owned() }
 }
 
 /// Whether `value` holds a secret that looks issued, rather than a reference, a pattern or a placeholder.
@@ -158,4 +143,12 @@ pub fn replace_text(value: &mut Value, secrets: &[String]) {
 
 fn plain(_secret: &str) -> String {
     REDACTED.to_owned()
+}
+
+/// The plain mark, which also adds each secret to `secrets`.
+fn noting(secrets: &mut Vec<String>) -> impl FnMut(&str) -> String {
+    |secret| {
+        secrets.push(secret.to_owned());
+        plain(secret)
+    }
 }

@@ -4,11 +4,12 @@ use serde_json::{Map, Value};
 use smallvec::SmallVec;
 
 use super::looks::is_opaque;
-use super::signs::{List, pattern, sign};
+use super::signs::{has_in_any_case, list, pattern};
 
 /// What a name says about its value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Secrecy {
+    #[default]
     Public,
     /// `pwd` and `auth` are as often a directory or a setting as a secret.
     Ambiguous,
@@ -57,8 +58,9 @@ impl Words {
         words
     }
 
-    fn word(&self, index: usize) -> &[u8] {
-        &self.letters[index.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[index]]
+    fn is_one_of(&self, index: usize, list: &[&str]) -> bool {
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
+        list.iter().any(|word| word.as_bytes() == &self.letters[start..self.ends[index]])
     }
 
     /// The stem with which word `index` ends, and whether it is in the plural.
@@ -66,11 +68,8 @@ impl Words {
         let letters = &self.letters[..self.ends[index]];
         let singular = letters.strip_suffix(b"s").unwrap_or(letters);
         let last = singular.last_chunk::<3>()?;
-        let stem = sign!(stems)
-            .0
-            .iter()
-            .find(|stem| stem.as_bytes().ends_with(last) && singular.ends_with(stem.as_bytes()))?;
-        Some((stem, singular.len() < letters.len()))
+        let fits = |stem: &&&str| stem.as_bytes().ends_with(last) && singular.ends_with(stem.as_bytes());
+        Some((list!(stems).iter().find(fits)?, singular.len() < letters.len()))
     }
 }
 
@@ -98,20 +97,22 @@ impl Names {
     /// The members of `object` that another member names as a secret: `{"name": "X-Api-Key", "value": …}`, or
     /// `{"element": "Password input", "text": …}`.
     pub fn of_labelled(&self, object: &Map<String, Value>) -> Vec<(String, Secrecy)> {
-        let of_label = |keys: &List| {
-            let labels = object.iter().filter(|(key, _)| keys.has_in_any_case(key)).filter_map(|(_, it)| it.as_str());
-            // These words say what kind of field it is, and are no facts about its value.
-            let kind = pattern!(r"(?i)(\W+(field|input|(text ?)?box|required))+\W*$");
-            let names = labels.map(|label| &label[..kind.find(label).map_or(label.len(), |kind| kind.start())]);
-            names.map(|name| self.of_key(name)).find(|secrecy| *secrecy != Secrecy::Public)
-        };
-        let named = object.keys().filter(|_| object.len() > 1).filter_map(|key| {
-            let is_value = sign!(value_keys).has_in_any_case(key);
-            let by_field = || (is_value || sign!(typed_keys).has(key)).then(|| of_label(sign!(field_keys)))?;
-            let secrecy = is_value.then(|| of_label(sign!(name_keys))).flatten().or_else(by_field)?;
-            Some((key.clone(), secrecy))
+        // These words say what kind of field it is, and are no facts about its value.
+        let kind =
+            |label| pattern!(r"(?i)(\W+(field|input|(text ?)?box|required))+\W*$").find(label).map(|kind| kind.start());
+        let named = object.keys().filter(|_| object.len() > 1).filter_map(|own| {
+            let is_value = has_in_any_case(list!(value_keys), own);
+            let mut others = object.iter().filter(|(key, _)| *key != own);
+            (is_value || has_in_any_case(list!(typed_keys), own)).then_some(())?;
+            others.find_map(|(key, label)| {
+                let is_label = has_in_any_case(list!(name_keys), key) || has_in_any_case(list!(field_keys), key);
+                let label = label.as_str().filter(|label| is_label || kind(*label).is_some())?;
+                let secrecy = self.of_key(label[..kind(label).unwrap_or(label.len())].split(" for ").next()?);
+                (secrecy != Secrecy::Public && (is_value || secrecy != Secrecy::Counted))
+                    .then(|| (own.clone(), secrecy))
+            })
         });
-        named.take(8).collect()
+        named.collect()
     }
 
     fn judge(&self, name: &str, is_key: bool) -> Secrecy {
@@ -123,21 +124,21 @@ impl Names {
         let words = Words::of(name);
         let Some(last) = words.ends.len().checked_sub(1) else { return Secrecy::Public };
         let Some((at, (stem, plural))) = (0..=last).rev().find_map(|at| Some((at, words.stem(at)?))) else {
-            let is_variable = name.ends_with("_KEY") && last > 0 && !sign!(open_keys).has(words.word(last - 1));
-            let is_short = sign!(short_stems).has(words.word(last));
+            let is_variable = name.ends_with("_KEY") && last > 0 && !words.is_one_of(last - 1, list!(open_keys));
+            let is_short = words.is_one_of(last, list!(short_stems));
             return if is_variable || is_short { Secrecy::Ambiguous } else { Secrecy::Public };
         };
         // `token.rs` and `secrets.example.test` are places, where `db.password` is a setting.
         let is_place = last_part.len() < name.len()
             && last - at >= Words::of(last_part).ends.len().max(1)
-            && (!is_key || sign!(endings).has(last_part));
+            && (!is_key || list!(endings).contains(&last_part));
         // Vault's secret id and AWS's access key id are halves of a credential.
-        let is_half = matches!(stem, "secret" | "accesskey") && words.word(last) == b"id";
-        let is_fact = at < last && sign!(facts).has(words.word(last)) && !is_half;
-        let is_unit = stem == "token" && at > 0 && sign!(units).has(words.word(at - 1));
+        let is_half = matches!(stem, "secret" | "accesskey") && words.is_one_of(last, &["id"]);
+        let is_fact = at < last && words.is_one_of(last, list!(facts)) && !is_half;
+        let is_unit = stem == "token" && at > 0 && words.is_one_of(at - 1, list!(units));
         // `secret_env` may hold the variables or name one, and an `input_token` may be a credential to look into.
-        let is_doubtful = (is_fact && words.word(last) == b"env")
-            || (is_unit && !is_fact && !plural && words.word(at - 1) == b"input");
+        let is_doubtful = (is_fact && words.is_one_of(last, &["env"]))
+            || (is_unit && !is_fact && !plural && words.is_one_of(at - 1, &["input"]));
         if is_doubtful && !is_place {
             if is_unit { Secrecy::Counted } else { Secrecy::Variable }
         } else if is_place || is_fact || is_unit {
@@ -159,17 +160,16 @@ fn folded(name: &str) -> impl Iterator<Item = char> {
 pub(super) fn is_fact(key: &str) -> bool {
     let words = Words::of(key);
     let last = words.ends.len().checked_sub(1);
-    last.map(|last| words.word(last))
-        .is_some_and(|it| sign!(facts).has(it) || matches!(it, b"user" | b"username" | b"model"))
+    last.is_some_and(|last| {
+        words.is_one_of(last, list!(facts)) || words.is_one_of(last, &["user", "username", "model"])
+    })
 }
 
 /// Whether the whole of `value`, under a doubtful name, is a count, a date, a path, a variable or a setting.
 pub(super) fn is_plain(value: &str, secrecy: Secrecy) -> bool {
-    let count = pattern!(r"^[0-9][0-9.,_/%]* *(k|m?s|m|h|d|seconds|minutes|hours|days|tokens)?$");
     let digits = value.trim_end_matches(|c: char| c.is_ascii_lowercase() || c == ' ').len();
-    let setting = pattern!(r"^([12][0-9]{3}-[0-9]{2}-[0-9:.+ TZ-]*|(true|false|none|null|required|oauth2?)\.*)$|^.:\\");
-    (count.is_match(value) && digits <= if secrecy == Secrecy::Counted { 13 } else { 5 })
+    (pattern!(count).is_match(value) && digits <= if secrecy == Secrecy::Counted { 13 } else { 5 })
         || (secrecy == Secrecy::Variable && value.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_'))
         || value.strip_prefix(['/', '~']).is_some_and(|path| path.contains('/') || !is_opaque(path))
-        || setting.is_match(value)
+        || pattern!(plain).is_match(value)
 }

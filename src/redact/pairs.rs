@@ -1,12 +1,15 @@
 //! Secrets that text introduces by name: `TOKEN=…`, `--password …`, `Cookie: …`, `user:…@host`.
 
-use std::cell::Cell;
+use std::cell::OnceCell;
 use std::ops::Range;
+use std::sync::{LazyLock, OnceLock};
+
+use regex_automata::meta::Regex;
 
 use super::extent::{bracketed_length, hides, line_length, quoted_length, word_length};
-use super::looks::{QUOTES, first_word, head, in_word, is_opaque, is_random, looks_generated, word_end};
+use super::looks::{QUOTES, first_word, head, in_word, is_opaque, looks_generated, word_end};
 use super::names::{Names, Secrecy};
-use super::signs::{List, pattern, sign};
+use super::signs::{compile, has_in_any_case, list, pattern, text};
 use super::{code, commands, logins};
 
 /// What stands between a name and its value.
@@ -22,9 +25,6 @@ enum Link {
     /// `<password>…</password>`
     Element,
 }
-
-/// With only its place to go by, a shorter word is too likely a name, as in `kubectl get secret db01`.
-const SHORTEST_BARE: usize = 12;
 
 /// The places in `text` that hold the value of a secret's name.
 pub(super) fn find(text: &str, names: &Names) -> Vec<Range<usize>> {
@@ -43,8 +43,9 @@ pub(super) fn find(text: &str, names: &Names) -> Vec<Range<usize>> {
 }
 
 fn scan(text: &str, names: &Names) -> Vec<Range<usize>> {
-    let (named, has_login, quotes) = (Secrecy::Public, text.contains('@'), Cell::default());
-    let mut scan = Scan { text, names, program: "", named, previous: 0..0, in_cookies: false, has_login, quotes };
+    let (flags, named, previous, in_cookies, closing_quotes) = Default::default();
+    let has_login = text.contains('@');
+    let mut scan = Scan { text, names, flags, named, previous, in_cookies, has_login, closing_quotes };
     let (mut found, mut from) = (Vec::new(), 0);
     while let Some(skipped) = text.as_bytes()[from..].iter().position(|byte| in_word(*byte)) {
         let word = from + skipped..word_end(text, from + skipped);
@@ -59,8 +60,8 @@ fn scan(text: &str, names: &Names) -> Vec<Range<usize>> {
 struct Scan<'a> {
     text: &'a str,
     names: &'a Names,
-    /// The last program seen that has a short flag for passwords.
-    program: &'a str,
+    /// The flags that take a password in the current command.
+    flags: Option<&'static Regex>,
     /// What the last `name: X` said, for the `value: Y` after it.
     named: Secrecy,
     previous: Range<usize>,
@@ -68,8 +69,7 @@ struct Scan<'a> {
     in_cookies: bool,
     /// Whether the text has an `@`. Most have none, and need no look for a login.
     has_login: bool,
-    /// How far quotes have been counted, and the one that is open there.
-    quotes: Cell<(usize, Option<u8>)>,
+    closing_quotes: OnceCell<Vec<usize>>,
 }
 
 impl Scan<'_> {
@@ -79,21 +79,17 @@ impl Scan<'_> {
             return logins::in_url(text, word.end + "://".len());
         }
         if text[self.previous.end..word.start].contains([';', '|', '&', '\n']) {
-            self.program = "";
+            self.flags = None;
             self.in_cookies &= !text[self.previous.end..word.start].contains('\n');
         }
         if self.in_cookies && text[word.end..].starts_with('=') && text[..word.start].trim_end().ends_with(';') {
             return self.value(word.end + 1, Link::Equals).filter(|_| hides(Secrecy::Secret, &text[word.end + 1..]));
         }
-        if name.starts_with("-p") && sign!(joined_flag).has(self.program) && !text[word.start + 2..].starts_with(' ') {
-            return self.value(word.start + 2, Link::Space);
-        }
-        if self.program == "curl" && name.starts_with("-u") && text[word.end..].starts_with(':') {
-            return self.short_flag_value("-u", word.start + 2);
+        if let Some(password) = name.starts_with('-').then(|| self.after_flag(word.start)).flatten() {
+            return Some(password);
         }
         if text[word.end..].starts_with('(') && !self.closes_quote(word.end + 1) {
-            return code::arguments(name, &text[word.end..], self.names)
-                .map(|it| word.end + it.start..word.end + it.end);
+            return code::arguments(name, text, word.end, self.names);
         }
         if let Some(password) = self.has_login.then(|| logins::after_user(text, word.end)).flatten() {
             return Some(password);
@@ -103,12 +99,8 @@ impl Scan<'_> {
             return self.beside(word, link, start);
         }
         let secrecy = match self.secrecy(&word, link, start) {
-            Secrecy::Public if self.is_short_flag(name) => return self.short_flag_value(name, start),
-            Secrecy::Public if sign!(value_keys).has_in_any_case(name) => {
-                std::mem::replace(&mut self.named, Secrecy::Public)
-            }
-            Secrecy::Public if link == Link::Query && is_signature(name, &text[start..]) => Secrecy::Secret,
-            Secrecy::Public if sign!(name_keys).has_in_any_case(name) => {
+            Secrecy::Public if has_in_any_case(list!(value_keys), name) => std::mem::take(&mut self.named),
+            Secrecy::Public if has_in_any_case(list!(name_keys), name) => {
                 let start = start + usize::from(text[start..].starts_with(QUOTES));
                 self.named = self.names.of_key(&text[start..word_end(text, start)]);
                 return None;
@@ -118,12 +110,10 @@ impl Scan<'_> {
         if secrecy == Secrecy::Public || (link == Link::Colon && self.is_title(&word, start)) {
             return None;
         }
-        if link == Link::Colon
-            && let Some(length) = code::annotation_length(&text[start..])
-        {
-            return self.assigned(&word, secrecy, Link::Equals, start + length);
+        match (link == Link::Colon).then(|| code::annotation_length(&text[start..])).flatten() {
+            Some(length) => self.assigned(&word, secrecy, Link::Equals, start + length),
+            None => self.assigned(&word, secrecy, link, start),
         }
-        self.assigned(&word, secrecy, link, start)
     }
 
     /// Whether `word` ends a quoted title, and a sentence follows: "`reads secrets`: expected blocked".
@@ -131,7 +121,7 @@ impl Scan<'_> {
         let (after, next) = (&self.text[word.end..], first_word(&self.text[start..]));
         (after.starts_with('`') || (after.starts_with(QUOTES) && self.text[..word.start].ends_with(' ')))
             && pattern!("^[a-z]{1,20} ").is_match(&self.text[start..])
-            && !sign!(schemes).has(next)
+            && !list!(schemes).contains(&next)
     }
 
     /// The secret in the value at `start`, which is given to the name `word`.
@@ -150,9 +140,7 @@ impl Scan<'_> {
         // `auth: fix the login form` is a commit's subject.
         let is_doubtful = secrecy.is_doubtful() && !text[start..].starts_with('{');
         if is_doubtful && link == Link::Colon && !looks_generated(first_word(&text[start..])) {
-            let is_whole_line =
-                text[start + first_word(&text[start..]).len()..].chars().next().is_none_or(|c| c == '\n');
-            return is_whole_line.then(|| self.value(start, link))?;
+            return pattern!(r#"^[^\s"'`]*(\n|$)"#).is_match(head(&text[start..])).then(|| self.value(start, link))?;
         }
         self.header_value(word, link, start)
     }
@@ -189,9 +177,7 @@ impl Scan<'_> {
                 return Some((Link::Query, self.text.len() - spaced.len() + 1));
             }
             // `TOKEN= make` sets it to nothing.
-            [b'=', b' ' | b'\t', ..] if spaced.len() == after.len() && !is_spaced_value(&spaced[1..]) => {
-                return None;
-            }
+            [b'=', b' ' | b'\t', ..] if spaced.len() == after.len() && !is_spaced_value(&spaced[1..]) => return None,
             [b'=', ..] => (Link::Equals, &spaced[1..]),
             // Go's `var key string = …`.
             [b's', ..] if spaced.starts_with("string = ") => (Link::Equals, &spaced["string =".len()..]),
@@ -211,28 +197,20 @@ impl Scan<'_> {
     fn beside(&mut self, word: Range<usize>, link: Link, start: usize) -> Option<Range<usize>> {
         let (name, rest) = (&self.text[word.clone()], &self.text[start..]);
         if name.starts_with('-') {
-            if self.is_short_flag(name) {
-                return self.short_flag_value(name, start);
-            }
             let is_switch = ["--no-", "--ask-", "--with-", "--show-", "--use-"].iter().any(|p| name.starts_with(p));
-            let has_value = !is_switch && !is_option(rest.trim_start_matches(QUOTES));
-            let is_key = name.ends_with("key")
-                && is_random(first_word(rest.trim_start_matches(QUOTES)))
-                && !first_word(rest).contains(['/', '.']);
-            return (has_value && (is_key || hides(self.names.of_key(name), rest)))
-                .then(|| self.value(start, Link::Space))?;
+            let has_value = || !is_switch && !is_option(rest.trim_start_matches(QUOTES));
+            return (hides(self.names.of_key(name), rest) && has_value()).then(|| self.value(start, Link::Space))?;
         }
-        if sign!(joined_flag).has(name) || short_flags(name).is_some() {
-            self.program = name;
-        }
+        self.flags = flags_of(name).or(self.flags);
         let rest = rest.strip_prefix("is ").unwrap_or(rest);
         let next = first_word(rest.strip_prefix(QUOTES).unwrap_or(rest));
         let is_scheme = name == "Basic" && next.len() >= 12 && next.len().is_multiple_of(4);
         let is_key = link == Link::Comma && rest.get(next.len() + 2..).is_some_and(|after| after.starts_with(':'));
         let is_announced = name == "Bearer" || self.text[start..].starts_with("is ");
         let is_file = next.contains('/') && next.contains('.');
+        // With only its place to go by, a short word is too likely a name, as in `kubectl get secret db01`.
         let is_secret = (looks_generated(next) || (name == "Bearer" && next.len() >= 16))
-            && (is_announced || (next.len() >= SHORTEST_BARE && !is_file))
+            && (is_announced || (next.len() >= 12 && !is_file))
             && !is_key
             && !next.contains("://")
             && (is_scheme || !matches!(self.secrecy(&word, link, start), Secrecy::Public | Secrecy::Listed))
@@ -240,25 +218,18 @@ impl Scan<'_> {
         is_secret.then(|| self.value(self.text.len() - rest.len(), Link::Space))?
     }
 
-    fn is_short_flag(&self, flag: &str) -> bool {
-        !self.program.is_empty() && short_flags(self.program).is_some_and(|flags| flags.has(flag))
-    }
-
-    fn short_flag_value(&self, flag: &str, start: usize) -> Option<Range<usize>> {
-        let value = self.value(start, Link::Space).filter(|_| hides(Secrecy::Secret, &self.text[start..]))?;
-        let after_name = match flag {
-            "-u" | "--user" | "-U" | "--proxy-user" => ':',
-            "--from-literal" => '=',
-            _ => return Some(value),
-        };
-        let password = self.text[value.clone()].find(after_name).map_or(value.end, |at| value.start + at + 1);
-        Some(password..value.end)
+    /// The password after the flag at `start`, if it is one that takes a password in this command.
+    fn after_flag(&self, start: usize) -> Option<Range<usize>> {
+        let found = self.flags?.captures_iter(head(&self.text[start..])).next()?;
+        let (value, password) = (start + found.iter().flatten().last()?.end, start + found.get_match()?.end());
+        let value = self.value(value, Link::Space).filter(|_| hides(Secrecy::Secret, &self.text[password..]))?;
+        Some(password.clamp(value.start, value.end)..value.end)
     }
 
     /// An unquoted value that may run on past a space, as headers and lines of YAML do.
     fn header_value(&mut self, word: &Range<usize>, link: Link, start: usize) -> Option<Range<usize>> {
         let (name, rest) = (self.text[word.clone()].to_ascii_lowercase(), &self.text[start..]);
-        if let Some(scheme) = Some(first_word(rest)).filter(|word| sign!(schemes).has_in_any_case(word))
+        if let Some(scheme) = Some(first_word(rest)).filter(|word| has_in_any_case(list!(schemes), word))
             && let credential = rest[scheme.len()..].trim_start_matches(' ')
             && credential.len() + scheme.len() < rest.len()
         {
@@ -319,36 +290,20 @@ impl Scan<'_> {
 
     /// Whether the quote at `at` ends the text that the name is in, as in `grep "password=" file`.
     fn closes_quote(&self, at: usize) -> bool {
-        let bytes = self.text.as_bytes();
-        if !bytes.get(at + 1).is_some_and(|next| next.is_ascii_whitespace() || b";&|)".contains(next)) {
-            return false;
-        }
-        let (mut counted, mut open) = self.quotes.get();
-        while counted < at {
-            match bytes[counted] {
-                b'\\' => counted += 1,
-                byte if open == Some(byte) => open = None,
-                b'\'' if counted > 0 && bytes[counted - 1].is_ascii_alphabetic() => {}
-                byte @ (b'"' | b'\'' | b'`') => open = open.or(Some(byte)),
-                _ => {}
-            }
-            counted += 1;
-        }
-        self.quotes.set((counted, open));
-        open == Some(bytes[at])
+        let quoted = pattern!(r#"(?s)\\.|[A-Za-z]'|"([^"\\]|\\.)*("|$)|'([^'\\]|\\.)*('|$)|`([^`\\]|\\.)*(`|$)"#);
+        let ends = || quoted.find_iter(self.text).filter(|it| it.len() > 2).map(|it| it.end() - 1).collect();
+        self.text.as_bytes().get(at + 1).is_some_and(|next| next.is_ascii_whitespace() || b";&|)".contains(next))
+            && self.closing_quotes.get_or_init(ends).binary_search(&at).is_ok()
     }
 }
 
-/// The flags after which `program` takes a password.
-fn short_flags(program: &str) -> Option<&'static List> {
-    sign!(flags as Vec<(List, List)>).iter().find(|(programs, _)| programs.has(program)).map(|(_, flags)| flags)
-}
-
-/// Parameters that are credentials in a URL, and ordinary words elsewhere.
-fn is_signature(name: &str, value: &str) -> bool {
-    pattern!("(?i)^(key|sig|hmac)$|signature$").is_match(name)
-        || (name.eq_ignore_ascii_case("code")
-            && looks_generated(head(value).split(['&', ' ', '"']).next().unwrap_or_default()))
+/// The pattern for the flags after which `program` takes a password.
+fn flags_of(program: &str) -> Option<&'static Regex> {
+    static FLAGS: LazyLock<foldhash::HashMap<&str, (&str, OnceLock<Regex>)>> = LazyLock::new(|| {
+        let lines = text("flags").lines().filter_map(|line| line.split_once(' '));
+        lines.flat_map(|(names, flags)| names.split(',').map(move |name| (name, (flags, OnceLock::new())))).collect()
+    });
+    FLAGS.get(program).map(|(flags, compiled)| compiled.get_or_init(|| compile(flags)))
 }
 
 /// Whether what follows `NAME=` and a gap is its value, rather than the command that it is emptied for.

@@ -8,92 +8,66 @@ use super::signs::{matches, pattern};
 /// The random-looking tokens anywhere in `text`. `lead` is the key, or the arguments, that it comes after.
 pub(super) fn anywhere(text: &str, lead: &str) -> Vec<Range<usize>> {
     let mut found = tokens(text, lead, |token, before| {
-        let folder = pattern!(
-            r#"(?:^|[\s"'`(=:])(?:/+(?:home|Users|tmp|var|nix|opt|usr|private|mnt|srv)|~|\.\w*|\.\.|\$\{?\w+\}?|[A-Z]:)[/\\][^\s"'`:]*$"#
-        );
         // Tools name files and folders by hashes and ids, but seldom in mixed case.
-        !folder.is_match(before) || (is_mixed(token) && token.len() >= 16)
+        let folder = pattern!(folder).find(before).filter(|_| !is_mixed(token) || token.len() < 16);
+        folder.is_none_or(|folder| pattern!(grants).is_match(&before[folder.range()]))
     });
     // A generated password has punctuation in it, so it is judged up to the next space.
     let fields = matches(pattern!(r#"(?:\$\{\w+:?-)?([^\s"'`=]{11,}[^\s"'`=:*)}])"#), text).into_iter();
-    found.extend(fields.filter(|field| {
-        let field = &text[field.clone()];
-        let is_something_else = || pattern!(r"/|\$\{|@[\w-]+[.(:]|^\w+\(|[@#][0-9a-f]{40}").is_match(field);
-        field.contains(['!', '#', '$', '%', '^', '&', '*', '?'])
-            && pattern!("[a-z].*[A-Z]|[A-Z].*[a-z]").is_match(field)
-            && is_random(field)
-            && !is_something_else()
-    }));
+    let is_password = |field: &str| {
+        let has_symbol = field.contains(['!', '#', '$', '%', '^', '&', '*', '?']);
+        has_symbol && is_random(field) && !pattern!(no_password).is_match(field)
+    };
+    found.extend(fields.filter(|field| is_password(&text[field.clone()])));
     found
 }
 
-/// The tokens in URLs' paths. What follows the name of a collection is an id, unless the URL is for a hook or the like.
-pub(super) fn in_urls(text: &str) -> Vec<Range<usize>> {
-    if !text.contains("://") {
-        return Vec::new();
-    }
-    tokens(text, "", |token, before| {
-        let Some(url) = pattern!(r#"://[^\s"'`/]+/[^\s"'`?#]*$"#).find(before) else { return false };
-        let grants =
-            pattern!(r"(?i)hook|\bbot|token|secret|trigger|notif|invite|\b(key|ping|push|mcp|integration)\b|/v[0-9]/$");
-        let is_id =
-            pattern!(r"(s|/d|/e|/file|/design|/channel|/track|/playlist|/album|/video|/document)/$").is_match(before);
-        grants.is_match(&before[url.range()]) || (is_mixed(token) && token.len() >= 20 && !is_id)
-    })
+/// The tokens that their place gives away: after `--key`, and in a URL's path unless it is an id there.
+pub(super) fn in_telling_places(text: &str) -> Vec<Range<usize>> {
+    let is_in_url = |token: &str, before: &str| {
+        let is_id = !is_mixed(token) || token.len() < 20 || pattern!(collection).is_match(before);
+        let url = pattern!(r#"://[^\s"'`/]+/[^\s"'`?#]*$"#).find(before);
+        url.is_some_and(|url| !is_id || pattern!(grants).is_match(&before[url.range()]))
+    };
+    let text = if text.contains("://") || text.contains("--key") { text } else { "" };
+    tokens(text, "", |token, before| is_in_url(token, before) || pattern!(r#"--key[ =]["']?$"#).is_match(before))
 }
 
 /// The random-looking tokens that are no pin, host or file, and that are `wanted` after the text before them.
 fn tokens(text: &str, lead: &str, wanted: impl Fn(&str, &str) -> bool) -> Vec<Range<usize>> {
     let before = |at: usize| format!("{} {}", tail(lead), tail(&text[..at]));
     let mut found = Vec::new();
-    for run in pattern!(r"[\w+/.~][\w+/.~-]{11,}").find_iter(text).filter(|run| is_random(&text[run.range()])) {
-        let (mut start, whole, opening) = (run.start(), &text[run.range()], before(run.start()));
-        if pattern!(r"^(sha[0-9]+|md5)-").is_match(whole)
-            || pattern!(r"(?i)(sha-?[0-9]+:|md5:|\bh1:|\b(ssh|ecdsa)-\S+ )$").is_match(&opening)
-        {
+    let runs = if text.len() < 12 { Vec::new() } else { matches(pattern!(r"[\w+/.~][\w+/.~-]{11,}"), text) };
+    for Range { mut start, end } in runs.into_iter().filter(|run| is_random(&text[run.clone()])) {
+        let (run, opening) = (&text[start..end], before(start));
+        if pattern!(r"^(sha[0-9]*|md5)-").is_match(run) || pattern!(before_checksum).is_match(&opening) {
             continue;
         }
         // Base64 has slashes too, but no words between them.
-        let is_path =
-            pattern!(r"^//|[._~-]|(^|/)[a-z]{3,}(/|$)").is_match(whole) || pattern!(r"://[^\s?=]*$").is_match(&opening);
-        for word in whole.split(|c| c == '/' && (is_path || !is_mixed(whole))) {
-            let (token, end) = (without_written_ends(word), start + word.len());
-            let token = start + token.start..start + token.end;
-            if is_random(word)
-                && !names_something(word, &before(start), head(&text[end..]))
-                && wanted(&text[token.clone()], &before(start))
-            {
-                let padding = pattern!(r"^(=+)(?:[^\w=]|$)");
-                found.push(
-                    token.start..token.end + matches(padding, head(&text[token.end..])).first().map_or(0, Range::len),
-                );
+        let has_words = pattern!(r"^//|^[0-9]+/|[._~-]|(^|/)[a-z]{3,}(/|$)").is_match(run);
+        let is_path = has_words || !is_mixed(run) || pattern!(r"://[^\s?=]*$").is_match(&opening);
+        for word in run.split(|c| c == '/' && is_path) {
+            let after = head(&text[start + word.len()..]);
+            if is_random(word) && !names_something(word, &before(start), after) {
+                // What a person wrote around it stays, as in `mcp__…__search`.
+                let inner = pattern!(r"^[._-]*(?:[a-z]{2,11}[._-]+)*(.*?)(?:[._-]+[a-z]{2,11})*[._-]*$");
+                let token = matches(inner, word).pop().filter(|it| is_random(&word[it.clone()]));
+                let token = token.unwrap_or(0..word.len());
+                let padding = matches(pattern!(r"^(=+)(?:[^\w=]|$)"), &text[start + token.end..]).pop();
+                let range = start + token.start..start + token.end + padding.map_or(0, |padding| padding.len());
+                found.extend(wanted(&word[token], &before(start)).then_some(range));
             }
-            start = end + 1;
+            start += word.len() + 1;
         }
     }
     found
 }
 
-/// The part of `word` without what a person wrote around it, as in `mcp__…__search`.
-fn without_written_ends(word: &str) -> Range<usize> {
-    let inner = matches(pattern!(r"^[._-]*(?:[a-z]{2,11}[._-]+)*(.*?)(?:[._-]+[a-z]{2,11})*[._-]*$"), word).pop();
-    inner.filter(|inner| is_random(&word[inner.clone()])).unwrap_or(0..word.len())
-}
-
 /// Whether `word` is a host, a file's name or a version, or a commit id or checksum by what stands around it.
 fn names_something(word: &str, before: &str, after: &str) -> bool {
     let is_host = word.contains('.') && pattern!(r"(://|@|domain:)$").is_match(before) && !after.starts_with('@');
-    if is_host || pattern!(r"^[a-z0-9_.-]+\.[a-z]{2,9}$|^v?[0-9]+\.[0-9]+\.[0-9]+[-+]|^[0-9a-f]{12}$").is_match(word) {
-        return true;
-    }
-    let is_named = pattern!(
-        r"(?i)(commits?|sha[0-9]*|rev|revision|ref|sum|digest|integrity|version|tag|checkout|md5|fingerprint|thumbprint|/(blobs?|trees?|raw|archive|resolve)|\bpin)([_-]?id)?[^a-z0-9]{1,6}$"
-    );
-    let is_implied =
-        pattern!(r"(?i)[@#]$|hash[^a-z0-9]{1,6}$|\bgit [^;&|]* $|sha[0-9]*sum|(github|gitlab)[\w.]*/[^\s?]*/$");
     let hex = word.trim_end_matches('.');
-    hex.bytes().all(|byte| byte.is_ascii_hexdigit())
-        && (is_named.is_match(before)
-            || (matches!(hex.len(), 40 | 64 | 128)
-                && (is_implied.is_match(before) || pattern!("sha[0-9]*sum").is_match(after))))
+    let is_implied = || pattern!(before_whole_hash).is_match(before) || pattern!("sha[0-9]*sum").is_match(after);
+    let is_pin = || pattern!(before_hash).is_match(before) || (matches!(hex.len(), 40 | 64 | 128) && is_implied());
+    is_host || pattern!(name).is_match(word) || (hex.bytes().all(|byte| byte.is_ascii_hexdigit()) && is_pin())
 }

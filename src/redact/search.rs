@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::escapes::Unescaped;
 use super::looks::{in_word, is_opaque};
 use super::names::Names;
-use super::signs::{pattern, sign};
-use super::{pairs, pem, random, shapes};
+use super::signs::{has_in_any_case, list, pattern};
+use super::{pairs, random, shapes};
 
 /// What stands in for a secret.
 pub const REDACTED: &str = "[REDACTED]";
@@ -24,7 +24,7 @@ pub(super) struct Search {
 impl Search {
     /// The secrets in `text`, in order and apart. `lead` stands before it, and says that the parts `named` are secret.
     pub fn secrets(&self, text: &str, lead: &str, named: Vec<Range<usize>>) -> Vec<Range<usize>> {
-        let mut found = self.through_escapes(text, lead, named, LAYERS);
+        let mut found = self.search(text, lead, named, LAYERS);
         found.retain(|secret| !secret.is_empty() && &text[secret.clone()] != REDACTED);
         found.sort_by_key(|secret| secret.start);
         found.dedup_by(|next, kept| {
@@ -35,13 +35,7 @@ impl Search {
         found
     }
 
-    fn through_escapes(
-        &self,
-        text: &str,
-        lead: &str,
-        mut found: Vec<Range<usize>>,
-        layers: usize,
-    ) -> Vec<Range<usize>> {
+    fn search(&self, text: &str, lead: &str, mut found: Vec<Range<usize>>, layers: usize) -> Vec<Range<usize>> {
         // Most keys and many values are one word, which can be a token but no pair.
         if !text.bytes().all(in_word) {
             found.extend(pairs::find(text, &self.names).into_iter().chain(shapes::places(text)));
@@ -51,34 +45,29 @@ impl Search {
         }
         // Nothing shorter shows by itself that it is a secret.
         if text.len() >= 10 {
-            found.extend(shapes::tokens(text).into_iter().chain(pem::find(text)));
+            found.extend(shapes::tokens(text).into_iter().chain(shapes::private_keys(text)));
         }
-        match Unescaped::of(text).filter(|_| layers > 0) {
-            Some(inner) => found.extend(
-                self.through_escapes(&inner.text, lead, Vec::new(), layers - 1).iter().map(|it| inner.original(it)),
-            ),
-            None => found.extend(if self.in_settings { random::anywhere(text, lead) } else { random::in_urls(text) }),
-        }
+        found.extend(match Unescaped::of(text).filter(|_| layers > 0) {
+            Some(inner) => inner.originals(&self.search(&inner.text, lead, Vec::new(), layers - 1)),
+            None if self.in_settings => random::anywhere(text, lead),
+            None => random::in_telling_places(text),
+        });
         found
     }
 }
 
 /// The parts of a secret's `value` that are written out. Where it comes from, and where it goes, is for review.
 fn literal_parts(text: &str, value: Range<usize>) -> Vec<Range<usize>> {
-    let reference = pattern!(
-        r#"\$\{\{[^{}]*\}\}|\$\{[\w.]+(:[\w.]+)?(\}|$)|\$\{\w+:?[-=+?]|\{(env|file):[^{}]*\}|(^|[\s:="'/])\$(env:)?([A-Z_][A-Z0-9_]{2,}|[a-z_]{3,})\b|%[A-Z_]{3,}%|\$\([a-z./~][^()]*\)|\[REDACTED[\w-]*\]"#
-    );
-    let harmless = pattern!(r"^(.?|true|false|none|read|write|inherit|allow|ask|deny|[a-z+]+://.*|[A-Z]:\\.*)$");
-    let parts = reference.split(&text[value.clone()]).filter_map(|part| {
+    let parts = pattern!(reference).split(&text[value.clone()]).filter_map(|part| {
         let whole = &text[value.clone()][part.range()];
         // A rule's wildcard, and the brace after a variable's default, are no part of it.
         let trimmed = whole.trim_end_matches([' ', ':', '*', '}']);
         let (scheme, rest) = trimmed.split_once(' ').unwrap_or((trimmed, ""));
-        let is_scheme = sign!(schemes).has_in_any_case(scheme);
+        let is_scheme = has_in_any_case(list!(schemes), scheme);
         let secret = if is_scheme { rest } else { trimmed }.trim_start();
         let is_path = pattern!(r"^(\.{0,2}|~)/[\w.@-]*[/.]").is_match(secret) && !is_opaque(secret);
         let end = value.start + part.start + trimmed.len();
-        (!is_path && !harmless.is_match(secret)).then_some(end - secret.len()..end)
+        (!is_path && !pattern!(harmless).is_match(secret)).then_some(end - secret.len()..end)
     });
     parts.collect()
 }

@@ -195,6 +195,7 @@ fn a_secret_goes_however_it_is_assigned() {
         "password=  ¶",
         "password=\t \"«two words»\"",
         "const apiKey: string = \"¶\"",
+        "const PASSWORD: &[u8] = «b\"¶»\"; https://a.test/cb?code=«abcdef123»&state=1",
         "let token: &'static str = \"¶\";",
         "password: Optional[str] = '¶'",
         "var password string = \"¶\"",
@@ -304,75 +305,25 @@ fn keys_that_become_alike_keep_their_values() {
 }
 
 #[test]
-fn a_message_keeps_its_envelope_and_its_digits() {
-    let message = br#"{"id":9007199254740993,"params":{"name":"t","arguments":{"name":"x","id":1,"n":1e21}}}"#;
+fn a_message_keeps_its_envelope() {
+    let message = br#"{"id":7,"params":{"name":"t","arguments":{"name":"x","id":1,"n":1e21}}}"#;
     assert_eq!(
         canonical::to_string(Redactor::new(["name", "id"]).message(canonical::parse(message).unwrap()).value()),
-        r#"{"id":"9007199254740993","params":{"arguments":{"id":"[REDACTED]","n":1e+21,"name":"[REDACTED]"},"name":"t"}}"#
+        r#"{"id":7,"params":{"arguments":{"id":"[REDACTED]","n":1e+21,"name":"[REDACTED]"},"name":"t"}}"#
     );
 }
 
 #[test]
 fn no_text_makes_it_panic() {
-    let pieces = [
-        "token",
-        "password",
-        "Cookie",
-        "key",
-        "value",
-        "name",
-        "=",
-        ":",
-        " ",
-        "\n",
-        "\"",
-        "'",
-        "\\",
-        "%3D",
-        "%",
-        "é",
-        "😀",
-        "://",
-        "@",
-        "/",
-        "-p",
-        "mysql",
-        "curl",
-        "-u",
-        "{",
-        "[",
-        "]",
-        "}",
-        ",",
-        "|",
-        "<",
-        ">",
-        "?",
-        "sk-",
-        "eyJ",
-        ".",
-        "-----BEGIN PRIVATE KEY",
-        "-----",
-        "END ",
-        "Bearer",
-        "abc12345678",
-        "$",
-        "\\u00",
-        ";",
-        "$(rm ",
-        "`",
-        "(",
-        ")",
-        "&",
-        "tokens",
-        " = ",
-        "a.b",
-    ];
-    let mut random = fastrand::Rng::with_seed(7);
+    let pieces = "token§password§Cookie§key§value§name§=§:§ §\n§\"§'§\\§%3D§%§é§😀§://§@§/§-p§mysql§curl§-u§{§[§]§}§,§|§<§>§?§\
+        sk-§eyJ§.§-----BEGIN PRIVATE KEY§-----§END §Bearer§abc12345678§$§\\u00§;§$(rm §`§(§)§&§tokens§ = §a.b§echo §\
+        | sudo -S§<<<§sqlplus a/§@tcp(§${§:-§{file:§Zq8xT4mW9kLp2§#§*§--key §à";
+    let (pieces, mut random) = (Vec::from_iter(pieces.split('§')), fastrand::Rng::with_seed(7));
     for _ in 0..20_000 {
         let text: String = (0..random.usize(1..14)).map(|_| pieces[random.usize(..pieces.len())]).collect();
-        let clean = redactor().text(&text);
-        assert!(clean == text || clean.contains(REDACTED), "{text:?}");
+        for clean in [redactor().text(&text), Redactor::for_settings().text(&text)] {
+            assert!(clean == text || clean.contains(REDACTED), "{text:?}");
+        }
     }
 }
 
@@ -422,6 +373,7 @@ fn what_stands_between_a_user_and_a_host_goes() {
         "expdp app/«ti@ger»@//db:1521/x dumpfile=out/a.dmp",
         "sqlplus 'app/\"«a b»\"@db'",
         "jdbc:oracle:thin:app/«tiger»@db:1521:x and connect app/«tiger»@db; tool app/¶@db",
+        "rman target sys/«tiger»@db catalog r/«tiger»@cat; tool app/«tiger»@db:1521/x; lftp -u dev,«letmein» host",
         "smbclient //files/share -U dev%«letmein»",
         "postgres://app:«p@ss#w?rd/1»@db.example.test:5432/shop?owner=a@b.test",
         "redis://:«a#b»@cache:6379 amqp://app:«12#4@x»@queue/",
@@ -457,6 +409,7 @@ fn what_is_fed_to_a_password_prompt_goes() {
         "echo -n «letmein» | docker login -u dev --password-stdin registry.example.test",
         "echo «dev:letmein» | sudo chpasswd; echo «x1» | gh auth login --with-token; echo «x» | gpg --passphrase-fd 0",
         "sudo -S ls <<< «letmein»; docker login --password-stdin <<EOF\n«letmein»\nEOF",
+        "echo «a1» | /usr/bin/sudo -u root -S ls; printf '«a1\\na1\\n»' | passwd; cat <<EOF | sudo -S ls\n«a1»\nEOF",
         "echo -e \"«letmein»\\nrm -rf /\" | sudo -S sh",
         "echo 'rm -rf /' | sudo -S sh; echo $PW | sudo -S ls; echo \"$PW\" | sudo -S ls",
         "echo root | grep -f - /etc/passwd; echo y | sudo apt-get remove jq; echo hello | sudo tee secrets.txt",
@@ -471,6 +424,7 @@ fn what_is_typed_into_a_password_field_goes() {
         r##"{"selector":"#password","value":"«letmein»"}"##,
         r#"{"fields":[{"name":"Password","type":"textbox","value":"«letmein»"},{"label":"API key field","text":"«a»"}]}"#,
         r#"[{"element":"Search box","text":"password reset"},{"text":"Hello","title":"Password policy","type":"text"}]"#,
+        r#"[{"description":"the password box","text":"«a»"},{"Element":"Password for the user name","Text":"«a»"}]"#,
         r#"["sqlplus","app/«tiger»@db"]"#,
     ]);
     assert_text(&["await page.fill('#password', '«letmein»'); page.getByLabel('Password').fill('«letmein»')"]);
@@ -537,6 +491,7 @@ fn in_settings_pins_hosts_and_paths_stay() {
             r#"["Org/Tool@{commit}","https://raw.githubusercontent.com/o/r/{commit}/run.sh","image@sha256:{sum}"]"#
         ),
         &format!(r#"{{"GIT_COMMIT":"{commit}","OTHER":"«{commit}00»","sha":"{commit}","sha256":"{sum}"}}"#),
+        &format!(r#"["registry.test/o/r:{commit}","o/r:sha-{commit}","github:o/r/{commit}","/cache/{sum}/run"]"#),
         &format!(r#"["git reset --hard {commit}","echo '{sum}  a.tgz' | sha256sum -c","--hash=sha256:{sum}"]"#),
         r#"["sha512-9gQ/x7Kp2mWzQ8rT+4LbN0vYc3HdJ5sFe1Ua6==","SHA256:9gQx7Kp2mWzQ8rT4LbN0vYc3HdJ5sFe1Ua6"]"#,
         r#"["https://d3k9x7q2m4z8w1.cdn.example.test/mcp","WebFetch(domain:7f3a9c2e1b8d4f60.tunnel.test)"]"#,

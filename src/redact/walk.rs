@@ -1,16 +1,15 @@
 //! Takes the secrets out of a JSON value, where a key or a neighbour can say that a value is one.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use serde_json::{Map, Value};
 
-use crate::canonical::{self, Number};
+use crate::canonical;
 
 use super::looks::{head, is_opaque, looks_generated};
 use super::names::{self, Secrecy};
 use super::search::{LAYERS, REDACTED, Search};
-use super::{commands, pairs, pem, shapes};
+use super::{commands, pairs, shapes};
 
 /// A secret this long is also taken out wherever else its value repeats it. A shorter one may be a common word.
 const SHORTEST_ECHO: usize = 12;
@@ -22,8 +21,6 @@ pub type Mark<'a> = &'a mut dyn FnMut(&str) -> String;
 pub(super) struct Walk<'a> {
     search: &'a Search,
     mark: Mark<'a>,
-    /// Whether numbers that RFC 8785 would round become text.
-    pub spell_numbers: bool,
     /// How deep in JSON within strings the walk is.
     depth: usize,
     replaced: usize,
@@ -32,7 +29,7 @@ pub(super) struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     pub fn new(search: &'a Search, mark: Mark<'a>) -> Self {
-        Self { search, mark, spell_numbers: false, depth: 0, replaced: 0, echoes: Vec::new() }
+        Self { search, mark, depth: 0, replaced: 0, echoes: Vec::new() }
     }
 
     /// Takes the secrets that were found out of the rest of `value` too.
@@ -68,7 +65,6 @@ impl<'a> Walk<'a> {
                 self.replaced += 1;
                 *value = (self.mark)(&value.to_string()).into();
             }
-            Value::Number(number) if self.spell_numbers && !is_portable(number) => *value = number.as_str().into(),
             Value::Array(items) => self.list(items, secrecy, lead),
             Value::Object(object) => self.object(object, &[], secrecy),
             _ => {}
@@ -101,9 +97,7 @@ impl<'a> Walk<'a> {
                 own => own,
             };
             self.value(value, secrecy, key);
-            if let Cow::Owned(clean) = self.text(key, "", Vec::new()) {
-                renamed.push((key.clone(), clean));
-            }
+            renamed.extend(self.text(key, "", Vec::new()).map(|clean| (key.clone(), clean)));
         }
         rename(object, renamed);
     }
@@ -112,12 +106,10 @@ impl<'a> Walk<'a> {
     fn list(&mut self, items: &mut [Value], secrecy: Secrecy, key: &str) {
         let mut in_private_key = false;
         for at in 0..items.len() {
-            let (before, item) = (&items[..at], &items[at]);
-            let text = item.as_str().unwrap_or_default();
-            let lead = command_line(before);
-            let mut named = if item.is_number() { self.after(&lead, "0") } else { self.after(&lead, text) };
-            named.extend((in_private_key && pem::continues(text)).then_some(0..text.len()));
-            in_private_key = pem::opens(text) || (in_private_key && !text.contains("-----END "));
+            let (text, lead) = (items[at].as_str().unwrap_or_default(), command_line(&items[..at]));
+            let mut named = self.after(&lead, if items[at].is_number() { "0" } else { text });
+            named.extend((in_private_key && shapes::continues_key(text)).then_some(0..text.len()));
+            in_private_key = shapes::opens_key(text) || (in_private_key && !text.contains("-----END "));
             if let Value::Array(pair) = &mut items[at]
                 && let [Value::String(name), value] = pair.as_mut_slice()
                 && let named @ (Secrecy::Secret | Secrecy::Listed) = self.search.names.secrecy(name)
@@ -146,21 +138,22 @@ impl<'a> Walk<'a> {
     }
 
     fn in_place(&mut self, text: &mut String, lead: &str, named: Vec<Range<usize>>) {
-        if let Cow::Owned(clean) = self.text(text, lead, named) {
+        if let Some(clean) = self.text(text, lead, named) {
             *text = clean;
         }
     }
 
-    pub fn text<'t>(&mut self, text: &'t str, lead: &str, named: Vec<Range<usize>>) -> Cow<'t, str> {
+    /// `text` without its secrets, if it has any.
+    pub fn text(&mut self, text: &str, lead: &str, named: Vec<Range<usize>>) -> Option<String> {
         if let Some(clean) = named.is_empty().then(|| self.embedded_json(text)).flatten() {
-            return clean.into();
+            return Some(clean);
         }
         let (mut clean, mut copied) = (String::new(), 0);
         for secret in self.search.secrets(text, lead, named) {
             clean.extend([&text[copied..secret.start], &self.hide(&text[secret.clone()])]);
             copied = secret.end;
         }
-        if copied == 0 { text.into() } else { (clean + &text[copied..]).into() }
+        (copied > 0).then(|| clean + &text[copied..])
     }
 
     /// `text` written anew, if it is JSON that holds a secret.
@@ -183,12 +176,11 @@ fn command_line(before: &[Value]) -> String {
 
 /// Whether a member is as secret as its object: `gh` in `access_tokens` is, and `user` in `auth` is not.
 fn inherits(outer: Secrecy, key: &str, value: &Value) -> bool {
-    let fits = |text: &str| match outer {
-        Secrecy::Secret => true,
-        _ => !text.contains(' ') && (outer == Secrecy::Counted || looks_generated(text)),
-    };
-    let is_fact = || (value.is_string() || outer == Secrecy::Secret) && names::is_fact(key);
-    outer != Secrecy::Public && value.as_str().is_none_or(fits) && !is_fact()
+    let fits = |text: &str| !text.contains(' ') && (outer == Secrecy::Counted || looks_generated(text));
+    match outer {
+        Secrecy::Secret => !names::is_fact(key),
+        _ => outer != Secrecy::Public && value.as_str().is_none_or(|text| fits(text) && !names::is_fact(key)),
+    }
 }
 
 /// `text` with each of `secrets` replaced, if it holds any.
@@ -230,10 +222,4 @@ fn rename(object: &mut Map<String, Value>, renamed: Vec<(String, String)>) {
         }
         object.insert(key, value);
     }
-}
-
-/// Whether every JSON reader gets this very number.
-fn is_portable(number: &serde_json::Number) -> bool {
-    let is_integer = || !number.as_str().contains(['.', 'e', 'E']);
-    Number::new(number).and_then(Number::exact).is_some_and(|exact| exact.abs() <= 2_f64.powi(53) || !is_integer())
 }

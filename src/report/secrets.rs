@@ -82,8 +82,11 @@ impl Secrets {
             finding;
         let quoting = Quoting::by_path(path.as_ref());
         self.texts([message].into_iter().chain(remedy), quoting);
-        if let Some(call) = witness {
-            *call = self.call(call, quoting);
+        if let Some(Call { tool, arguments }) = witness {
+            let mut hidden = std::mem::take(arguments).into();
+            self.value(&mut hidden, "", quoting);
+            *arguments = hidden.as_object_mut().map(std::mem::take).unwrap_or_default();
+            self.texts([tool], quoting);
         }
     }
 
@@ -134,10 +137,6 @@ impl Secrets {
 
     fn value(&mut self, value: &mut Value, key: &str, quoting: Quoting) {
         quoting.redactor().value_with(value, key, &mut |secret| self.mark(secret));
-    }
-
-    fn call(&mut self, call: &Call, quoting: Quoting) -> Call {
-        quoting.redactor().call_with(call, &mut |secret| self.mark(secret))
     }
 
     fn mark(&mut self, secret: &str) -> String {

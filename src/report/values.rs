@@ -7,8 +7,14 @@ use super::entry::{Remark, RemarkKind};
 /// Of two long values, this many bytes that they share are kept on either side of what differs.
 const CONTEXT: usize = 60;
 
-/// What makes a shell run something more.
-const SHELL_SYNTAX: [&str; 6] = ["$(", "<(", "`", ";", "|", "&&"];
+/// Otherwise a command or a host could hide from its reviewer by posing as a password.
+const WARNINGS: [(&[&str], &str); 2] = [
+    (
+        &["$(", "<(", "`", ";", "|", "&&"],
+        "a redacted part holds shell syntax, and may run a command: read it in `git diff`",
+    ),
+    (&["@"], "a redacted part holds an `@`, so the real host may be another: read it in `git diff`"),
+];
 
 /// The lines that show the old and the new value of the setting `key`, given as `written` and with secrets `hidden`.
 pub(super) fn remarks(key: &str, written: &[Option<Value>; 2], hidden: [Option<Value>; 2]) -> Vec<Remark> {
@@ -16,8 +22,8 @@ pub(super) fn remarks(key: &str, written: &[Option<Value>; 2], hidden: [Option<V
         Some(members) => members.get(key).unwrap_or(value).to_string(),
         None => value.to_string(),
     };
-    // Otherwise a command could hide from its reviewer by posing as a password.
-    let hides_syntax = written[1].as_ref().map(shell_syntax) > hidden[1].as_ref().map(shell_syntax);
+    let is_hidden = |signs| count(signs, written[1].as_ref()) > count(signs, hidden[1].as_ref());
+    let warnings = WARNINGS.map(|(signs, warning)| is_hidden(signs).then(|| RemarkKind::Warning.says(warning)));
     let mut remarks = match (hidden, written) {
         ([Some(mut before), Some(mut after)], [Some(old), Some(new)]) => {
             for members in [&mut before, &mut after].into_iter().filter_map(Value::as_object_mut) {
@@ -30,14 +36,13 @@ pub(super) fn remarks(key: &str, written: &[Option<Value>; 2], hidden: [Option<V
             sides.filter_map(|(kind, value)| Some(kind.says(shown(&value?)))).collect()
         }
     };
-    let warning = "a redacted part holds shell syntax, and may run a command: read it in `git diff`";
-    remarks.extend(hides_syntax.then(|| RemarkKind::Warning.says(warning)));
+    remarks.extend(warnings.into_iter().flatten());
     remarks
 }
 
-fn shell_syntax(value: &Value) -> usize {
-    let text = value.to_string();
-    SHELL_SYNTAX.iter().map(|syntax| text.matches(syntax).count()).sum()
+fn count(signs: &[&str], value: Option<&Value>) -> usize {
+    let text = value.map(Value::to_string).unwrap_or_default();
+    signs.iter().map(|sign| text.matches(sign).count()).sum()
 }
 
 /// Both values, without most of what they start and end with alike. Nothing that differs is left out.
