@@ -13,9 +13,9 @@ use crate::review::{CheckReport, Loader, State, Walker};
 use crate::text::inert;
 use crate::trust::{KeyRole, PublicKey, TrustFile};
 
-use super::Say;
 use super::home::{self, Home};
 use super::stamps::Stamps;
+use super::threads::Say;
 
 const VERSION: &str = "trustline.broker-memory/v1";
 

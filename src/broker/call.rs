@@ -8,9 +8,9 @@ use crate::policy::{Approval, Call, Effect};
 use crate::problem::Result;
 use crate::rpc::{Fault, TOOLS_CALL, ToolCall};
 
-use super::Terms;
 use super::grant::{self, Claim, Request};
 use super::session::Session;
+use super::terms::Terms;
 use super::upstream::Upstream;
 use super::wire::Asker;
 

@@ -14,8 +14,7 @@ use crate::formats::registry::Server;
 use crate::input::{self, MAX_FILE_BYTES};
 use crate::problem::{Problem, Result};
 
-use super::home;
-use super::launch::is_within;
+use super::home::{self, is_within};
 
 /// A part of a credential, or an encoding of one, that is shorter than this could be any text.
 const SHORTEST_FRAGMENT: usize = 8;
@@ -29,11 +28,11 @@ pub(super) struct Credential {
     /// A change to the registry cannot hand the credential to another program.
     pub server_command: Vec<String>,
     pub variable: String,
-    pub source: Source,
+    pub source: CredentialSource,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Source {
+pub(super) enum CredentialSource {
     File(PathBuf),
     Command(Vec<String>),
 }
@@ -53,19 +52,19 @@ impl Credential {
     pub fn read(&self, project: &Path, timeout: Duration, program: impl Fn(&str) -> Command) -> Result<String> {
         let is_editable = |path: &Path| path.is_absolute() && path.is_file() && is_within(path, project);
         let in_project = match &self.source {
-            Source::File(path) => is_editable(path),
-            Source::Command(words) => words.iter().any(|word| is_editable(Path::new(word))),
+            CredentialSource::File(path) => is_editable(path),
+            CredentialSource::Command(words) => words.iter().any(|word| is_editable(Path::new(word))),
         };
         if in_project {
             let problem = Problem::new(format!("`{}` comes from a file inside the repository", self.variable));
             return Err(problem.remedy("move that to the broker's directory").into());
         }
         let bytes = match &self.source {
-            Source::File(path) => {
+            CredentialSource::File(path) => {
                 home::require_closed(path, 0o077, "others can read", "600")?;
                 input::read_file(path)?
             }
-            Source::Command(words) => {
+            CredentialSource::Command(words) => {
                 let output = words.split_first().and_then(|(first, rest)| output(program(first).args(rest), timeout));
                 let failed = || Problem::new(format!("the command for `{}` failed or hung", self.variable));
                 output.ok_or_else(|| failed().remedy("run it yourself, as the broker's user, to see why"))?

@@ -15,8 +15,9 @@ use crate::redact::Redactor;
 use crate::rpc::{Fault, Line, LineReader, Message, Messages};
 use crate::text::{grouped, inert};
 
+use super::process;
+use super::threads::{Say, lock};
 use super::wire::{Asker, Client, INTERNAL_ERROR, Outgoing};
-use super::{Say, lock, process};
 
 const TICK: Duration = Duration::from_millis(100);
 const LONGEST_STDERR_LINE: usize = 1 << 16;

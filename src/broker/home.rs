@@ -132,3 +132,10 @@ pub(super) fn files(folder: &Path) -> Result<Vec<PathBuf>> {
     files.sort();
     Ok(files)
 }
+
+/// Whether `path` lies in the `project`: by its name, as a link out of a virtual environment is, or by where its links lead.
+pub(super) fn is_within(path: &Path, project: &Path) -> bool {
+    let real = project.canonicalize().unwrap_or_else(|_| project.to_owned());
+    let leads_inside = |path: &Path| path.canonicalize().is_ok_and(|path| path.starts_with(&real));
+    leads_inside(path) || path.parent().is_some_and(leads_inside) || path.starts_with(project)
+}

@@ -12,8 +12,8 @@ use crate::problem::{Problem, Result};
 
 use super::authority::Accepted;
 use super::credentials::spellings;
-use super::home::{self, Home};
-use super::settings::Settings;
+use super::home::{self, Home, is_within};
+use super::settings::BrokerSettings;
 
 /// In a command, the project's directory, for data that the server reads or writes there.
 pub(super) const PROJECT: &str = "{project}";
@@ -70,7 +70,7 @@ fn write_read_only(path: &Path, bytes: &[u8], executable: bool) -> std::io::Resu
 
 impl Launch {
     /// The pinned command, on the code in `scratch`. Credentials are read last, once nothing else can fail.
-    pub fn trusted(server: &Server, project: &Path, scratch: TempDir, settings: &Settings) -> Result<Self> {
+    pub fn trusted(server: &Server, project: &Path, scratch: TempDir, settings: &BrokerSettings) -> Result<Self> {
         let (code, empty) = (scratch.path().join("code"), scratch.path().join("start"));
         let words = server.command.iter().enumerate().map(|(at, word)| resolved(word, at == 0, project, &code));
         let words = words.collect::<Result<Vec<_>>>()?;
@@ -126,13 +126,6 @@ fn resolved(word: &str, is_program: bool, project: &Path, code: &Path) -> Result
         }
     }
     Ok(word.to_owned())
-}
-
-/// By its name, as a link out of a virtual environment is, or by where its links lead.
-pub(super) fn is_within(path: &Path, project: &Path) -> bool {
-    let real = project.canonicalize().unwrap_or_else(|_| project.to_owned());
-    let leads_inside = |path: &Path| path.canonicalize().is_ok_and(|path| path.starts_with(&real));
-    leads_inside(path) || path.parent().is_some_and(leads_inside) || path.starts_with(project)
 }
 
 fn search_path(project: &Path) -> OsString {

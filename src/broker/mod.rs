@@ -1,7 +1,8 @@
 //! Live enforcement: an MCP proxy that obeys only a trusted commit.
 //!
-//! [`Authority`] says which commit that is. A [`session`] takes each message through the same steps as a
-//! simulation, logs it, and only then hands it to the [`upstream`] server, which [`launch`] sets up.
+//! [`Authority`] says which commit that is, and [`terms`] what it asks. [`serve`] reads a client's messages, and
+//! [`call`] takes each call through the same steps as a simulation. The [`session`] logs it, and only then hands it to
+//! the [`upstream`] server, which [`launch`] sets up.
 //! The broker answers everything else itself, so nothing that a server says unasked reaches the agent.
 
 mod authority;
@@ -14,126 +15,19 @@ mod launch;
 pub mod log;
 mod process;
 mod register;
+mod serve;
 mod session;
 mod settings;
 #[cfg(unix)]
 pub mod socket;
 mod stamps;
+mod terms;
+mod threads;
 mod upstream;
 mod wire;
 
-use std::io;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-use crate::formats::registry::{self, Server};
-use crate::formats::{Document, TRUSTLINE};
-use crate::git::short;
-use crate::policy::Directories;
-use crate::problem::{Problem, Result};
-use crate::text::inert;
-
-pub use authority::{Accepted, Authority, FirstStart};
+pub use authority::{Authority, FirstStart};
 pub use grant::{LIFETIME, Waiting, waiting};
 pub use home::Home;
 pub use register::{Registration, register};
-
-use session::Session;
-use settings::Settings;
-use wire::Client;
-
-/// Shows the operator one line, which is safe for a terminal.
-pub type Say = fn(&str);
-
-/// Stands in for one registered server.
-pub struct Broker {
-    server: String,
-    /// The policy's path. It is fixed at the start, so that a later commit cannot swap in another.
-    policy: String,
-    home: Home,
-    project: PathBuf,
-    directories: Directories,
-    authority: Mutex<Authority>,
-    say: Say,
-}
-
-/// What one accepted commit says about this server. If it has dropped the server or the policy, nothing is allowed.
-#[derive(Clone)]
-struct Terms {
-    accepted: Arc<Accepted>,
-    document: Arc<Document>,
-    server: Arc<Server>,
-}
-
-impl Broker {
-    /// `policy` is a name or a path, and is needed only where there are several.
-    pub fn open(server: &str, policy: Option<&str>, home: Home, first: &FirstStart, say: Say) -> Result<Self> {
-        Settings::read(&home)?;
-        let mut authority = Authority::open(&home, first, say)?;
-        let accepted = authority.current()?;
-        let commit = short(accepted.commit);
-        if !accepted.state.servers.contains_key(&registry::path(Server::check_name(server)?)) {
-            let remedy =
-                format!("run `git trustline tools register {server} -- COMMAND…`, have it approved, and commit it");
-            return Err(Problem::new(format!("the trusted commit {commit} has no server `{server}`"))
-                .remedy(remedy)
-                .into());
-        }
-        let policy = chosen_policy(&accepted, policy)?;
-        let project = authority.project().to_owned();
-        let user_home =
-            std::env::home_dir().map_or(Directories::DEFAULT_HOME.into(), |path| path.display().to_string());
-        let directories = Directories::new(&project.to_string_lossy(), &user_home)?;
-        say(&inert(&format!("broker for `{server}`: enforcing {policy} of commit {commit}")));
-        Ok(Self {
-            server: server.to_owned(),
-            policy,
-            home,
-            project,
-            directories,
-            authority: Mutex::new(authority),
-            say,
-        })
-    }
-
-    /// Serves the one client that started this process, until it closes stdin.
-    pub fn serve(&self) -> Result<()> {
-        (self.say)(SHARED_USER);
-        process::widen(&io::stdout());
-        Session::new(self, Client::new(io::stdout()), None)?.run(io::stdin().lock())
-    }
-
-    fn terms(&self, accepted: Arc<Accepted>) -> Terms {
-        let document = accepted.state.policies.get(&self.policy).cloned();
-        let server = accepted.state.servers.get(&registry::path(&self.server)).cloned();
-        Terms {
-            document: document.unwrap_or_else(|| Arc::new(Document::absent(&self.policy, &TRUSTLINE))),
-            server: server.unwrap_or_else(|| Arc::new(Server { name: self.server.clone(), ..Server::default() })),
-            accepted,
-        }
-    }
-}
-
-const SHARED_USER: &str =
-    "note: the client runs as the same user, so the broker guards against mistakes and is no boundary; see `--listen`";
-
-fn chosen_policy(accepted: &Accepted, wanted: Option<&str>) -> Result<String> {
-    let own = || accepted.state.policies.values().filter(|document| document.format.is_trustline());
-    let fitting: Vec<_> = own().filter(|document| wanted.is_none_or(|wanted| document.is_called(wanted))).collect();
-    let message = match (&fitting[..], wanted) {
-        ([only], _) => return Ok(only.path.clone()),
-        ([], Some(wanted)) => format!("the trusted commit has no policy `{wanted}`"),
-        ([], None) => "the trusted commit has no Trustline policy".to_owned(),
-        _ => "the trusted commit has several policies".to_owned(),
-    };
-    let remedy = match own().map(|document| document.path.as_str()).collect::<Vec<_>>().join("`, `") {
-        paths if paths.is_empty() => "add one to `.trustline/policies/`, have it approved, and commit it".to_owned(),
-        paths => format!("name one with `--policy`: `{paths}`"),
-    };
-    Err(Problem::new(message).remedy(remedy).into())
-}
-
-/// A thread that panicked has left nothing half done that another could be misled by.
-fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+pub use terms::Broker;

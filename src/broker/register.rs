@@ -11,11 +11,12 @@ use crate::policy::{Label, Tools};
 use crate::problem::{Problem, Result};
 use crate::redact::Redactor;
 
+use super::home;
 use super::launch::{Launch, PROJECT, split_option};
-use super::settings::Settings;
+use super::settings::BrokerSettings;
+use super::threads::Say;
 use super::upstream::Upstream;
 use super::wire::Client;
-use super::{Say, home};
 
 /// Programs that load code or settings from the directory that they start in.
 #[rustfmt::skip]
@@ -50,7 +51,7 @@ pub fn register(name: &str, command: &[String], say: Say) -> Result<Registration
     let mut process = Command::new(words.next().unwrap_or_default());
     process.args(words);
     let launch = Launch { command: process, secrets: Vec::new(), scratch: None };
-    let upstream = Upstream::start(name, launch, &Settings::default(), Client::new(std::io::sink()), say)?;
+    let upstream = Upstream::start(name, launch, &BrokerSettings::default(), Client::new(std::io::sink()), say)?;
 
     let mut tools = BTreeMap::new();
     for definition in upstream.tools()? {

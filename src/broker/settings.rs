@@ -8,7 +8,7 @@ use crate::formats::tree::{Node, Syntax};
 use crate::input;
 use crate::problem::{Problem, Result};
 
-use super::credentials::{Credential, Source};
+use super::credentials::{Credential, CredentialSource};
 use super::home::{self, Home};
 
 const VERSION: &str = "trustline.broker/v1";
@@ -16,7 +16,7 @@ const KEYS: &[&str] =
     &["version", "allow_uids", "max_result_bytes", "timeout_seconds", "pass_environment", "credential"];
 
 #[derive(Clone, Debug)]
-pub(super) struct Settings {
+pub(super) struct BrokerSettings {
     /// Who may connect to the socket.
     pub allow_uids: Vec<u64>,
     pub max_result_bytes: usize,
@@ -27,14 +27,14 @@ pub(super) struct Settings {
     pub credentials: Vec<Credential>,
 }
 
-impl Default for Settings {
+impl Default for BrokerSettings {
     fn default() -> Self {
         let (allow_uids, pass_environment, credentials) = Default::default();
         Self { allow_uids, max_result_bytes: 2 << 20, timeout: Duration::from_secs(300), pass_environment, credentials }
     }
 }
 
-impl Settings {
+impl BrokerSettings {
     pub fn path(home: &Home) -> PathBuf {
         home.path("settings.toml")
     }
@@ -95,8 +95,8 @@ fn credential(reader: &mut Reader<'_>, field: Field<'_>, home: &Home) -> Option<
     let server_command = reader.required(table, "server_command").map(|field| words(reader, field));
     let name = reader.required(table, "variable").and_then(|field| variable(reader, field));
     let source = match (table.get("file"), table.get("command")) {
-        (Some(file), None) => Source::File(home.path(reader.nonblank(file)?)),
-        (None, Some(command)) => Source::Command(words(reader, command)),
+        (Some(file), None) => CredentialSource::File(home.path(reader.nonblank(file)?)),
+        (None, Some(command)) => CredentialSource::Command(words(reader, command)),
         _ => {
             let problem = Problem::new("a credential comes from either `file` or `command`");
             return reader.check(table.span.line, Err(problem.remedy("give exactly one of them")));

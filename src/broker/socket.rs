@@ -14,10 +14,11 @@ use serde_json::Value;
 use crate::problem::{Problem, Result};
 use crate::text::inert;
 
-use super::session::{Session, admit};
-use super::settings::Settings;
+use super::serve::{SHARED_USER, admit};
+use super::session::Session;
+use super::settings::BrokerSettings;
+use super::terms::Broker;
 use super::wire::{Client, NOT_ADMITTED};
-use super::{Broker, SHARED_USER};
 
 const MOST_CONNECTIONS: usize = 64;
 
@@ -32,8 +33,8 @@ pub fn listen(broker: &Broker, path: &Path) -> Result<()> {
     let listener = UnixListener::bind(path).map_err(failed)?;
     // Anyone may knock: the uid decides.
     fs::set_permissions(path, fs::Permissions::from_mode(0o666)).map_err(failed)?;
-    if Settings::read(&broker.home)?.allow_uids.is_empty() {
-        let settings = Settings::path(&broker.home);
+    if BrokerSettings::read(&broker.home)?.allow_uids.is_empty() {
+        let settings = BrokerSettings::path(&broker.home);
         (broker.say)(&inert(&format!("warning: nobody is admitted until `{}` has `allow_uids`", settings.display())));
     }
     (broker.say)(&inert(&format!("listening on {}", path.display())));

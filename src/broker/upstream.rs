@@ -12,9 +12,10 @@ use crate::problem::{Problem, Result};
 
 use super::exchange::{Exchange, Waiter};
 use super::launch::Launch;
-use super::settings::Settings;
+use super::process;
+use super::settings::BrokerSettings;
+use super::threads::{Say, lock};
 use super::wire::{self, Asker, Client, HANDSHAKE_VERSIONS, Outgoing, STATELESS_VERSION};
-use super::{Say, lock, process};
 
 /// How long a server has to exit once its input is closed.
 const GRACE: Duration = Duration::from_secs(2);
@@ -32,7 +33,7 @@ pub(super) struct Upstream {
 
 impl Upstream {
     /// Starts the server and agrees on a protocol with it. Answers to forwarded requests go to `client`.
-    pub fn start(name: &str, mut launch: Launch, settings: &Settings, client: Client, say: Say) -> Result<Self> {
+    pub fn start(name: &str, mut launch: Launch, settings: &BrokerSettings, client: Client, say: Say) -> Result<Self> {
         let unstartable = |cause: &dyn std::fmt::Display| {
             Problem::new(format!("cannot start the server `{name}`: {cause}")).remedy("check its command, and `PATH`")
         };

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::canonical;
 use crate::formats::registry::Server;
 
-use super::lock;
+use super::threads::lock;
 
 /// Oldest first.
 pub(super) const HANDSHAKE_VERSIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
