@@ -24,5 +24,6 @@ mod secrets;
 mod setup_messages;
 mod shell_setup;
 mod simulate;
+mod snapshots;
 mod support;
 mod team;
