@@ -66,6 +66,13 @@ impl Content {
         Self::new(Policy::new("", Dialect::STRICT, Vec::new(), Effect::Approval), move || declared)
     }
 
+    /// The content of a refused file, for a vendor that does more than pass over it.
+    #[must_use]
+    pub(super) fn with_layer<L: Layer>(self, layer: L) -> Self {
+        let Self { policy, layer, settings, .. } = Self::of_layer(Some(layer), Value::Null);
+        Self { policy, layer, settings: [self.settings, settings].concat(), ..self }
+    }
+
     /// The same content with other data under its digest.
     #[must_use]
     pub(super) fn declaring(self, declared: Value) -> Self {

@@ -7,6 +7,7 @@ use std::any::Any;
 
 use super::{Document, Setting};
 use crate::policy::{Call, Context, Effect, Policy, Within};
+use crate::problem::Problem;
 
 /// One file's share of an agent's policy, in the vendor's own terms.
 pub trait Layer: Any + Send + Sync + Sized {
@@ -25,6 +26,11 @@ pub trait Layer: Any + Send + Sync + Sized {
     /// The same layers in each company that could bring out a difference which [`Self::combine`] hides.
     /// The companies, and their order, must not depend on the layers.
     fn companies(layers: &[&Self], directory: &str) -> Vec<Company>;
+
+    /// Why the vendor refuses these layers together, though it would load each by itself.
+    fn clash(_layers: &[&Self]) -> Option<Problem> {
+        None
+    }
 }
 
 /// What the files of a stack say together.
@@ -62,6 +68,7 @@ pub struct Vendor {
     order: fn(&mut Vec<&Document>, &str),
     combine: fn(&Stack<'_>) -> Combined,
     companies: fn(&Stack<'_>) -> Vec<Company>,
+    clash: fn(&Stack<'_>) -> Option<Problem>,
 }
 
 impl Vendor {
@@ -76,6 +83,7 @@ impl Vendor {
             },
             combine: |stack| L::combine(&stack.layers(), stack.directory),
             companies: |stack| L::companies(&stack.layers(), stack.directory),
+            clash: |stack| L::clash(&stack.layers()),
         }
     }
 
@@ -152,7 +160,11 @@ impl<'d> Stack<'d> {
         (self.vendor.companies)(self)
     }
 
-    /// A file that is absent, or that the vendor drops, has no layer.
+    pub fn clash(&self) -> Option<Problem> {
+        (self.vendor.clash)(self)
+    }
+
+    /// A file that is absent has no layer, and nor has one that the vendor passes over.
     fn layers<L: Layer>(&self) -> Vec<&'d L> {
         let on_top = self.overlay.and_then(|(_, overlay)| overlay.layer.downcast_ref());
         self.files.iter().filter_map(|file| file.layer()).chain(on_top).collect()

@@ -9,8 +9,8 @@ use serde_json::json;
 use crate::canonical::Digest;
 use crate::finding::{Cause, Code, Finding};
 use crate::fixtures::{Fixture, Outcome, Status, Suite};
-use crate::formats::Document;
 use crate::formats::registry::{Registry, Server};
+use crate::formats::{Document, Projects};
 use crate::git::File;
 use crate::policy::Labels;
 use crate::problem::{Error, Problem, Result};
@@ -102,7 +102,10 @@ impl State {
         let hazard = |cause, problem: &Problem| Finding::because(cause, problem.clone());
         let invalid = self.problems.iter().map(|problem| hazard(Cause::InvalidFile, problem));
         let dropped = self.policies.values().filter_map(|policy| policy.dropped.as_ref());
-        let dropped = dropped.map(|problem| hazard(Cause::DroppedFile, problem));
+        let projects = Projects::new(self.policies.values().map(Arc::as_ref));
+        let mut clashes: Vec<Problem> = projects.contexts().filter_map(|stack| stack.clash()).collect();
+        clashes.dedup();
+        let dropped = dropped.chain(&clashes).map(|problem| hazard(Cause::DroppedFile, problem));
         let remedy = "tighten the policy, or give the fixture `accepted = \"REASON\"` and have that approved";
         let failed = self.fixture_findings(Status::Failed, Code::Unsafe);
         let failed = failed.map(|finding| Finding {

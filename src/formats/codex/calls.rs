@@ -1,16 +1,16 @@
 //! Finds the calls whose arguments are all literals, and checks them as Codex does.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Map, Value, json};
 
-use super::starlark::{self, LogicalLine, Token};
+use super::starlark::{LogicalLine, Token};
 use crate::formats::reader::unknown;
 use crate::location::Span;
 use crate::policy::Effect;
 use crate::problem::Problem;
 
-const PREFIX_RULE: &str = "prefix_rule";
+pub const PREFIX_RULE: &str = "prefix_rule";
+pub const HOST_EXECUTABLE: &str = "host_executable";
+pub const NETWORK_RULE: &str = "network_rule";
 const PARAMETERS: [&str; 5] = ["pattern", "decision", "match", "not_match", "justification"];
 const DECISIONS: [(&str, Effect); 3] =
     [("allow", Effect::Allow), ("prompt", Effect::Approval), ("forbidden", Effect::Deny)];
@@ -21,33 +21,35 @@ const MAX_DEPTH: usize = 3;
 #[derive(Default)]
 pub struct Program {
     pub rules: Vec<PrefixRule>,
-    /// The paths that `host_executable` gives each name.
-    pub executables: BTreeMap<String, Vec<String>>,
-    /// Every line that is not a literal rule, without its layout.
+    /// The literal calls to `host_executable` and `network_rule`, each with its name and its arguments.
+    pub other_calls: Vec<(&'static str, Span, Map<String, Value>)>,
+    /// Every line that is not a literal `prefix_rule`, without its layout.
     pub code: Vec<Value>,
-    pub first_code: Option<Span>,
+    pub code_lines: Vec<Span>,
+    /// A fault that Codex refuses the file for, but that does not keep us from reading on.
+    pub fault: Option<Problem>,
 }
 
+#[derive(Clone)]
 pub struct PrefixRule {
     pub span: Span,
     pub effect: Effect,
     /// For each word, its alternatives. Neither list is empty.
     pub pattern: Vec<Vec<String>>,
+    /// Each command of `not_match` and `match`, and whether the rule must match it.
+    pub examples: Vec<(Vec<String>, bool)>,
     arguments: Map<String, Value>,
 }
 
 impl Program {
     /// The problem is one for which Codex refuses the file.
-    pub fn read(text: &str) -> Result<Self, Problem> {
-        let lines = starlark::lines(text)?;
-        let redefined = lines.iter().any(|line| redefines(&line.tokens));
+    pub fn read(lines: &[LogicalLine<'_>]) -> Result<Self, Problem> {
+        let redefined = lines.iter().any(|line| redefines(&line.tokens, PREFIX_RULE));
         let (mut program, mut in_block) = (Self::default(), false);
-        for line in &lines {
+        for line in lines.iter().filter(|line| !line.tokens.is_empty()) {
             let at_line = |problem: Problem| problem.at_line(line.span.line);
             if line.depth > 0 && !in_block {
-                return Err(at_line(
-                    Problem::new("not valid Starlark: the line is indented").remedy("remove its indent"),
-                ));
+                return Err(at_line(indented()));
             }
             if let Some(Token::Mark(mark @ ('<' | '>' | '=' | ',' | '/' | '|' | '&' | '%'))) = line.tokens.first() {
                 let problem = Problem::new(format!("not valid Starlark: a line starts with `{mark}`"));
@@ -58,25 +60,24 @@ impl Program {
                 (_, Some((PREFIX_RULE, tokens))) => {
                     let rule = arguments(tokens, &PARAMETERS).and_then(|given| PrefixRule::new(line.span, given));
                     program.rules.push(rule.map_err(at_line)?);
+                    continue;
                 }
-                ([Token::Text(_)], _) if !in_block => {}
-                (_, call) => {
-                    if let Some(("host_executable", tokens)) = call {
-                        let given = arguments(tokens, &["name", "paths"]).map_err(at_line)?;
-                        let paths = given.get("paths").and_then(words);
-                        program
-                            .executables
-                            .extend(given.get("name").and_then(Value::as_str).map(str::to_owned).zip(paths));
+                ([Token::Text(_)], _) if !in_block => continue,
+                (_, Some((HOST_EXECUTABLE, tokens))) => {
+                    let given = arguments(tokens, &["name", "paths"]).map_err(at_line)?;
+                    program.other_calls.push((HOST_EXECUTABLE, line.span, given));
+                }
+                (_, Some((NETWORK_RULE, tokens))) => {
+                    match arguments(tokens, &["host", "protocol", "decision", "justification"]) {
+                        Ok(given) => program.other_calls.push((NETWORK_RULE, line.span, given)),
+                        Err(problem) => drop(program.fault.get_or_insert(at_line(problem))),
                     }
-                    program.first_code.get_or_insert(line.span);
-                    program.code.push(json!([line.depth, line.tokens.iter().map(spelling).collect::<Value>()]));
                 }
+                _ => {}
             }
+            program.code_lines.push(line.span);
+            program.code.push(json!([line.depth, line.tokens.iter().map(spelling).collect::<Value>()]));
         }
-        program
-            .rules
-            .iter()
-            .try_for_each(|rule| rule.check_examples(&program.executables).map_err(|p| p.at_line(rule.span.line)))?;
         Ok(program)
     }
 
@@ -85,20 +86,24 @@ impl Program {
     }
 }
 
+pub fn indented() -> Problem {
+    Problem::new("not valid Starlark: the line is indented").remedy("remove its indent")
+}
+
 fn spelling(token: &Token<'_>) -> Value {
     match token {
         Token::Text(text) => json!([text]),
-        Token::Word(text) | Token::Template(text) => json!(text),
+        Token::Word(text) | Token::Template(text) | Token::BadEscape(text) => json!(text),
         Token::Mark(mark) => json!(mark),
     }
 }
 
-/// Whether the line could make `prefix_rule` mean something else.
-fn redefines(tokens: &[Token<'_>]) -> bool {
+/// Whether the line could make the name of `function` mean something else.
+pub fn redefines(tokens: &[Token<'_>], function: &str) -> bool {
     let is_called =
         |at: usize| tokens.get(at + 1) == Some(&Token::Mark('(')) && !tokens[..at].ends_with(&[Token::Word("def")]);
     tokens.first() == Some(&Token::Word("load"))
-        || (0..tokens.len()).any(|at| tokens[at] == Token::Word(PREFIX_RULE) && !is_called(at))
+        || (0..tokens.len()).any(|at| tokens[at] == Token::Word(function) && !is_called(at))
 }
 
 /// The function that the line calls and what is between its parentheses, if that computes nothing.
@@ -110,7 +115,7 @@ fn literal_call<'l, 'a>(line: &'l LogicalLine<'a>) -> Option<(&'a str, &'l [Toke
         Token::Mark('[') => !matches!(inside[..at].last(), Some(Token::Text(_) | Token::Mark(']'))),
         Token::Mark('=') => matches!(inside[..at].last(), Some(Token::Word(_))),
         Token::Text(_) | Token::Mark(']' | ',') => true,
-        Token::Mark(_) | Token::Template(_) => false,
+        Token::Mark(_) | Token::Template(_) | Token::BadEscape(_) => false,
     };
     (line.depth == 0 && (0..inside.len()).all(is_literal)).then_some((name, inside))
 }
@@ -158,8 +163,15 @@ fn value(tokens: &mut &[Token<'_>], depth: usize) -> Option<Value> {
 }
 
 /// A list of strings.
-fn words(list: &Value) -> Option<Vec<String>> {
+pub fn words(list: &Value) -> Option<Vec<String>> {
     list.as_array()?.iter().map(|word| word.as_str().map(str::to_owned)).collect()
+}
+
+pub fn check_justification(arguments: &Map<String, Value>) -> Result<(), Problem> {
+    if arguments.get("justification").is_some_and(|why| why.as_str().is_none_or(|why| why.trim().is_empty())) {
+        return Err(Problem::new("`justification` must be text, and not blank").remedy("fill it in or remove it"));
+    }
+    Ok(())
 }
 
 impl PrefixRule {
@@ -177,10 +189,8 @@ impl PrefixRule {
         let decision = arguments.get("decision").map_or("allow", |decision| decision.as_str().unwrap_or_default());
         let (_, effect) = (DECISIONS.into_iter().find(|(word, _)| *word == decision))
             .ok_or_else(|| unknown("decision", decision, &DECISIONS.map(|(word, _)| word)))?;
-        if arguments.get("justification").is_some_and(|why| why.as_str().is_none_or(|why| why.trim().is_empty())) {
-            return Err(Problem::new("`justification` must be text, and not blank").remedy("fill it in or remove it"));
-        }
-        Ok(Self { span, effect, pattern, arguments })
+        check_justification(&arguments)?;
+        Ok(Self { span, effect, pattern, examples: examples(&arguments)?, arguments })
     }
 
     /// Such as `git {push,pull}`.
@@ -192,35 +202,17 @@ impl PrefixRule {
         });
         words.collect::<Vec<_>>().join(" ")
     }
+}
 
-    fn check_examples(&self, executables: &BTreeMap<String, Vec<String>>) -> Result<(), Problem> {
-        for (key, wanted) in [("not_match", false), ("match", true)] {
-            let no_commands =
-                || Problem::new(format!("`{key}` must be a list of commands")).remedy("correct or remove it");
-            let Some(examples) = self.arguments.get(key) else { continue };
-            for example in examples.as_array().ok_or_else(no_commands)? {
-                let argv = example.as_str().map_or_else(|| words(example), shlex::split);
-                let argv = argv.filter(|argv| !argv.is_empty()).ok_or_else(no_commands)?;
-                if self.matches(&argv, executables) != wanted {
-                    let verb = if wanted { "does not match" } else { "matches" };
-                    let problem = Problem::new(format!("the rule {verb} its `{key}` example `{}`", argv.join(" ")));
-                    return Err(
-                        problem.remedy("correct the example; a pattern matches every command that starts with it")
-                    );
-                }
-            }
+fn examples(arguments: &Map<String, Value>) -> Result<Vec<(Vec<String>, bool)>, Problem> {
+    let mut found = Vec::new();
+    for (key, must_match) in [("not_match", false), ("match", true)] {
+        let no_commands = || Problem::new(format!("`{key}` must be a list of commands")).remedy("correct or remove it");
+        let Some(examples) = arguments.get(key) else { continue };
+        for example in examples.as_array().ok_or_else(no_commands)? {
+            let argv = example.as_str().map_or_else(|| words(example), shlex::split);
+            found.push((argv.filter(|argv| !argv.is_empty()).ok_or_else(no_commands)?, must_match));
         }
-        Ok(())
     }
-
-    fn matches(&self, argv: &[String], executables: &BTreeMap<String, Vec<String>>) -> bool {
-        let by_name = |path: &String, choices: &[String]| {
-            let name = path.rsplit('/').next().unwrap_or_default();
-            choices.iter().any(|choice| choice == name)
-                && executables.get(name).is_none_or(|paths| paths.contains(path))
-        };
-        let mut places = self.pattern.iter().zip(argv).enumerate();
-        argv.len() >= self.pattern.len()
-            && places.all(|(place, (choices, word))| choices.contains(word) || place == 0 && by_name(word, choices))
-    }
+    Ok(found)
 }

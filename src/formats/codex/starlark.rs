@@ -13,6 +13,8 @@ pub enum Token<'a> {
     Text(String),
     /// A string that is not plain text, such as an f-string, as it is written.
     Template(&'a str),
+    /// A string with an escape that Starlark refuses, as it is written.
+    BadEscape(&'a str),
     Mark(char),
 }
 
@@ -21,29 +23,46 @@ pub struct LogicalLine<'a> {
     pub span: Span,
     /// How many blocks it is inside.
     pub depth: usize,
-    /// Never empty.
+    /// Empty only for a line that has nothing but a backslash.
     pub tokens: Vec<Token<'a>>,
 }
 
+#[derive(Default)]
+pub struct Source<'a> {
+    pub lines: Vec<LogicalLine<'a>>,
+    /// Why Starlark refuses the file, where the cause is layout that the tokens do not show.
+    pub bad_layout: Option<Problem>,
+    /// Whether an indent has a lone carriage return, which Starlark skips.
+    pub has_return_in_indent: bool,
+}
+
+/// With a space inside, each of these is a syntax error.
+const OPERATORS: [&str; 18] =
+    ["==", "!=", "<=", ">=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "//", "<<", ">>", "**", "->", ".."];
+
 /// The problem is one for which Starlark refuses the file.
-pub fn lines(text: &str) -> Result<Vec<LogicalLine<'_>>, Problem> {
+pub fn lines(text: &str) -> Result<Source<'_>, Problem> {
     let numbers = crate::input::Lines::new(text.as_bytes());
     let number = |rest: &str| numbers.at(text.len() - rest.len());
     let invalid = |rest: &str, cause: &str, remedy: &str| {
         Problem::new(format!("not valid Starlark: {cause}")).at_line(number(rest)).remedy(remedy)
     };
-    let (mut lines, mut indents, mut rest) = (Vec::new(), Vec::new(), text);
+    let (mut source, mut indents, mut rest) = (Source::default(), Vec::new(), text);
     while !rest.is_empty() {
-        let content = rest.trim_start_matches([' ', '\t']);
+        let content = rest.trim_start_matches([' ', '\t', '\r']);
+        let margin = &rest[..rest.len() - content.len()];
+        source.has_return_in_indent |= margin.contains('\r');
         if content.is_empty() || content.starts_with(['#', '\n']) {
             rest = content.split_once('\n').map_or("", |(_, next)| next);
             continue;
         }
-        let (start, indent) = (rest, rest.len() - content.len());
-        let (mut tokens, mut open) = (Vec::new(), Vec::new());
+        let (start, indent) = (rest, margin.matches(' ').count());
+        let mut note = |problem| drop(source.bad_layout.get_or_insert(problem));
+        let (mut tokens, mut open, mut end_of_token) = (Vec::new(), Vec::new(), 0);
         while let Some(c) = rest.chars().next().filter(|c| *c != '\n' || !open.is_empty()) {
             let word = &rest[..rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len())];
             let is_prefix = matches!(word, "" | "r" | "f" | "fr" | "b" | "br" | "rb");
+            let count = tokens.len();
             let length = match c {
                 _ if is_prefix && rest[word.len()..].starts_with(['"', '\'']) => {
                     let (token, length) =
@@ -55,8 +74,16 @@ pub fn lines(text: &str) -> Result<Vec<LogicalLine<'_>>, Problem> {
                     tokens.push(Token::Word(word));
                     word.len()
                 }
+                '\r' if rest.len() > content.len() => 1,
                 ' ' | '\n' => 1,
-                '#' => rest.find('\n').unwrap_or(rest.len()),
+                '#' => {
+                    let comment = rest.split('\n').next().unwrap_or_default();
+                    if comment.contains('\r') {
+                        let remedy = "save the file with LF or CRLF line ends";
+                        note(invalid(rest, "the comment has a lone carriage return", remedy));
+                    }
+                    comment.len()
+                }
                 '\\' if rest.starts_with("\\\n") => 2,
                 '\t' => return Err(invalid(rest, "tabs are not allowed", "use spaces")),
                 _ if !c.is_ascii_graphic() => {
@@ -71,20 +98,43 @@ pub fn lines(text: &str) -> Result<Vec<LogicalLine<'_>>, Problem> {
                     1
                 }
             };
+            if tokens.len() > count {
+                if end_of_token != rest.len() && belong_together(&tokens) {
+                    note(invalid(rest, "an operator or a number has a space inside", "remove the space"));
+                }
+                end_of_token = rest.len() - length;
+            }
             rest = &rest[length..];
         }
         if let Some((closer, place)) = open.pop() {
             return Err(invalid(place, &format!("a `{closer}` is missing"), "balance the brackets"));
         }
+        if indent > 0 && indents.last().is_some_and(|inner| *inner > indent) && !indents.contains(&indent) {
+            note(invalid(start, "the indent is that of no enclosing block", "line it up with its block"));
+        }
         indents.retain(|outer| *outer < indent);
         indents.extend((indent > 0).then_some(indent));
-        lines.extend((!tokens.is_empty()).then(|| LogicalLine {
+        source.lines.push(LogicalLine {
             span: numbers.span(text.len() - start.len()..text.len() - rest.len()),
             depth: indents.len(),
             tokens,
-        }));
+        });
     }
-    Ok(lines)
+    Ok(source)
+}
+
+/// Whether the last two tokens make sense only with nothing between them.
+fn belong_together(tokens: &[Token<'_>]) -> bool {
+    let is_number = |word: &str| word.starts_with(|c: char| c.is_ascii_digit());
+    let is_mantissa = |word: &str| word.strip_suffix(['e', 'E']).is_some_and(|digits| digits.parse::<u128>().is_ok());
+    match tokens {
+        [.., Token::Mark(first), Token::Mark(second)] => OPERATORS.contains(&&*format!("{first}{second}")),
+        [.., Token::Word(word), Token::Mark('.')] | [.., Token::Mark('.'), Token::Word(word)] => is_number(word),
+        [.., Token::Word(word), Token::Mark('+' | '-')] | [.., Token::Word(word), Token::Mark('+' | '-'), _] => {
+            is_mantissa(word)
+        }
+        _ => false,
+    }
 }
 
 /// The string that `source` opens with after `prefix`, and its length. `None` if it does not end.
@@ -92,7 +142,7 @@ fn string<'a>(source: &'a str, prefix: &str) -> Option<(Token<'a>, usize)> {
     let opened = &source[prefix.len()..];
     let quote = ["\"\"\"", "'''", "\"", "'"].into_iter().find(|quote| opened.starts_with(quote))?;
     let (mut characters, mut value) = (opened[quote.len()..].chars(), String::new());
-    let mut plain = matches!(prefix, "" | "r");
+    let (mut plain, mut has_valid_escapes) = (matches!(prefix, "" | "r"), true);
     while !characters.as_str().starts_with(quote) {
         match characters.next()? {
             '\n' if quote.len() == 1 => return None,
@@ -100,7 +150,7 @@ fn string<'a>(source: &'a str, prefix: &str) -> Option<(Token<'a>, usize)> {
                 c @ ('"' | '\'') => value.push(c),
                 c => value.extend(['\\', c]),
             },
-            '\\' => plain &= escape(&mut characters, &mut value).is_some(),
+            '\\' => has_valid_escapes &= escape(&mut characters, &mut value).is_some(),
             c => {
                 plain &= c != '\r';
                 value.push(c);
@@ -108,7 +158,12 @@ fn string<'a>(source: &'a str, prefix: &str) -> Option<(Token<'a>, usize)> {
         }
     }
     let length = source.len() - characters.as_str().len() + quote.len();
-    Some((if plain { Token::Text(value) } else { Token::Template(&source[..length]) }, length))
+    let token = match () {
+        () if plain && has_valid_escapes => Token::Text(value),
+        () if has_valid_escapes || prefix.contains(['r', 'b']) => Token::Template(&source[..length]),
+        () => Token::BadEscape(&source[..length]),
+    };
+    Some((token, length))
 }
 
 /// Reads what follows a backslash. `None` if that is not a valid escape.

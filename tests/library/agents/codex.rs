@@ -1,7 +1,13 @@
+use fastrand::Rng;
+use git_trustline::Call;
 use git_trustline::Effect::{Allow, Approval, Deny};
-use git_trustline::internals::Verdict::{Unproven, Widened};
+use git_trustline::internals::Verdict::{Mixed, Narrowed, Unproven, Widened};
+use git_trustline::internals::{Stack, by_path};
 
-use super::{assert_equivalent, assert_verdict, assert_wider, codex, compared, decides, effect, only_note, witnesses};
+use super::several_files::{Texts, check_random_sets, compared_together, verdict_together};
+use super::{
+    assert_equivalent, assert_verdict, assert_wider, codex, compared, decides, effect, file, only_note, witnesses,
+};
 use crate::call;
 
 const SHELL: (&str, &str) = ("shell", "command");
@@ -94,6 +100,21 @@ fn a_file_that_codex_refuses_is_dropped_with_its_cause() {
         ("  prefix_rule(['a'])", "indented"),
         ("prefix_rule(\t['a'])", "tabs"),
         ("<<<<<<< HEAD\nprefix_rule(['a'])\n=======\n>>>>>>> other", "conflict markers"),
+        ("prefix_rule(['git'], not_match = ['/usr/bin/git/ push'])", "matches its `not_match` example"),
+        ("prefix_rule(['a']) # b\rc", "carriage return"),
+        (" \\\n", "indented"),
+        ("prefix_rules(['a'])", "`prefix_rules` is not defined"),
+        ("prefix_rule(['a'], decision = forbidden)", "`forbidden` is not defined"),
+        ("prefix_rule(['a'], justification = None)", "neither text nor a list"),
+        (r"prefix_rule(['C:\Users\a.exe'])", "invalid escape"),
+        ("load('a', 'b')", "not defined"),
+        ("if True:", "block is empty"),
+        ("else: pass", "follows no `if`"),
+        ("a = 1 = = 1", "space inside"),
+        ("host_executable('a', ['bin/a'])", "no absolute path"),
+        ("host_executable('a', ['/bin/b'])", "ends in `a`"),
+        ("network_rule('*.a.test', 'https', 'deny')", "not one host"),
+        ("network_rule('a.test', 'ftp', 'deny')", "unknown protocol"),
     ] {
         let good = "prefix_rule(['rm'], 'forbidden')\n";
         let broken = codex(&format!("{good}{line}\n"));
@@ -109,6 +130,8 @@ fn words_are_literal_and_lint_says_so() {
     only_note(&codex("prefix_rule(['npm publish'], 'forbidden')"), "ignored-rule", "its own place");
     only_note(&codex("# why\rprefix_rule(['rm'], 'forbidden')\r"), "ignored-rule", "carriage return");
     only_note(&codex("prefix_rule([['ls', 'python3']])"), "runs-any-program", "python3 -c");
+    only_note(&codex("prefix_rule(['git\u{a0}push'], 'forbidden')"), "ignored-rule", "no-break space");
+    assert!(codex(r"prefix_rule([r'C:\Program Files\a.exe'], 'forbidden')").findings().is_empty());
 }
 
 #[test]
@@ -120,4 +143,88 @@ fn each_new_alternative_has_its_own_witness() {
     let many = codex(&format!("prefix_rule(['git', {}])", "['a', 'b', 'c'], ".repeat(12)));
     assert_eq!(witnesses(&codex(""), &many).len(), 27);
     decides(&many, SHELL, Allow, &["git c b a c b a c b a c b a"]);
+}
+
+#[test]
+fn layout_that_costs_the_file_changes_its_digest() {
+    for (loads, refused) in [
+        ("prefix_rule(['a']) # b", "prefix_rule(['a']) # b\rc"),
+        ("prefix_rule(['a'])\n", "prefix_rule(['a'])\n \\\n"),
+        ("if True:\n    pass\n    pass", "if True:\n    pass\n  pass"),
+        ("if True: pass\nelse: pass\nprefix_rule(['a'])", "if True: pass\nprefix_rule(['a'])\nelse: pass"),
+        ("a = 1.5", "a = 1 .5"),
+    ] {
+        let [loads, refused] = [loads, refused].map(codex);
+        assert!(loads.dropped.is_none() && refused.dropped.is_some() && loads.digest() != refused.digest());
+    }
+}
+
+const FIRST: &str = ".codex/rules/a.rules";
+const SECOND: &str = ".codex/rules/b.rules";
+const NESTED: &str = "pkg/.codex/rules/a.rules";
+
+fn files(files: &[(&'static str, &str)]) -> Texts {
+    files.iter().map(|(path, text)| (*path, (*text).to_owned())).collect()
+}
+
+#[test]
+fn a_rule_for_a_path_hides_those_for_its_name_in_any_file() {
+    let (by_name, by_path) = ("prefix_rule(['git'], 'forbidden')", "prefix_rule(['/usr/bin/git'], 'prompt')");
+    let found = compared_together(&files(&[(FIRST, by_name)]), &files(&[(FIRST, by_name), (NESTED, by_path)]));
+    assert_eq!(found[0].changes[0].witness.call.to_string(), r#"shell {"command":"/usr/bin/git"}"#);
+    // The same goes for the user's own rules.
+    assert_verdict(&codex(""), &codex(by_path), Mixed);
+    assert_verdict(&codex(""), &codex("prefix_rule(['git.exe'], 'prompt')"), Mixed);
+    assert_wider(&codex(&format!("{by_name}\nprefix_rule(['/usr/bin/git'], 'forbidden')")), &codex(by_name));
+}
+
+#[test]
+fn one_file_that_fails_costs_the_rules_of_all() {
+    let (limit, broken) = ("prefix_rule(['rm'], 'forbidden')", "prefix_rule(");
+    let found = compared_together(&files(&[(FIRST, limit)]), &files(&[(FIRST, limit), (NESTED, broken)]));
+    assert_eq!((found[0].changes[0].from, found[0].verdict()), (Deny, Widened));
+    assert_verdict(&codex(""), &codex(broken), Widened);
+}
+
+#[test]
+fn host_executable_reaches_the_rules_of_other_files_and_the_examples_of_later_ones() {
+    let (listed, rule) = ("host_executable('git', ['/opt/git'])", "prefix_rule(['git'], 'forbidden')");
+    assert_eq!(verdict_together(&files(&[(FIRST, rule)]), &files(&[(FIRST, rule), (SECOND, listed)])), Widened);
+
+    let example = "prefix_rule(['git'], 'forbidden', match = ['/usr/bin/git'])";
+    let clash = |first, second| {
+        Stack::new(by_path(FIRST).unwrap().vendor.unwrap(), "", &[file(SECOND, second), file(FIRST, first)]).clash()
+    };
+    assert!(clash(listed, example).is_some_and(|problem| problem.message.contains("no rules at all")));
+    assert!(clash(example, listed).is_none());
+    // The user's own files come first, so they can break it too.
+    assert_verdict(&codex(rule), &codex(example), Widened);
+    assert_verdict(&codex(example), &codex(rule), Narrowed);
+}
+
+#[test]
+fn verdicts_on_random_sets_of_codex_files_hold() {
+    const PROGRAMS: [&str; 5] = ["git", "git", "rm", "/usr/bin/git", "/opt/git"];
+    let line = |rng: &mut Rng| match rng.usize(..60) {
+        0 => "host_executable('git', ['/usr/bin/git'])".to_owned(),
+        1 => "prefix_rule(['git'], 'forbidden', match = ['/opt/git'])".to_owned(),
+        _ => {
+            let arguments = rng.choice(["", "'push'", "['push', 'log']", "'push', '-f'"]).unwrap();
+            let decision = rng.choice(["allow", "prompt", "forbidden"]).unwrap();
+            format!("prefix_rule(['{}', {arguments}], '{decision}')", rng.choice(PROGRAMS).unwrap())
+        }
+    };
+    let draw = |rng: &mut Rng| Vec::from_iter((0..rng.usize(1..5)).map(|_| line(rng))).join("\n");
+    let edit = |rng: &mut Rng, text: &str| {
+        let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
+        match rng.bool() || lines.is_empty() {
+            true => lines.push(line(rng)),
+            false => drop(lines.remove(rng.usize(..lines.len()))),
+        }
+        lines.join("\n")
+    };
+    let endings = ["", " push", " push -f", " log", " log && rm a", " push > a"];
+    let lines = PROGRAMS.iter().chain(&["./git"]).flat_map(|program| endings.map(|rest| format!("{program}{rest}")));
+    let calls: Vec<Call> = lines.map(|line| Call::with("shell", "command", &line)).collect();
+    check_random_sets(&[FIRST, SECOND, NESTED], &calls, &draw, &edit);
 }

@@ -1,0 +1,112 @@
+//! The rules of several files together.
+//!
+//! Codex pools them with the user's, and the strictest match wins. But a program given by its path falls back to
+//! the rules for its name only if no rule for the path matches. And if one file fails to load, no rule at all applies.
+
+use super::calls::PrefixRule;
+use super::dialect::DIALECT;
+use super::executables::Executables;
+use super::patterns::{self, is_path, may_hide_a_name};
+use super::{FORMAT, VENDOR};
+use crate::formats::{Combined, Company, Layer, Setting, SettingKind, Vendor, agent};
+use crate::location::{Location, Span};
+use crate::policy::{Effect, Policy, Rule};
+use crate::problem::Problem;
+
+#[derive(Default)]
+pub struct CodexLayer {
+    pub rules: Vec<(PrefixRule, Location)>,
+    pub executables: Executables,
+    /// Why Codex refuses the file, whatever the others say.
+    pub fault: Option<Problem>,
+}
+
+impl Layer for CodexLayer {
+    type Rank = (usize, String);
+
+    fn vendor() -> &'static Vendor {
+        &VENDOR
+    }
+
+    /// From the top of the repository down, and by name within a directory. The extension is in lower case on
+    /// every system.
+    fn rank(path: &str, _: &str) -> Option<Self::Rank> {
+        let is_passed_over = (FORMAT.is_at)(path) && (!path.ends_with(".rules") || path.ends_with("/.rules"));
+        (!is_passed_over).then(|| (agent::project_of(path).len(), path.to_owned()))
+    }
+
+    fn combine(layers: &[&Self], _: &str) -> Combined {
+        match Loaded::of(layers) {
+            Ok(loaded) => policy([loaded.rules(&is_path), loaded.by_name()], Effect::Approval).into(),
+            Err(problem) => Combined { policy: policy([], Effect::Approval), settings: vec![failure(&problem)] },
+        }
+    }
+
+    fn companies(layers: &[&Self], _: &str) -> Vec<Company> {
+        let loaded = Loaded::of(layers).ok();
+        let company =
+            |why, policy: &dyn Fn(&Loaded<'_>) -> Policy| Company { why, policy: loaded.as_ref().map(policy) };
+        let limits = |rules: Vec<Rule>| Vec::from_iter(rules.into_iter().filter(|rule| rule.effect != Effect::Allow));
+        vec![
+            company("it counts beside an allow in another file, or one that the user saved", &|loaded| {
+                policy([loaded.rules(&is_path), limits(loaded.by_name())], Effect::Allow)
+            }),
+            company("a rule for a path hides every rule for the program's name, the user's own too", &|loaded| {
+                policy([loaded.rules(&may_hide_a_name)], Effect::Deny)
+            }),
+            company("an allow for the same path in another file would hide the rules for its name", &|loaded| {
+                policy([limits(loaded.rules(&may_hide_a_name))], Effect::Allow)
+            }),
+        ]
+    }
+
+    fn clash(layers: &[&Self]) -> Option<Problem> {
+        let loads_alone = |layer: &&Self| Loaded::of(&[layer]).is_ok();
+        let problem = Loaded::of(layers).err().filter(|_| layers.iter().all(loads_alone))?;
+        let message = format!("Codex loads no rules at all: beside an earlier file, {}", problem.message);
+        Some(Problem { message, ..problem })
+    }
+}
+
+/// Layers that all load.
+pub struct Loaded<'l> {
+    layers: &'l [&'l CodexLayer],
+    executables: Executables,
+}
+
+impl<'l> Loaded<'l> {
+    pub fn of(layers: &'l [&'l CodexLayer]) -> Result<Self, Problem> {
+        let mut executables = Executables::default();
+        for layer in layers {
+            layer.fault.clone().map_or(Ok(()), Err)?;
+            executables.override_with(&layer.executables);
+            for (rule, location) in &layer.rules {
+                executables.check_examples(rule).map_err(|problem| problem.in_file(&*location.path))?;
+            }
+        }
+        Ok(Self { layers, executables })
+    }
+
+    /// The rules for the `chosen` programs, the strictest first.
+    fn rules(&self, chosen: &dyn Fn(&str) -> bool) -> Vec<Rule> {
+        let written = self.layers.iter().flat_map(|layer| &layer.rules);
+        let mut rules = Vec::from_iter(written.filter_map(|rule| patterns::rule(rule, chosen, &self.executables)));
+        rules.sort_by_key(|rule| rule.effect.level());
+        rules
+    }
+
+    fn by_name(&self) -> Vec<Rule> {
+        self.rules(&|program| !is_path(program))
+    }
+}
+
+fn policy<const N: usize>(groups: [Vec<Rule>; N], unmatched: Effect) -> Policy {
+    Policy::new(VENDOR.name, &DIALECT, groups.into_iter().flatten().collect(), unmatched)
+}
+
+fn failure(problem: &Problem) -> Setting {
+    let path = problem.path.as_deref().unwrap_or_default().into();
+    let location = Span::new(problem.line.unwrap_or(1), 0..0).in_file(&path);
+    let label = "fault for which Codex loads no rules at all, not even the user's own";
+    Setting::new(SettingKind::Grant, &["fault"], location).labelled(label)
+}
