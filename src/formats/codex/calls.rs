@@ -70,7 +70,7 @@ impl Program {
                 (_, Some((NETWORK_RULE, tokens))) => {
                     match arguments(tokens, &["host", "protocol", "decision", "justification"]) {
                         Ok(given) => program.other_calls.push((NETWORK_RULE, line.span, given)),
-                        Err(problem) => drop(program.fault.get_or_insert(at_line(problem))),
+                        Err(problem) => program.fault = program.fault.or(Some(at_line(problem))),
                     }
                 }
                 _ => {}

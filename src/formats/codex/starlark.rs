@@ -57,7 +57,7 @@ pub fn lines(text: &str) -> Result<Source<'_>, Problem> {
             continue;
         }
         let (start, indent) = (rest, margin.matches(' ').count());
-        let mut note = |problem| drop(source.bad_layout.get_or_insert(problem));
+        let mut note = |problem| source.bad_layout = source.bad_layout.take().or(Some(problem));
         let (mut tokens, mut open, mut end_of_token) = (Vec::new(), Vec::new(), 0);
         while let Some(c) = rest.chars().next().filter(|c| *c != '\n' || !open.is_empty()) {
             let word = &rest[..rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len())];

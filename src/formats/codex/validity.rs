@@ -11,10 +11,11 @@ use super::starlark::{LogicalLine, Token};
 use crate::formats::reader::unknown;
 use crate::problem::Problem;
 
-/// The keywords of Starlark, and the names that Codex gives a file.
-const KNOWN_WORDS: &str = "and break continue def elif else for if in lambda not or pass return None True False abs all \
-    any bool bytes chr dict dir enumerate fail float getattr hasattr hash int len list max min ord range repr reversed \
-    sorted str tuple type zip prefix_rule host_executable network_rule";
+const KEYWORDS: [&str; 14] =
+    ["and", "break", "continue", "def", "elif", "else", "for", "if", "in", "lambda", "not", "or", "pass", "return"];
+/// The names that Codex gives a file.
+const GLOBALS: &str = "None True False abs all any bool bytes chr dict dir enumerate fail float getattr hasattr hash int \
+    len list max min ord range repr reversed sorted str tuple type zip prefix_rule host_executable network_rule";
 const PROTOCOLS: [&str; 6] = ["http", "https", "https_connect", "http-connect", "socks5_tcp", "socks5_udp"];
 const NETWORK_DECISIONS: [&str; 4] = ["allow", "prompt", "forbidden", "deny"];
 
@@ -56,7 +57,7 @@ pub fn check_code(lines: &[LogicalLine<'_>], program: &Program) -> Result<(), Pr
         checked.map_err(|problem| problem.at_line(span.line))?;
     }
     program.fault.clone().filter(|_| has_network).map_or(Ok(()), Err)?;
-    let names: HashSet<&str> = KNOWN_WORDS.split(' ').chain(lines.iter().flat_map(bound_names)).collect();
+    let names: HashSet<&str> = GLOBALS.split(' ').chain(KEYWORDS).chain(lines.iter().flat_map(bound_names)).collect();
     let has_rules = is_vendors(PREFIX_RULE);
     lines.iter().try_for_each(|line| check_line(line, &names, has_rules).map_err(|it| it.at_line(line.span.line)))
 }
@@ -66,6 +67,10 @@ fn check_line(line: &LogicalLine<'_>, names: &HashSet<&str>, has_rules: bool) ->
         let is_member = line.tokens[..at].last() == Some(&Token::Mark('.'));
         let is_parameter = line.tokens.get(at + 1) == Some(&Token::Mark('='));
         match token {
+            _ if !may_follow(line.tokens[..at].last(), token, line.tokens.get(at + 1)) => {
+                let problem = Problem::new("not valid Starlark: something is missing or out of place");
+                return Err(problem.remedy("check the commas, quotes and brackets of this call"));
+            }
             Token::BadEscape(_) => {
                 let problem = Problem::new("not valid Starlark: a string has an invalid escape");
                 return Err(problem.remedy("write each backslash twice"));
@@ -91,6 +96,27 @@ fn check_line(line: &LogicalLine<'_>, names: &HashSet<&str>, has_rules: bool) ->
             if is_plain && inside.windows(4).any(is_wrong_argument) { Err(problem()) } else { Ok(()) }
         }
         _ => Ok(()),
+    }
+}
+
+/// Whether `token` can stand between these two in any program that runs.
+fn may_follow(before: Option<&Token<'_>>, token: &Token<'_>, after: Option<&Token<'_>>) -> bool {
+    let is_value = |token: &Token<'_>| match token {
+        Token::Word(word) => !KEYWORDS.contains(word) && !is_number(word),
+        other => !matches!(other, Token::Mark(_)),
+    };
+    let follows_value = before.is_some_and(|it| is_value(it) || matches!(it, Token::Mark(')' | ']' | '}')));
+    match (before, token, after) {
+        (_, Token::Mark('\\' | '$' | '?' | '@' | '`'), _)
+        | (Some(Token::Mark('(' | '[' | ',')), Token::Mark(',' | '='), _)
+        | (Some(Token::Text(_)), Token::Mark('('), _)
+        | (_, Token::Mark('=' | '+' | '-'), None | Some(Token::Mark(')' | ']' | ',')))
+        | (_, Token::Mark('/'), None | Some(Token::Mark(']'))) => false,
+        (Some(Token::Word(word)), Token::Mark('.'), _) if is_number(word) => true,
+        (_, Token::Mark('.'), Some(Token::Word(word))) => follows_value || is_number(word),
+        (_, Token::Mark('.'), _) => [before, after].contains(&Some(&Token::Mark('.'))),
+        (_, Token::Mark('['), Some(Token::Mark(']'))) => !follows_value,
+        _ => !(follows_value && is_value(token)),
     }
 }
 

@@ -108,6 +108,7 @@ fn a_file_that_codex_refuses_is_dropped_with_its_cause() {
         ("prefix_rule(['a'], justification = None)", "neither text nor a list"),
         (r"prefix_rule(['C:\Users\a.exe'])", "invalid escape"),
         ("load('a', 'b')", "not defined"),
+        ("prefix_rule(['a']) prefix_rule(['b'])", "out of place"),
         ("if True:", "block is empty"),
         ("else: pass", "follows no `if`"),
         ("a = 1 = = 1", "space inside"),
