@@ -73,6 +73,12 @@ impl Content {
         Self { policy, layer, settings: [self.settings, settings].concat(), ..self }
     }
 
+    /// The same content with other decisions for when the file is looked at by itself.
+    #[must_use]
+    pub(super) fn deciding(self, policy: Policy) -> Self {
+        Self { policy, ..self }
+    }
+
     /// The same content with other data under its digest.
     #[must_use]
     pub(super) fn declaring(self, declared: Value) -> Self {

@@ -7,9 +7,13 @@ mod agent;
 mod artifact;
 mod claude;
 mod codex;
+mod copilot;
+mod cursor;
+mod definition;
 mod document;
 pub mod edit;
 pub mod front_matter;
+mod gemini;
 mod include;
 mod layer;
 mod mcp;
@@ -43,7 +47,27 @@ const AGENT_FORMATS: &[&Format] = &[
     &opencode::FORMAT,
     // Codex
     &codex::FORMAT,
+    // Gemini CLI
+    &gemini::FORMAT,
+    &gemini::POLICY,
+    &gemini::COMMAND,
+    &gemini::AGENT,
+    // Cursor
+    &cursor::CLI,
+    &cursor::PERMISSIONS,
+    &cursor::SANDBOX,
+    &cursor::HOOKS,
+    &cursor::ENVIRONMENT,
+    // Copilot
+    &copilot::SETTINGS,
+    &copilot::VSCODE,
+    &copilot::HOOKS,
+    &copilot::SERVERS,
+    &copilot::EXTENSION,
+    &copilot::AGENT,
+    &copilot::SKILL,
     // Several agents
+    &definition::FORMAT,
     &mcp::FORMAT,
     &artifact::FORMAT,
 ];

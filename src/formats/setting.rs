@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::location::Location;
 
@@ -144,6 +144,20 @@ impl Setting {
     #[must_use]
     pub fn reaching(self, extent: impl Into<Option<Extent>>) -> Self {
         Self { extent: extent.into(), ..self }
+    }
+
+    /// The same setting within one step of a workflow, which no session on a user's machine runs.
+    #[must_use]
+    pub fn of_step(mut self, step: &str) -> Self {
+        self.key.0.insert(0, step.to_owned());
+        Self { label: format!("{} of step `{step}`", self.label), starts_with: Vec::new(), ..self }
+    }
+
+    /// All that these settings say, for a digest: in no order of the file's, and null if there are none.
+    pub fn declared(settings: &[Self]) -> Value {
+        let mut each = Vec::from_iter(settings.iter().map(|it| json!([it.key.0, it.kind, it.value])));
+        each.sort_by_cached_key(Value::to_string);
+        if each.is_empty() { Value::Null } else { each.into() }
     }
 
     /// Whether it is known to permit nothing that `other`, another version of it, does not.

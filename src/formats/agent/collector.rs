@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{named_files, project_of};
+use super::{named_files, project_holding};
 use crate::finding::{Code, Finding};
 use crate::formats::document::Remarks;
 use crate::formats::tree::{Entry, Kind, Node};
@@ -46,7 +46,7 @@ impl Collector {
 
     /// The same for a setting whose value leaves out some of what is `written`.
     pub fn add_program_named_in(&mut self, written: &Value, setting: Setting) {
-        self.add(Setting { files: named_files::in_value(written, project_of(&self.path)), ..setting });
+        self.add(Setting { files: named_files::in_value(written, project_holding(&self.path)), ..setting });
     }
 
     /// Adds a key that the reader does not know. It may well be a newer way to run a program.

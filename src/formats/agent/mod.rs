@@ -5,8 +5,10 @@
 
 mod advice;
 mod collector;
+pub mod documented;
 mod file;
 mod hooks;
+mod keys;
 mod named_files;
 mod programs;
 mod servers;
@@ -22,6 +24,7 @@ pub use file::{
     Stop, boolean, check_count, check_length, dropped, entries, items, list, members, must_be, read_json, refused,
     table, texts, texts_among, wrong_type,
 };
+pub use keys::{Keys, OwnKeys, add_item, add_switch, add_unmodelled, texts_or_unmodelled};
 pub use programs::{PROGRAMS, without_members};
 pub use shape::Shape;
 
@@ -52,6 +55,12 @@ pub fn lies_in(path: &str, directories: &[&str], extensions: &[&str]) -> bool {
     })
 }
 
+/// The rest of `path` within the nearest of `directories` that it lies in, at any depth.
+pub fn beneath<'p>(path: &'p str, directories: &[impl AsRef<str>]) -> Option<&'p str> {
+    let is_one = |at: &usize| directories.iter().any(|directory| ends_in(&path[..*at], &[directory.as_ref()]));
+    path.rmatch_indices('/').map(|(at, _)| at).find(is_one).map(|at| &path[at + 1..])
+}
+
 pub fn is_directory(path: &str) -> bool {
     ends_in(path, &DIRECTORIES) || ends_in(path, &[CODEX_RULES]) || ends_in(path, &PROGRAM_DIRECTORIES)
 }
@@ -65,7 +74,7 @@ pub fn project_of(path: &str) -> &str {
 
 /// The same for a file at any depth within an agent's directory, such as a skill.
 pub fn project_holding(path: &str) -> &str {
-    let is_directory = |parent: &&str| ends_in(parent, &DIRECTORIES) || ends_in(parent, &[".github"]);
+    let is_directory = |parent: &&str| ends_in(parent, &DIRECTORIES) || ends_in(parent, &[".agents", ".github"]);
     let nearest = path.rmatch_indices('/').map(|(at, _)| &path[..at]).find(is_directory);
     // A file that marks a project by itself can lie in a checkout that an agent keeps in its own directory.
     match nearest.filter(|_| !ends_in(path, &[".mcp.json", "opencode.json", "opencode.jsonc"])) {

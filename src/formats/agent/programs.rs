@@ -45,6 +45,7 @@ pub struct ServerRows {
     pub gemini_front_matter: Servers,
     pub copilot: Servers,
     pub copilot_front_matter: Servers,
+    pub copilot_language: Servers,
 }
 
 /// Members of a hook or a server that only people read.

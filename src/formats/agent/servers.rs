@@ -35,7 +35,6 @@ pub struct Servers {
 
 impl Servers {
     /// Reads the table of `servers`, to which the keys `within` lead. It adds one setting for each.
-    #[allow(dead_code, reason = "it awaits its callers")]
     pub fn read(&'static self, collector: &mut Collector, within: &[&str], servers: &Node<'_>) -> Result<(), Stop> {
         match &servers.kind {
             Kind::Null => {}

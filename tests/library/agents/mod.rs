@@ -3,6 +3,8 @@
 mod claude;
 mod claude_measured;
 mod codex;
+mod editors;
+mod gemini;
 mod opencode;
 mod programs;
 mod several_files;
@@ -117,9 +119,9 @@ fn files_are_found_at_any_depth_and_in_any_case() {
         (".codex/rules/README.md", None),
         ("é/.mcp.json", Some("mcp")),
         (".vscode/mcp.json", Some("mcp")),
-        (".vscode/settings.json", None),
-        (".cursor/cli.json", Some("artifact")),
-        (".gemini/policies/a.toml", Some("artifact")),
+        (".vscode/settings.json", Some("vscode")),
+        (".cursor/cli.json", Some("cursor-cli")),
+        (".gemini/policies/a.toml", Some("gemini-policy")),
         (".opencode/plugins/guard.ts", Some("artifact")),
     ] {
         assert_eq!(internals::by_path(path).map(|format| format.name), format, "{path}");

@@ -41,7 +41,6 @@ fn each_setting_has_a_verdict_for_coming_and_for_going() {
             Equivalent,
         ),
         ("opencode.json", json!({"agent": {"a": {"prompt": "{file:~/.ssh/id}"}}}), Unproven, Unproven),
-        (".cursor/cli.json", json!({"permissions": {}}), Unproven, Unproven),
     ] {
         let (without, with) = (file(path, "{}"), file(path, &value.to_string()));
         assert_verdict(&without, &with, coming);

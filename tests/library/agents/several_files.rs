@@ -57,19 +57,29 @@ pub fn check_random_sets(
     draw: &dyn Fn(&mut Rng) -> String,
     edit: &dyn Fn(&mut Rng, &str) -> String,
 ) {
+    check_random_mixed_sets(paths, calls, &|rng, _| draw(rng), &|rng, _, text| edit(rng, text));
+}
+
+/// The same for files of several formats, so `draw` and `edit` are given the path too.
+pub fn check_random_mixed_sets(
+    paths: &[&'static str],
+    calls: &[Call],
+    draw: &dyn Fn(&mut Rng, &str) -> String,
+    edit: &dyn Fn(&mut Rng, &str, &str) -> String,
+) {
     let seeds: u64 = std::env::var("SEEDS").map_or(150, |seeds| seeds.parse().unwrap());
     let (mut safe, mut unproven) = (0, 0);
     for seed in 0..seeds {
         let rng = &mut Rng::with_seed(seed);
-        let mut old: Texts = paths.iter().map(|path| (*path, draw(rng))).collect();
+        let mut old: Texts = paths.iter().map(|path| (*path, draw(rng, path))).collect();
         old.retain(|_, _| rng.bool());
         let mut new = old.clone();
         for _ in 0..rng.usize(1..=2) {
             let path = paths[rng.usize(..paths.len())];
             match new.remove(path) {
                 Some(_) if rng.usize(..6) == 0 => None,
-                Some(text) => new.insert(path, edit(rng, &text)),
-                None => new.insert(path, draw(rng)),
+                Some(text) => new.insert(path, edit(rng, path, &text)),
+                None => new.insert(path, draw(rng, path)),
             };
         }
         let verdict = verdict_together(&old, &new);

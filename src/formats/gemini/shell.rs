@@ -1,0 +1,91 @@
+//! How Gemini CLI splits a shell line, and where it departs from the rule that a command matches.
+
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
+use super::facts::FACTS;
+use super::rule::{Mode, Ranked, SHELL};
+use crate::formats::agent::{built_in, tools};
+use crate::policy::command::{Line, Part};
+use crate::policy::{Argument, Condition, Dialect, Effect, Flag, Hints, Pattern, Reading, Rule, View, shell};
+
+pub static DIALECT: Dialect = Dialect {
+    name: "gemini",
+    strict: false,
+    split,
+    implied: |_, _| Vec::new(),
+    hints: Hints { examples, ..Hints::NONE },
+};
+
+/// The program asks rather than look into more shells than this.
+const MAX_SHELLS: usize = 4;
+
+/// Each command is judged as it is written. It has [`View::Line`] unless it is the whole line.
+fn split(value: &Value) -> Option<Line<'_>> {
+    let whole = value.as_str()?.trim();
+    let mut commands = Vec::new();
+    let is_risky = gather(whole, 0, &mut commands);
+    let is_alone = matches!(&commands[..], [only] if only == whole);
+    let parts = commands.into_iter().map(|command| Part::new(command).with(View::Line, (!is_alone).then_some(whole)));
+    Some(Line::new(whole, parts).flagged(Flag::Risky, is_risky))
+}
+
+/// Adds the commands of `line`, and returns whether it redirects, substitutes, or is not understood.
+fn gather(line: &str, shells: usize, commands: &mut Vec<String>) -> bool {
+    let script = shell::parse(line);
+    let mut is_risky = !script.complete;
+    for command in script.commands() {
+        is_risky |= !command.redirections.is_empty() || !command.substitutions.is_empty();
+        let words = Vec::from_iter(command.words.iter().map(|word| &*word.value));
+        let Some(program) = words.first().and_then(|program| program.rsplit('/').next()) else { continue };
+        commands.push(command.source.to_owned());
+        let takes_script = |pair: &&[&str]| pair[0].starts_with('-') && pair[0].ends_with('c');
+        if let Some(pair) = words.windows(2).find(takes_script).filter(|_| FACTS.shells.iter().any(|it| it == program))
+        {
+            is_risky |= shells == MAX_SHELLS || gather(pair[1], shells + 1, commands);
+        }
+    }
+    is_risky
+}
+
+fn examples(sketch: &Reading<'_>) -> Vec<String> {
+    let command = sketch.view(View::Command).unwrap_or_default();
+    let line = if sketch.flags.has(Flag::Risky) { format!("{command} > file") } else { command.to_owned() };
+    vec![format!("{line} && {line}"), line]
+}
+
+/// A line that is just one command, of those that match one of `regexes`.
+fn alone(regexes: &[String]) -> Condition {
+    let command = Argument::named("command");
+    let regex = format!("^(?:{})$", regexes.join("|").replace("INSIDE", &FACTS.inside));
+    let known = Pattern::regex(&regex).map_or(Condition::NEVER, |pattern| command.matches(View::Command, pattern));
+    Condition::all([known, !command.matches(View::Line, Pattern::anything())])
+}
+
+static DANGEROUS: LazyLock<Condition> = LazyLock::new(|| alone(&FACTS.dangerous));
+static SAFE: LazyLock<Condition> = LazyLock::new(|| alone(&FACTS.safe));
+
+/// The rules that go right before one which covers the shell.
+pub fn exceptions(ranked: &Ranked, mode: Mode) -> Vec<Rule> {
+    let risky = Argument::named("command").is(Flag::Risky);
+    let exception =
+        |id, effect, when| built_in(id, effect, tools(&[SHELL]), Condition::all([ranked.rule.when.clone(), when]));
+    let mut rules = Vec::new();
+    match ranked.rule.effect {
+        Effect::Approval if !ranked.has_pattern => {
+            let when = Condition::all([SAFE.clone(), !DANGEROUS.clone(), !risky]);
+            rules.push(exception("commands that only read", Effect::Allow, when));
+        }
+        Effect::Allow => {
+            if !ranked.has_pattern && mode != Mode::Yolo {
+                rules.push(exception("dangerous commands", Effect::Approval, DANGEROUS.clone()));
+            }
+            if !ranked.allows_risk && (ranked.has_pattern || matches!(mode, Mode::Default | Mode::Plan)) {
+                rules.push(exception("redirections and substitutions", Effect::Approval, risky));
+            }
+        }
+        _ => {}
+    }
+    rules
+}
