@@ -33,7 +33,7 @@ pub fn compare(old: &Document, new: &Document, known: &[Call]) -> Comparison {
         companies::compare(old.vendor, [old.companies(), new.companies()], &|_| true, &mut found);
     }
     overlays::compare([old, new], None, &mut found);
-    found
+    found.without_repeats()
 }
 
 /// Compares the policies and settings of two files, each taken to be complete in itself.

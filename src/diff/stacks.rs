@@ -44,7 +44,7 @@ pub fn compare_in_place(
             None => super::compare_whole(old, new, if new.format.is_trustline() { &known } else { &[] }),
         };
         overlays::compare([old, new], Some(&projects), &mut found);
-        found
+        found.without_repeats()
     })
 }
 

@@ -84,6 +84,22 @@ impl Comparison {
         self.settings.extend(other.settings);
     }
 
+    /// Leaves out the text of a rule where a change of decision, in the same direction, already cites that rule.
+    #[must_use]
+    pub(super) fn without_repeats(mut self) -> Self {
+        let cited = self.changes.iter().filter_map(|change| {
+            let cause = change.cause.as_ref()?;
+            Some((Verdict::from(change.direction()), &*cause.id, cause.location.as_ref()?))
+        });
+        let cited: HashSet<_> = cited.collect();
+        self.settings.retain(|change| {
+            let is_only_text = change.sides().all(|side| side.value.is_null() || side.value.is_boolean());
+            !is_only_text
+                || !change.sides().any(|side| cited.contains(&(change.verdict, side.key.last(), &side.location)))
+        });
+        self
+    }
+
     pub fn verdict(&self) -> Verdict {
         let changes = self.changes.iter().map(|change| change.direction().into());
         let known: Vec<Verdict> = changes.chain(self.settings.iter().map(|setting| setting.verdict)).collect();

@@ -65,7 +65,7 @@ pub fn read_front_matter(
     // A stray byte in the prose must not be an error, and agents read past one too.
     let lossy = String::from_utf8_lossy(input.bytes);
     let text = crate::input::decode(input.path, lossy.as_bytes())?;
-    let mut collector = Collector::new(input.path);
+    let mut collector = Collector::new(input.path).in_project(input.project);
     let Some((part, is_usual)) = between_dashes(&text) else { return Ok(collector) };
     let FrontMatter { mut fields, flaw, unread } = FrontMatter::at(input.path, &text, part);
 
@@ -77,7 +77,7 @@ pub fn read_front_matter(
     }
     let read = keys.read(&mut collector, &fields);
     let read = read.and_then(|own| own.into_iter().try_for_each(|(_, entry)| read_own(&mut collector, entry)));
-    read.map_err(|(Stop::Refused(problem) | Stop::Unreadable(problem))| problem.in_file(input.path))?;
+    read.map_err(|stop| stop.into_problem(input.path))?;
 
     // The agent may see none of the fields, or another of two that share a name, and one of them may be a limit.
     let is_doubtful = flaw.is_some() || !is_usual || written != agent::entries(&fields).len();

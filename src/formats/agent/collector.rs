@@ -15,6 +15,8 @@ use crate::problem::Problem;
 
 pub struct Collector {
     path: Arc<str>,
+    /// Where the commands in the file are run.
+    project: String,
     /// The settings that count whatever the agent's other files say.
     pub settings: Vec<Setting>,
     pub remarks: Remarks,
@@ -22,7 +24,18 @@ pub struct Collector {
 
 impl Collector {
     pub fn new(path: &str) -> Self {
-        Self { path: path.into(), settings: Vec::new(), remarks: Remarks::default() }
+        Self {
+            path: path.into(),
+            project: project_holding(path).to_owned(),
+            settings: Vec::new(),
+            remarks: Remarks::default(),
+        }
+    }
+
+    /// For a file that another one may have included, so that its path does not tell its project.
+    #[must_use]
+    pub fn in_project(self, project: &str) -> Self {
+        Self { project: project.to_owned(), ..self }
     }
 
     pub fn at(&self, span: Span) -> Location {
@@ -46,7 +59,7 @@ impl Collector {
 
     /// The same for a setting whose value leaves out some of what is `written`.
     pub fn add_program_named_in(&mut self, written: &Value, setting: Setting) {
-        self.add(Setting { files: named_files::in_value(written, project_holding(&self.path)), ..setting });
+        self.add(Setting { files: named_files::in_value(written, &self.project), ..setting });
     }
 
     /// Adds a key that the reader does not know. It may well be a newer way to run a program.

@@ -21,6 +21,14 @@ pub enum Stop {
     Unreadable(Problem),
 }
 
+impl Stop {
+    /// For a file of which we cannot tell whether its vendor refuses it.
+    pub fn into_problem(self, path: &str) -> Problem {
+        let (Self::Refused(problem) | Self::Unreadable(problem)) = self;
+        problem.in_file(path)
+    }
+}
+
 /// Refuses a value of the wrong type, as the vendor's schema does.
 pub fn must_be(wanted: &str, entry: &Entry<'_>) -> Stop {
     Stop::Refused(wrong_type(wanted, entry))
@@ -60,7 +68,7 @@ pub fn read_json(
             return Ok(content);
         }
     };
-    let mut collector = Collector::new(input.path);
+    let mut collector = Collector::new(input.path).in_project(input.project);
     collector.report_repeated_keys(&root);
     let content = match &root.kind {
         Kind::Table(written) => check_count(written.len(), root.span.line).and_then(|()| build(collector, &root)),

@@ -74,6 +74,10 @@ impl Hooks {
         let agents = if self.at_start.iter().any(|early| *early == event.key) { &self.agents[..] } else { &[] };
         for item in Field::from(event).one_or_many().map(|item| item.node) {
             let known = self.handlers(item).filter(|_| is_list);
+            if self.layout == Layout::Grouped && item.get("command").is_some() && item.get("hooks").is_none() {
+                let message = format!("{} does not run a handler that stands outside a group", self.product);
+                collector.report(Code::IgnoredSetting, item.span, message, "put it in a list under `hooks`");
+            }
             let (matcher, handlers) = known.unwrap_or(("", std::slice::from_ref(item)));
             let label = match matcher {
                 "" => format!("`{}` hook", event.key),

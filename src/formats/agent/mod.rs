@@ -83,6 +83,16 @@ pub fn project_holding(path: &str) -> &str {
     }
 }
 
+/// A path that starts at `project`, as one from the top of the repository. `None` if it leaves that.
+pub fn in_repository(project: &str, path: &str) -> Option<String> {
+    let path = path.replace('\\', "/");
+    let mut segments = Vec::new();
+    for segment in project.split('/').chain(path.split('/')).filter(|segment| !matches!(*segment, "" | ".")) {
+        if segment == ".." { _ = segments.pop()? } else { segments.push(segment) }
+    }
+    (!path.starts_with(['/', '~']) && !path.is_empty()).then(|| segments.join("/"))
+}
+
 /// Stands for text that is too long, or too likely to hold secrets, to be shown.
 pub fn fingerprint(text: &str) -> Value {
     format!("sha256:{}", crate::canonical::Digest::of(&[text.as_bytes()])).into()

@@ -1,8 +1,10 @@
 //! Copilot's files, for its CLI, its cloud agent and VS Code. Every rule and switch is compared as text.
 //!
-//! [`vscode`] reads the editor's settings, and [`markdown`] agents and skills. [`layer`] makes one policy of them.
+//! [`vscode`] reads the editor's settings, which may name further [`locations`], and [`markdown`] reads agents and
+//! skills. [`layer`] makes one policy of them.
 
 mod layer;
+mod locations;
 mod markdown;
 mod vscode;
 

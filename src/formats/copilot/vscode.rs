@@ -49,10 +49,10 @@ fn read(input: &Input<'_>) -> Result<Content> {
     let text = crate::input::decode(input.path, input.bytes)?;
     let root = Node::parse(input.path, &text, Syntax::Jsonc)?;
     let mut collector = Collector::new(input.path);
-    match read_keys(&mut collector, &root) {
-        Ok(layer) => Ok(finish(collector, Content::of_layer(Some(layer), Value::Null))),
-        Err(Stop::Refused(problem) | Stop::Unreadable(problem)) => Err(problem.in_file(input.path).into()),
-    }
+    let layer = read_keys(&mut collector, &root).map_err(|stop| stop.into_problem(input.path))?;
+    let mut content = Content::of_layer(Some(layer), Value::Null);
+    content.includes = super::locations::includes(&root, input.project);
+    Ok(finish(collector, content))
 }
 
 fn read_keys(collector: &mut Collector, root: &Node<'_>) -> Result<CopilotLayer, Stop> {

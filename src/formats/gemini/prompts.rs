@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::facts::FACTS;
 use crate::formats::agent::documented::finish;
-use crate::formats::agent::{self, Collector, PROGRAMS, Stop};
+use crate::formats::agent::{self, Collector, PROGRAMS};
 use crate::formats::tree::{Node, Syntax};
 use crate::formats::{Content, Format, Input, SettingKind, definition};
 use crate::problem::Result;
@@ -50,7 +50,7 @@ fn read_command(input: &Input<'_>) -> Result<Content> {
     if let Some(prompt) = root.get("prompt") {
         let commands = injections(prompt.as_text().unwrap_or_default());
         let count = agent::check_count(commands.len(), prompt.span.line);
-        count.map_err(|(Stop::Refused(problem) | Stop::Unreadable(problem))| problem.in_file(input.path))?;
+        count.map_err(|stop| stop.into_problem(input.path))?;
         for command in commands {
             let setting = collector.setting(SettingKind::Program, &["prompt"], prompt.span);
             collector.add_program(setting.labelled("command that runs before the prompt is sent").saying(command));

@@ -94,7 +94,7 @@ impl Settings {
                 "policyPaths" | "adminPolicyPaths" => {
                     add(SettingKind::Extension);
                     let tier = if name == "policyPaths" { priority::USER_TIER } else { priority::ADMIN_TIER };
-                    self.policy_paths.extend(in_repository(project, item).map(|path| (tier, path)));
+                    self.policy_paths.extend(agent::in_repository(project, item).map(|path| (tier, path)));
                 }
                 _ => self.rules.push(listed_rule(collector, name, span, item)),
             }
@@ -162,16 +162,6 @@ impl Settings {
 /// Whether naming `path` loads `file`: as that very file, or as one right inside that directory.
 pub fn loads(path: &str, file: &str) -> bool {
     file.ends_with(".toml") && (file == path || file.rsplit_once('/').map_or("", |(directory, _)| directory) == path)
-}
-
-/// `None` for a path that leaves the repository.
-fn in_repository(project: &str, path: &str) -> Option<String> {
-    let path = path.replace('\\', "/");
-    let mut segments = Vec::new();
-    for segment in project.split('/').chain(path.split('/')).filter(|segment| !matches!(*segment, "" | ".")) {
-        if segment == ".." { _ = segments.pop()? } else { segments.push(segment) }
-    }
-    (!path.starts_with(['/', '~']) && !path.is_empty()).then(|| segments.join("/"))
 }
 
 fn tool_and_argument(item: &str) -> (&str, Option<&str>) {

@@ -6,7 +6,7 @@ use git_trustline::internals::Verdict::{self, Narrowed, Unproven, Widened};
 use git_trustline::internals::by_path;
 use serde_json::{Value, json};
 
-use super::{assert_verdict, assert_wider, decides, file, only_note};
+use super::{assert_verdict, assert_wider, compared, decides, file, only_note};
 
 const VSCODE: &str = ".vscode/settings.json";
 const TERMINAL: &str = "chat.tools.terminal.autoApprove";
@@ -64,7 +64,7 @@ fn each_key_has_a_verdict_for_coming_and_for_going() {
         (VSCODE, json!({"chat.tools.urls.autoApprove": {"https://*.a.test": true}}), grant),
         (VSCODE, json!({"chat.permissions.default": "autopilot"}), grant),
         (VSCODE, json!({"chat.tools.global.autoApprove": true}), grant),
-        (VSCODE, json!({"chat.agent.sandbox.enabled": "on"}), limit),
+        (VSCODE, json!({"chat.agent.sandbox.enabled": "on"}), unknown),
         (VSCODE, json!({"claudeCode.initialPermissionMode": "bypassPermissions"}), grant),
         (VSCODE, json!({"claudeCode.claudeProcessWrapper": "./a"}), grant),
         (VSCODE, json!({"roo-cline.allowedCommands": ["*"]}), grant),
@@ -138,6 +138,14 @@ fn a_step_towards_the_strictest_value_narrows() {
     assert_wider(&sandbox("workspace_readonly"), &sandbox("insecure_none"));
     let make = |on: bool| json_file(VSCODE, json!({TERMINAL: {"make": on}}));
     assert_wider(&make(false), &make(true));
+}
+
+#[test]
+fn a_rule_is_told_of_once_with_or_without_a_witness() {
+    let allows = json_file(CLI, json!({"permissions": {"allow": ["Shell(make)", "Read(a)"]}}));
+    let found = compared(&absent(CLI), &allows);
+    let texts = Vec::from_iter(found.settings.iter().map(|change| &change.new.as_ref().unwrap().label));
+    assert_eq!((found.changes.len(), texts), (1, vec![&"allow rule `Read(a)`".to_owned()]));
 }
 
 #[test]

@@ -81,6 +81,12 @@ fn what_the_defaults_or_another_list_hide_still_counts() {
 }
 
 #[test]
+fn a_handler_outside_a_group_is_pointed_out() {
+    let hooks = gemini(json!({"hooks": {"SessionStart": [{"type": "command", "command": "a"}]}}));
+    only_note(&hooks, "ignored-setting", "outside a group");
+}
+
+#[test]
 fn tightening_a_server_narrows() {
     let server = |more: Value| {
         let mut entry = json!({"command": "a"});
