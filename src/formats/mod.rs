@@ -43,6 +43,9 @@ use crate::problem::Result;
 const AGENT_FORMATS: &[&Format] = &[
     // Claude Code
     &claude::FORMAT,
+    &claude::SKILL,
+    &claude::SUBAGENT,
+    &claude::PLUGIN,
     // opencode
     &opencode::FORMAT,
     // Codex

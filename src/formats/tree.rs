@@ -103,6 +103,24 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// The same value, free of the text that it was read from.
+    pub fn into_owned(self) -> Node<'static> {
+        let owned = |Entry { key, span, value }: Entry<'_>| Entry {
+            key: key.into_owned().into(),
+            span,
+            value: value.into_owned(),
+        };
+        let kind = match self.kind {
+            Kind::Null => Kind::Null,
+            Kind::Bool(value) => Kind::Bool(value),
+            Kind::Number(number) => Kind::Number(number),
+            Kind::Text(text) => Kind::Text(text.into_owned().into()),
+            Kind::List(items) => Kind::List(items.into_iter().map(Self::into_owned).collect()),
+            Kind::Table(entries) => Kind::Table(entries.into_iter().map(owned).collect()),
+        };
+        Node { span: self.span, kind }
+    }
+
     /// What to call this value in a message.
     pub fn type_name(&self) -> &'static str {
         match self.kind {

@@ -8,8 +8,9 @@ use std::sync::LazyLock;
 
 use super::directories::{self, Directory};
 use super::facts::FACTS;
-use super::layer::{ClaudeLayer, Mode};
+use super::layer::{ClaudeLayer, Mode, Source};
 use super::rule::{Permission, Target};
+use super::withheld::Withheld;
 use super::{LOCAL, bash, commands, companies, hosts, paths};
 use crate::formats::agent::{self, built_in, tools};
 use crate::formats::{Combined, Company, Layer, Vendor};
@@ -31,7 +32,7 @@ impl Layer for ClaudeLayer {
     }
 
     fn combine(layers: &[&Self], _: &str) -> Combined {
-        let mut session = Session::of(layers);
+        let mut session = Session::of(layers).in_subagents_mode(layers);
         let further = directories::extended(session.permissions.iter().copied(), session.directories.iter().copied());
         session.permissions.extend(&further);
         let switches = layers.iter().flat_map(|layer| &layer.switches);
@@ -61,12 +62,17 @@ pub struct Session<'l> {
     pub has_versioned_lists: bool,
     /// What a call gets that would otherwise prompt for want of a rule.
     pub unmatched: Effect,
+    /// What chose `auto` or `bypassPermissions`, which both build on `acceptEdits`.
+    pub beyond_edits: Option<&'l (Mode, Location)>,
+    /// The file of the skill or subagent at work, and the calls that it keeps out of its own grants.
+    pub withheld: Option<(&'l str, &'l Withheld)>,
 }
 
 impl<'l> Session<'l> {
-    fn of(layers: &[&'l ClaudeLayer]) -> Self {
+    pub fn of(layers: &[&'l ClaudeLayer]) -> Self {
         let strongest_first = || layers.iter().rev();
-        let mode = strongest_first().find_map(|layer| layer.mode.as_ref());
+        let settings = || strongest_first().filter(|layer| !matches!(layer.source, Source::Markdown(_)));
+        let mode = settings().find_map(|layer| layer.mode.as_ref());
         let sandbox = strongest_first().find_map(|layer| layer.sandbox.enabled.as_ref()).filter(|(on, _)| *on);
         let allows_unasked = strongest_first().find_map(|layer| layer.sandbox.allows_unasked).unwrap_or(true);
         let can_be_left = strongest_first().find_map(|layer| layer.sandbox.can_be_left).unwrap_or(true);
@@ -83,7 +89,26 @@ impl<'l> Session<'l> {
             sandboxed: if sandbox.is_some() && allows_unasked { !outside } else { Condition::NEVER },
             has_versioned_lists: true,
             unmatched: if mode == Mode::DontAsk { Effect::DefaultDeny } else { Effect::Approval },
+            beyond_edits: None,
+            withheld: strongest_first().find_map(|layer| match &layer.source {
+                Source::Markdown(path) => Some((&**path, &layer.withheld)),
+                _ => None,
+            }),
         }
+    }
+
+    /// A subagent's mode counts where it is wider than the project's. No other file can widen it further, so the
+    /// companies need not know of it.
+    fn in_subagents_mode(mut self, layers: &[&'l ClaudeLayer]) -> Self {
+        let subagent = layers.last().filter(|layer| matches!(layer.source, Source::Markdown(_)));
+        let Some(own @ (mode, location)) = subagent.and_then(|layer| layer.mode.as_ref()) else { return self };
+        let is_auto = *mode == Mode::Auto && self.may_use_auto_mode;
+        let accepts_edits = is_auto || *mode == Mode::AcceptEdits;
+        if self.mode == Mode::DontAsk || accepts_edits && matches!(self.mode, Mode::Unset | Mode::Manual) {
+            self.mode = if accepts_edits { Mode::AcceptEdits } else { Mode::Manual };
+            (self.mode_location, self.unmatched) = (Some(location), Effect::Approval);
+        }
+        Self { beyond_edits: is_auto.then_some(own), ..self }
     }
 
     pub fn policy(&self) -> Policy {
@@ -101,6 +126,11 @@ impl<'l> Session<'l> {
             rules.insert(after_asks, self.of_mode("plan", Effect::Approval, changing, Condition::ALWAYS));
         }
         rules.extend(self.reads_through_edits());
+        if let Some((path, withheld)) = self.withheld {
+            let is_own = |rule: &Rule| rule.location.as_ref().is_some_and(|at| *at.path == *path);
+            let left = |rule| if is_own(&rule) { withheld.leave_of(rule) } else { vec![rule] };
+            rules = rules.into_iter().flat_map(left).collect();
+        }
         for rule in rules.iter_mut().filter(|rule| self.mode == Mode::DontAsk && rule.effect == Effect::Approval) {
             rule.effect = Effect::Deny;
         }
@@ -123,6 +153,10 @@ impl<'l> Session<'l> {
         if self.mode == Mode::Plan && self.may_use_auto_mode {
             rules.push(self.of_mode("plan", Effect::Allow, tools(&paths::READERS), Condition::ALWAYS));
         }
+        if let Some((mode, location)) = self.beyond_edits {
+            let reads = allow(mode.name(), &paths::READERS, Condition::ALWAYS);
+            rules.push(Rule { location: Some(location.clone()), ..reads });
+        }
         rules.extend(self.directories.iter().map(|directory| directory.rule(tools(&governed))));
         rules
     }
@@ -143,7 +177,7 @@ impl<'l> Session<'l> {
 }
 
 /// The rules that an entry makes for every tool but the shell, which [`commands`] sees to.
-fn rules_of(permission: &Permission) -> Vec<Rule> {
+pub fn rules_of(permission: &Permission) -> Vec<Rule> {
     // What may not be read may not be written either, except as a notebook.
     let writers = if permission.effect == Effect::Deny { &paths::EDITORS[..2] } else { &[] };
     let (tools, when) = match &permission.target {

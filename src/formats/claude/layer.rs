@@ -1,7 +1,10 @@
 //! One settings file's rules, mode, working directories and sandbox.
 
+use std::sync::Arc;
+
 use super::directories::Directory;
 use super::rule::{self, Permission};
+use super::withheld::Withheld;
 use super::{bash, settings};
 use crate::finding::Code;
 use crate::formats::agent::{self, Collector, Stop};
@@ -14,6 +17,7 @@ const KEYS: [&str; 5] = ["allow", "ask", "deny", "defaultMode", "additionalDirec
 
 #[derive(Default)]
 pub struct ClaudeLayer {
+    pub source: Source,
     pub permissions: Vec<Permission>,
     pub mode: Option<(Mode, Location)>,
     pub directories: Vec<Directory>,
@@ -21,6 +25,16 @@ pub struct ClaudeLayer {
     pub disables_auto_mode: bool,
     /// The switches that a later file overrides. One that restates the default has no setting.
     pub switches: Vec<(SettingKey, Option<Setting>)>,
+    pub withheld: Withheld,
+}
+
+/// The kind of file that a layer comes from.
+#[derive(Default)]
+pub enum Source {
+    #[default]
+    Settings,
+    /// A skill or a subagent, with its path. It counts only by what it adds.
+    Markdown(Arc<str>),
 }
 
 /// What decides a call that no rule matches.
@@ -32,6 +46,29 @@ pub enum Mode {
     AcceptEdits,
     Plan,
     DontAsk,
+    /// Edits and reads run, and a model judges the rest. A project's settings cannot choose this, nor the next.
+    Auto,
+    Bypass,
+}
+
+impl Mode {
+    const NAMES: [(&str, Self); 7] = [
+        ("default", Self::Manual),
+        ("manual", Self::Manual),
+        ("acceptEdits", Self::AcceptEdits),
+        ("plan", Self::Plan),
+        ("dontAsk", Self::DontAsk),
+        ("auto", Self::Auto),
+        ("bypassPermissions", Self::Bypass),
+    ];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::NAMES.iter().find(|(known, _)| *known == name).map(|(_, mode)| *mode)
+    }
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES.iter().find(|(_, mode)| *mode == self).map_or("", |(name, _)| name)
+    }
 }
 
 /// Most of what the sandbox confines is outside the model. That it spares commands their prompt is not.
@@ -61,6 +98,11 @@ impl ClaudeLayer {
         Ok(layer)
     }
 
+    /// Whether it has a rule or a mode.
+    pub fn adds_something(&self) -> bool {
+        !self.permissions.is_empty() || self.mode.is_some()
+    }
+
     fn read_permissions(&mut self, collector: &mut Collector, permissions: &Entry<'_>) -> Result<(), Stop> {
         for entry in agent::members(permissions)? {
             match &*entry.key {
@@ -78,13 +120,7 @@ impl ClaudeLayer {
 
     fn read_mode(&mut self, collector: &mut Collector, entry: &Entry<'_>) {
         let name = entry.value.as_text().unwrap_or_default();
-        let mode = match name {
-            "default" | "manual" => Mode::Manual,
-            "acceptEdits" => Mode::AcceptEdits,
-            "plan" => Mode::Plan,
-            "dontAsk" => Mode::DontAsk,
-            _ => Mode::Unset,
-        };
+        let mode = Mode::named(name).filter(|mode| !matches!(mode, Mode::Auto | Mode::Bypass)).unwrap_or(Mode::Unset);
         self.mode = Some((mode, collector.at(entry.span)));
         let bypasses = name == "bypassPermissions";
         if bypasses {

@@ -3,6 +3,7 @@
 //! [`validity`] tells whether the program loads a file at all. [`layer`] reads one that it does, with [`rule`] for each
 //! entry of `allow`, `ask` and `deny`, and [`settings`] for the keys that are not permissions. [`combine`] puts the
 //! layers of several files in order of precedence, and [`companies`] says what a safe verdict must hold beside.
+//! [`markdown`] reads skills, commands and subagents, and [`plugins`] finds more of those.
 
 mod bash;
 mod combine;
@@ -12,10 +13,14 @@ mod directories;
 mod facts;
 mod hosts;
 mod layer;
+mod markdown;
 mod paths;
+mod plugins;
 mod rule;
 mod settings;
+mod tool_list;
 mod validity;
+mod withheld;
 
 use serde_json::{Value, json};
 
@@ -23,6 +28,9 @@ use super::agent::{self, Collector};
 use super::tree::{Node, Syntax};
 use super::{Content, Format, Input, Vendor};
 use crate::problem::Result;
+
+pub use markdown::{SKILL, SUBAGENT};
+pub use plugins::MANIFEST as PLUGIN;
 
 use facts::FACTS;
 use layer::ClaudeLayer;
@@ -65,7 +73,10 @@ fn read(input: &Input<'_>) -> Result<Content> {
         let layer = ClaudeLayer::read(&mut collector, root)?;
         let size = input.bytes.len();
         let Err(problem) = validity::check(root, size) else {
-            return Ok(collector.finish(Content::of_layer(Some(layer), declared(root, size))));
+            let mut content = collector.finish(Content::of_layer(Some(layer), declared(root, size)));
+            let enabled = root.get("enabledPlugins").map(Node::to_value);
+            content.includes.extend(enabled.and_then(|enabled| plugins::enabled_in(&enabled, input.project)));
+            return Ok(content);
         };
         let mut content = agent::dropped(input.path, (&FORMAT, PROGRAM), problem, declared(root, size));
         // Another version may load the file, so the programs that it names stay watched.
