@@ -70,6 +70,8 @@ mod git;
 
 mod review;
 
+mod fix;
+
 mod report;
 
 mod github;

@@ -11,6 +11,7 @@ mod demo;
 mod diff;
 mod digest;
 mod explain;
+mod fix;
 mod github;
 mod grant;
 mod hook;
@@ -68,6 +69,8 @@ enum Command {
     Log(log::Log),
     /// Find rules that do nothing, or more than they seem to
     Lint(lint::Lint),
+    /// Remove dead rules from agents' files, repair denies and meet guards, making nothing wider
+    Fix(fix::Fix),
     /// Show the decision on one call, and the rules behind it
     Explain(explain::Explain),
     /// Replay recorded calls against a policy, executing nothing
@@ -132,6 +135,7 @@ impl Command {
             Self::Diff(command) => command.run(console),
             Self::Log(command) => command.run(console),
             Self::Lint(command) => command.run(console),
+            Self::Fix(command) => command.run(console),
             Self::Github(command) => command.run(console),
             Self::Check(command) => command.run(console),
             Self::Approve(command) => command.run(console),

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::Witness;
 use super::question::{Expected, Prover, Question};
 use super::values::Style;
-use crate::finding::{Code, Finding};
+use crate::finding::{Code, Finding, Repair};
 use crate::location::Location;
 use crate::policy::pattern::Expr;
 use crate::policy::{
@@ -74,23 +74,25 @@ impl<'a> Linter<'a> {
             written.clone(),
             vec![Expected { throughout: false, ..Expected::new(self.policy, level..=level) }],
         ) {
-            let (by, example) = self.rival(&written, rule, &|other| other.effect.level() != level);
-            return note(
-                Code::Shadowed,
-                format!("never takes effect: {by} every call that it matches"),
-                "narrow the other rule, or delete this one",
-                example,
-            );
+            let (by, rival, example) = self.rival(&written, rule, &|other| other.effect.level() != level);
+            let what = format!("never takes effect: {by} every call that it matches");
+            let finding = note(Code::Shadowed, what, "narrow the other rule, or delete this one", example)?;
+            // What only a mode overrides takes effect when the user leaves that mode.
+            let rival = rival.filter(|rival| rival.origin == Origin::Written);
+            let repair = rival.and_then(|rival| match rival.effect.level() < level {
+                true => Some(Repair::Remove),
+                false => Some(Repair::MoveAfter(rival.location.as_ref()?.span)),
+            });
+            return Some(Finding { repair, ..finding });
         }
         if parts.iter().all(|part| self.is_covered(part)) && !self.has_own_side_effect(rule) {
             self.redundant.insert(&rule.location);
-            let (by, example) = self.rival(&written, rule, &|_| true);
-            return note(
-                Code::Redundant,
-                format!("changes nothing: {by} every call that it matches"),
-                "delete it",
-                example,
-            );
+            let (by, _, example) = self.rival(&written, rule, &|_| true);
+            let what = format!("changes nothing: {by} every call that it matches");
+            return Some(Finding {
+                repair: Some(Repair::Remove),
+                ..note(Code::Redundant, what, "delete it", example)?
+            });
         }
         let call = self.opened_tool(rule)?;
         let message = "also opens tools that no rule allows: once approved, a call that it matches passes".to_owned();
@@ -163,8 +165,13 @@ impl<'a> Linter<'a> {
         })
     }
 
-    /// Names what else decides the rule's calls, going by one of them.
-    fn rival(&mut self, calls: &Condition, rule: &Rule, counts: &dyn Fn(&Rule) -> bool) -> (String, Option<Call>) {
+    /// What else decides the rule's calls, going by one of them: in words, as a rule, and that call.
+    fn rival(
+        &mut self,
+        calls: &Condition,
+        rule: &Rule,
+        counts: &dyn Fn(&Rule) -> bool,
+    ) -> (String, Option<&'a Rule>, Option<Call>) {
         let example = self.example(&Question::new(vec![calls.clone()], Vec::new()), &|_| true);
         let rival = example.as_ref().and_then(|witness| {
             witness.replay(self.policy).reasons.iter().find_map(|reason| match reason {
@@ -185,7 +192,7 @@ impl<'a> Linter<'a> {
         };
         // An agent's rule may govern several tools, of which the first is the one that it names.
         let usual = rule.tools.globs.first().filter(|tool| !self.policy.dialect().strict && !tool.contains(['*', '?']));
-        (by, example.map(|Witness { call, .. }| Call { tool: usual.cloned().unwrap_or(call.tool), ..call }))
+        (by, rival, example.map(|Witness { call, .. }| Call { tool: usual.cloned().unwrap_or(call.tool), ..call }))
     }
 
     /// Another v1 allow on the same argument that denies a call which `rule` lists.

@@ -4,6 +4,7 @@
 
 mod cause;
 mod code;
+mod repair;
 
 use serde::Serialize;
 
@@ -13,6 +14,7 @@ use crate::problem::Problem;
 
 pub use cause::Cause;
 pub use code::{Code, Severity};
+pub use repair::Repair;
 
 /// Something that was found. Its texts hold the user's words, and are not yet safe to print.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -30,6 +32,9 @@ pub struct Finding {
     /// The rule that it is about.
     #[serde(skip)]
     pub rule: Option<Location>,
+    /// What `fix` can do about that rule.
+    #[serde(skip)]
+    pub repair: Option<Repair>,
     /// The commit at fault, if it is not the one that was asked about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
@@ -44,7 +49,8 @@ impl Finding {
     pub fn new(code: Code, problem: Problem) -> Self {
         let Problem { message, path, line, remedy } = problem;
         let severity = code.severity();
-        Self { code, cause: None, severity, message, path, line, rule: None, commit: None, remedy, witness: None }
+        let (cause, rule, repair, commit, witness) = Default::default();
+        Self { code, cause, severity, message, path, line, rule, repair, commit, remedy, witness }
     }
 
     /// A finding on the rule called `id`. `what` completes a sentence that starts with the rule.

@@ -59,6 +59,7 @@ impl Repo {
         let write = || {
             std::fs::create_dir_all(target.parent().unwrap_or(&target))?;
             let mut file = std::fs::File::create(&draft)?;
+            target.metadata().map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
             file.write_all(content.as_bytes()).and_then(|()| file.sync_all())?;
             drop(file);
             std::fs::rename(&draft, &target).or_else(|_| {

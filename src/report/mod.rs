@@ -8,6 +8,7 @@ mod changes;
 mod closing;
 mod entry;
 pub mod escape;
+mod fix;
 mod html;
 pub mod log;
 mod markdown;
@@ -34,6 +35,7 @@ use entry::{ReportItem, Tone};
 use section::Section;
 
 pub use closing::Gate;
+pub use fix::FixReport;
 pub use markdown::{COMMENT_BYTES, SUMMARY_BYTES};
 pub use secrets::Secrets;
 

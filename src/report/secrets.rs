@@ -78,8 +78,19 @@ impl Secrets {
     }
 
     pub fn finding(&mut self, finding: &mut Finding) {
-        let Finding { message, remedy, path, witness, code: _, cause: _, severity: _, line: _, rule: _, commit: _ } =
-            finding;
+        let Finding {
+            message,
+            remedy,
+            path,
+            witness,
+            code: _,
+            cause: _,
+            severity: _,
+            line: _,
+            rule: _,
+            repair: _,
+            commit: _,
+        } = finding;
         let quoting = Quoting::by_path(path.as_ref());
         self.texts([message].into_iter().chain(remedy), quoting);
         if let Some(Call { tool, arguments }) = witness {

@@ -4,28 +4,49 @@ use std::collections::BTreeSet;
 
 use crate::finding::{Code, Finding};
 use crate::fixtures::Suite;
-use crate::formats::Document;
 use crate::formats::registry::Registry;
+use crate::formats::{Document, Stack};
 use crate::git::{File, Repo};
 use crate::policy::{Effect, Origin, Policy, Rule};
 use crate::problem::{Problem, Result};
 use crate::text::closest;
 
 use super::State;
+use super::trial::{Documents, confirm_redundant};
 
 /// Everything to say about one policy, in the order of its `text`. `state` is the one that it belongs to, if any.
 pub fn lint(document: &Document, text: &str, registry: &Registry, state: Option<&State>) -> Vec<Finding> {
-    let mut findings = [document.findings(), &crate::compare::lint(&document.policy)].concat();
-    // An agent's own tools are in no registry, and its denies are not what fixtures are written from.
-    if document.format.is_trustline() {
-        findings.extend(unknown_arguments(&document.policy, registry));
-        let tested = state.filter(|state| state.has_trust_file() || !state.fixtures.is_empty());
-        findings.extend(tested.map(|state| untested_denies(document, &state.suite(), &findings)).unwrap_or_default());
-    } else {
-        super::redundant::confirm(&mut findings, document, text, state);
+    if !document.format.is_trustline() {
+        return lint_agent_file(document, text, state.map_or(&Documents::new(), |state| &state.policies));
     }
-    findings.sort_by(|a, b| (a.line, a.code.name(), &a.message).cmp(&(b.line, b.code.name(), &b.message)));
-    findings.dedup_by(|a, b| (a.line, a.code, &a.message) == (b.line, b.code, &b.message));
+    let mut findings = [document.findings(), &crate::compare::lint(&document.policy)].concat();
+    findings.extend(unknown_arguments(&document.policy, registry));
+    let tested = state.filter(|state| state.has_trust_file() || !state.fixtures.is_empty());
+    findings.extend(tested.map(|state| untested_denies(document, &state.suite(), &findings)).unwrap_or_default());
+    finished(findings, document, text)
+}
+
+/// The same for an agent's own file, among the `others` of its repository. Its tools are in no registry, and its
+/// denies are not what fixtures are written from.
+pub fn lint_agent_file(document: &Document, text: &str, others: &Documents) -> Vec<Finding> {
+    let mut findings = document.findings().to_vec();
+    findings.extend(own_policies(document).iter().flat_map(crate::compare::lint));
+    confirm_redundant(&mut findings, document, text, others);
+    finished(findings, document, text)
+}
+
+/// What a file decides by itself. A workflow has a policy for each step that starts an agent.
+pub fn own_policies(document: &Document) -> Vec<Policy> {
+    let overlays = document.overlays().iter().filter(|_| !document.decides());
+    let overlays =
+        overlays.map(|overlay| Stack::new(overlay.vendor, "", []).within(document, overlay).combine().policy);
+    document.decides().then(|| document.policy.clone()).into_iter().chain(overlays).collect()
+}
+
+fn finished(mut findings: Vec<Finding>, document: &Document, text: &str) -> Vec<Finding> {
+    let order = |it: &Finding| (it.line, it.code.name(), it.message.clone(), it.rule.clone());
+    findings.sort_by_cached_key(order);
+    findings.dedup_by(|a, b| order(a) == order(b));
     findings.extend(super::credentials::findings(&document.path, text));
     findings.sort_by_key(|finding| finding.line);
     findings

@@ -8,6 +8,7 @@ mod diff;
 #[cfg(unix)]
 mod docs;
 mod explain;
+mod fix;
 mod gate_passes;
 mod gate_refuses;
 mod hooks;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{named_files, project_holding};
-use crate::finding::{Code, Finding};
+use crate::finding::{Code, Finding, Repair};
 use crate::formats::document::Remarks;
 use crate::formats::tree::{Entry, Kind, Node};
 use crate::formats::{Content, Setting, SettingKind};
@@ -85,6 +85,13 @@ impl Collector {
         self.remarks.findings.push(Finding::about_rule(code, id, &self.at(span), what, remedy));
     }
 
+    /// Says what `fix` can do about the rule that was reported last.
+    pub fn propose(&mut self, repair: Option<Repair>) {
+        if let Some(finding) = self.remarks.findings.last_mut() {
+            finding.repair = repair;
+        }
+    }
+
     /// Puts what was gathered into the file's content.
     pub fn finish(self, mut content: Content) -> Content {
         content.settings.splice(0..0, self.settings);
@@ -99,9 +106,14 @@ impl Collector {
                 let last: foldhash::HashMap<&str, &Entry<'_>> = entries.iter().map(|e| (&*e.key, e)).collect();
                 for entry in entries {
                     match last.get(&*entry.key).filter(|last| !std::ptr::eq(**last, entry)) {
-                        Some(Entry { key, span, .. }) => {
+                        Some(Entry { key, span, value }) => {
                             let message = format!("this `{key}` is discarded for the one on line {}", span.line);
                             self.report(Code::DuplicateKey, entry.span, message, "join the two");
+                            // A repeated key keeps its first place, so of two equal ones it is the second that can go.
+                            let (rule, is_copy) = (Some(self.at(*span)), value.to_value() == entry.value.to_value());
+                            if let Some(finding) = self.remarks.findings.last_mut().filter(|_| is_copy) {
+                                (finding.rule, finding.repair) = (rule, Some(Repair::Remove));
+                            }
                         }
                         None => self.report_repeated_keys(&entry.value),
                     }

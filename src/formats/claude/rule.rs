@@ -6,7 +6,7 @@ use super::directories::Reach;
 use super::facts::{FACTS, lists};
 use super::paths::{self, PathGlob};
 use super::{bash, commands, hosts};
-use crate::finding::{Code, Finding};
+use crate::finding::{Code, Finding, Repair};
 use crate::formats::agent::{self, Collector, Stop, matches, tools, wildcard};
 use crate::formats::tree::Entry;
 use crate::location::{Location, Span};
@@ -54,14 +54,18 @@ enum Meaning {
     Measured(Target),
     /// A spelling that was not measured, with what it probably matches.
     Guessed(Option<Target>),
-    /// Why it does nothing, and the remedy.
-    Nothing(String, String),
+    /// Why it does nothing, the remedy, and the rule that was meant if that is clear.
+    Nothing(String, String, Option<String>),
     /// A `!` pattern, which has its effect through the rules before it.
     Exception,
 }
 
 fn nothing(why: impl Into<String>, remedy: impl Into<String>) -> Meaning {
-    Meaning::Nothing(why.into(), remedy.into())
+    Meaning::Nothing(why.into(), remedy.into(), None)
+}
+
+fn slip_for(meant: String, why: &str) -> Meaning {
+    Meaning::Nothing(why.to_owned(), format!("write `{meant}`"), Some(meant))
 }
 
 fn target_if(is_measured: bool, target: Target) -> Meaning {
@@ -84,9 +88,11 @@ pub(super) fn read_list(collector: &mut Collector, list: &Entry<'_>, effect: Eff
                 collector.compare_as_text(&list.key, text, effect, span);
                 (target, false)
             }
-            Meaning::Nothing(why, remedy) => {
+            Meaning::Nothing(why, remedy, meant) => {
                 let id = item.as_text().map_or_else(|| item.to_value().to_string(), str::to_owned);
                 collector.report_rule(Code::IgnoredRule, &id, span, &format!("does nothing: {why}"), remedy);
+                let is_there = meant.as_deref().is_some_and(|meant| texts.contains(&meant));
+                collector.propose(if is_there { Some(Repair::Remove) } else { Repair::of_dead_rule(effect, meant) });
                 continue;
             }
             // We follow gitignore only as far as plain cases go, so a new exception is never called safe.
@@ -119,10 +125,13 @@ fn parts(text: &str) -> Option<(&str, Option<&str>)> {
 
 /// Notes an example for an entry, and what is surprising about it.
 fn remark_on(collector: &mut Collector, (text, effect, span): (&str, Effect, Span)) {
-    let mut ignored = |what: &str, remedy: String| collector.report_rule(Code::IgnoredRule, text, span, what, remedy);
+    let mut ignored = |what: &str, remedy: String, meant: Option<String>| {
+        collector.report_rule(Code::IgnoredRule, text, span, what, remedy);
+        collector.propose(Repair::of_dead_rule(effect, meant));
+    };
     if let Some(space) = text.chars().find(|c| c.is_whitespace() && !c.is_ascii()) {
         let what = format!("has the character U+{:04X}, which looks like a space and matches none", u32::from(space));
-        return ignored(&what, "type a plain space in its place".to_owned());
+        return ignored(&what, "type a plain space in its place".to_owned(), Some(text.replace(space, " ")));
     }
     match parts(text).unwrap_or_default() {
         (bash::TOOL, specifier) => commands::remark_on(collector, (text, effect, span), specifier),
@@ -131,13 +140,21 @@ fn remark_on(collector: &mut Collector, (text, effect, span): (&str, Effect, Spa
         }
         (tool, None) if tool.starts_with("mcp__") && tool.contains(['.', ' ', ':']) => {
             let meant = tool.strip_suffix(":*").unwrap_or(tool).replace(['.', ' ', ':'], "_");
-            ignored("matches no tool: their names have no dots, colons or spaces", format!("write `{meant}`"));
+            ignored(
+                "matches no tool: their names have no dots, colons or spaces",
+                format!("write `{meant}`"),
+                Some(meant),
+            );
         }
         (tool, _) if lists(&FACTS.tools.gone, tool) => {
-            ignored(&format!("names a tool that Claude Code {} no longer has", FACTS.version), "remove it".to_owned());
+            ignored(
+                &format!("names a tool that Claude Code {} no longer has", FACTS.version),
+                "remove it".to_owned(),
+                None,
+            );
         }
         (tool, _) if !tool.contains(['_', '*']) && !is_known(tool) => {
-            ignored(&format!("names no tool that Claude Code {} has", FACTS.version), name_a_tool(tool));
+            ignored(&format!("names no tool that Claude Code {} has", FACTS.version), name_a_tool(tool), None);
         }
         _ => {}
     }
@@ -148,33 +165,38 @@ fn remark_on_path(collector: &mut Collector, (text, effect, span): (&str, Effect
     collector.remarks.examples.insert(span, call(&paths::example(glob)));
     let home = ["$HOME/", "${HOME}/"].into_iter().find_map(|home| glob.trim_start_matches('/').strip_prefix(home));
     let choices = glob.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?)));
-    let (code, missed, why, remedy) = match (home, choices) {
-        (Some(rest), _) => {
-            let remedy = format!("write `{tool}(~/{rest})`");
-            (Code::IgnoredRule, paths::example(&format!("~/{rest}")), "variables are not expanded", remedy)
-        }
+    let (code, meant, why) = match (home, choices) {
+        (Some(rest), _) => (Code::IgnoredRule, vec![format!("~/{rest}")], "variables are not expanded"),
         (_, Some((start, (choices, end)))) if choices.contains(',') => {
-            let each: Vec<String> = choices.split(',').map(|choice| format!("{start}{choice}{end}")).collect();
-            let remedy = format!("write `{tool}({})`", each.join(&format!(")`, `{tool}(")));
-            (Code::IgnoredRule, paths::example(&each[0]), "braces are plain characters here", remedy)
+            let each = choices.split(',').map(|choice| format!("{start}{choice}{end}")).collect();
+            (Code::IgnoredRule, each, "braces are plain characters here")
         }
         _ if glob.starts_with('$') => {
             let remedy = "start the path with `/` for the project, `~/` for home, or `//` for the root";
-            return collector.report_rule(Code::IgnoredRule, text, span, "takes its variable for a plain name", remedy);
+            collector.report_rule(Code::IgnoredRule, text, span, "takes its variable for a plain name", remedy);
+            let in_project = glob.split_once('/').filter(|(variable, _)| variable.contains("CLAUDE_PROJECT_DIR"));
+            return collector
+                .propose(Repair::of_dead_rule(effect, in_project.map(|(_, rest)| format!("{tool}(/{rest})"))));
         }
         _ if (tool, effect) == ("Edit", Effect::Allow) && paths::is_protected(&paths::example(glob)) => {
-            let remedy = "remove it, since no rule can spare that prompt".to_owned();
-            (Code::IgnoredRule, paths::example(glob), "Claude Code protects that path", remedy)
+            (Code::IgnoredRule, Vec::new(), "Claude Code protects that path")
         }
         _ if paths::is_meant_as_absolute(glob) => {
-            let remedy = format!("write `{tool}(/{glob})`");
-            (Code::ProjectRelativePath, paths::example(&format!("/{glob}")), "one `/` starts at the project", remedy)
+            (Code::ProjectRelativePath, vec![format!("/{glob}")], "one `/` starts at the project")
         }
         _ => return,
     };
+    let missed = paths::example(meant.first().map_or(glob, String::as_str));
+    let meant = Vec::from_iter(meant.iter().map(|glob| format!("{tool}({glob})")));
+    let remedy = match meant.is_empty() {
+        true => "remove it, since no rule can spare that prompt".to_owned(),
+        false => format!("write `{}`", meant.join("`, `")),
+    };
+    // The project may well have a directory of that name, so such an allow is not dead.
+    let repair = Repair::of_dead_rule(effect, meant).filter(|_| code == Code::IgnoredRule || effect != Effect::Allow);
     let what = format!("does not cover `{missed}`: {why}");
     let finding = Finding::about_rule(code, text, &collector.at(span), &what, remedy);
-    collector.remarks.findings.push(Finding { witness: Some(call(&missed)), ..finding });
+    collector.remarks.findings.push(Finding { witness: Some(call(&missed)), repair, ..finding });
 }
 
 fn is_file_tool(tool: &str) -> bool {
@@ -212,10 +234,13 @@ impl Written<'_> {
         }
         let is_shaped = tool.chars().all(|c| c.is_ascii_alphanumeric() || "_*-".contains(c))
             && (tool.starts_with(|c: char| c.is_ascii_uppercase()) || tool.contains(['_', '*']));
-        let is_misspelt = !is_known(tool) && FACTS.tools.all().any(|known| known.eq_ignore_ascii_case(tool));
+        let in_its_own_case = FACTS.tools.all().find(|known| *known != tool && known.eq_ignore_ascii_case(tool));
+        if let Some(known) = in_its_own_case {
+            return slip_for(self.text.replacen(tool, known, 1), "it names no tool");
+        }
         let tool = if tool == "Task" { "Agent" } else { tool };
         match specifier {
-            _ if !is_shaped || is_misspelt => nothing("it names no tool", name_a_tool(tool)),
+            _ if !is_shaped => nothing("it names no tool", name_a_tool(tool)),
             _ if tool.contains('*') && self.effect == Effect::Allow => {
                 nothing("an allow cannot have `*` in a tool's name", "name each tool")
             }
@@ -232,7 +257,9 @@ impl Written<'_> {
     fn mcp(&self, name: &str, specifier: Option<&str>) -> Meaning {
         let (server, tool) = name.split_once("__").map_or((name, None), |(server, tool)| (server, Some(tool)));
         let glob = match tool {
-            _ if specifier.is_some() => return nothing("a rule for an MCP tool takes no parentheses", "remove them"),
+            _ if specifier.is_some() => {
+                return slip_for(format!("mcp__{name}"), "a rule for an MCP tool takes no parentheses");
+            }
             _ if server.contains('*') && self.effect == Effect::Allow => {
                 return nothing("an allow must name its server in full", "write `mcp__SERVER__*` for each server");
             }
@@ -261,7 +288,14 @@ impl Written<'_> {
             "Glob" | "Grep" | "LS" | "NotebookRead" => self.twin_of("Read", specifier),
             "WebFetch" => match specifier.strip_prefix("domain:").and_then(|glob| Some((glob, hosts::domain(glob)?))) {
                 Some((glob, when)) => target_if(hosts::is_measured(glob), Target::Hosts(when)),
-                None => nothing("`WebFetch` takes only `domain:` and a host", "write `WebFetch(domain:HOST)`"),
+                None => {
+                    let why = "`WebFetch` takes only `domain:` and a host";
+                    let host = specifier.split_once("://").map_or(specifier, |(_, rest)| rest).trim_end_matches("/*");
+                    match host.contains('.') && !host.contains(['/', ':']) && hosts::is_measured(host) {
+                        true => slip_for(format!("WebFetch(domain:{host})"), why),
+                        false => nothing(why, "write `WebFetch(domain:HOST)`"),
+                    }
+                }
             },
             "WebSearch" => nothing("`WebSearch` takes no specifier", "write `WebSearch`"),
             "Agent" if self.effect == Effect::Approval => {
@@ -327,7 +361,7 @@ impl Written<'_> {
             true => format!("remove it, since `{twin}` does the work"),
             false => format!("write `{twin}`"),
         };
-        nothing("only `Read` and `Edit` rules take a path", remedy)
+        Meaning::Nothing("only `Read` and `Edit` rules take a path".to_owned(), remedy, Some(twin))
     }
 }
 

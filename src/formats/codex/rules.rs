@@ -9,7 +9,7 @@ use super::executables::Executables;
 use super::patterns::is_path;
 use super::starlark::{self, LogicalLine, Source};
 use super::{FORMAT, PROGRAM, TOOL, validity};
-use crate::finding::Code;
+use crate::finding::{Code, Repair};
 use crate::formats::agent::{self, Collector, Stop};
 use crate::formats::{Content, Input, SettingKind, tree};
 use crate::location::Span;
@@ -128,4 +128,12 @@ fn note_literal_words(collector: &mut Collector, rule: &PrefixRule, id: &str) {
         () => return,
     };
     collector.report_rule(Code::IgnoredRule, id, rule.span, what, remedy);
+    let places = rule.pattern.iter().flat_map(|choices| match &choices[..] {
+        [only] => only.split_whitespace().map(Value::from).collect(),
+        _ => vec![json!(choices)],
+    });
+    let mut meant = Vec::from_iter(places);
+    meant.pop_if(|last| last == "*");
+    let is_clear = !meant.is_empty() && !json!(meant).to_string().contains('*');
+    collector.propose(Repair::of_dead_rule(rule.effect, is_clear.then_some(meant)));
 }
