@@ -23,6 +23,7 @@ pub mod reader;
 pub mod registry;
 mod setting;
 pub mod toml_text;
+mod toolbox;
 pub mod tree;
 mod trustline;
 mod yaml;
@@ -32,6 +33,7 @@ pub use include::{FindIncluded, Included, Repository};
 pub use layer::{Combined, Company, Layer, Overlay, Stack, Vendor};
 pub use projects::Projects;
 pub use setting::{Extent, Role, Setting, SettingKey, SettingKind};
+pub use toolbox::{ToolShape, Toolbox};
 pub use trustline::{FORMAT as TRUSTLINE, SelectionReader};
 
 use std::collections::BTreeSet;

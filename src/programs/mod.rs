@@ -3,6 +3,9 @@
 //! Parsing the whole file would take longer than a hook does. So the first lookup only finds where each entry
 //! starts, and an entry is parsed when it is first needed.
 
+mod capability;
+pub mod catalogue;
+mod example;
 mod options;
 
 use std::collections::BTreeMap;
@@ -11,6 +14,8 @@ use std::sync::{LazyLock, OnceLock};
 use foldhash::HashMap;
 use serde::Deserialize;
 
+pub use capability::Capability;
+pub use example::{Example, ExampleWord};
 pub use options::{Argument, Words, arguments};
 
 /// A program, or one subcommand of it.
@@ -57,12 +62,6 @@ pub enum Operands {
     Script,
     /// They are its own subcommand, which options may precede.
     Subcommand,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Capability {
-    RunAnyProgram,
 }
 
 /// Other ways to write the commands that start alike.

@@ -24,8 +24,8 @@ use super::pattern::{Case, Class, Expr};
 use super::{Flag, ReadAs, Reading, View};
 use crate::problem::{Problem, Result};
 
-const ROOT_MARK: char = *MARKS.start();
-const HOME_MARK: char = '\u{2}';
+pub const ROOT_MARK: char = *MARKS.start();
+pub const HOME_MARK: char = '\u{2}';
 const BOTH_MARK: char = *MARKS.end();
 
 /// What ends a segment.

@@ -1,0 +1,90 @@
+//! One answer to "can the agent do this?", and what it rests on.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::Capability;
+use crate::location::Location;
+use crate::policy::{Call, Level, Origin, Rule};
+
+/// How far an agent gets, from the strictest to the widest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reach {
+    Deny,
+    Approval,
+    /// Something runs unasked of which it is not known whether it can do this.
+    Unknown,
+    Allow,
+}
+
+impl From<Level> for Reach {
+    fn from(level: Level) -> Self {
+        match level {
+            Level::Denied => Self::Deny,
+            Level::Approval => Self::Approval,
+            Level::Allowed => Self::Allow,
+        }
+    }
+}
+
+/// How a rule leads to a capability, from the plainest way to the least certain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Route {
+    /// The witness does it.
+    Direct,
+    /// The rule lets the agent run any program, and so do this too.
+    AnyProgram,
+    /// It runs any program, but in a sandbox, a container or on another machine, whose limits are not known.
+    Confined,
+    /// It runs one of the repository's own scripts, which is not looked into.
+    OwnScript,
+    /// It runs a program, a subcommand or a tool that the catalogue lacks.
+    Uncatalogued,
+}
+
+/// The rule or setting that something rests on.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Source {
+    /// A rule as it is written, or what a built-in one or a setting is called. It may hold secrets.
+    pub id: Arc<str>,
+    /// `None` for a rule that the vendor has in every policy.
+    pub location: Option<Location>,
+    /// Whether it is a rule that somebody wrote, rather than a mode, a program or a default.
+    pub is_written: bool,
+}
+
+impl From<&Rule> for Source {
+    fn from(rule: &Rule) -> Self {
+        Self { id: rule.id.clone(), location: rule.location.clone(), is_written: rule.origin != Origin::BuiltIn }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Evidence {
+    pub capability: Capability,
+    pub reach: Reach,
+    pub route: Route,
+    /// A call that gets this decision. For `Unknown` it is an allowed call whose effect is not known.
+    /// There is none for `Deny`, nor for what runs at start.
+    pub witness: Option<Call>,
+    /// `None` if no rule matches the witness, so that the vendor's default decides.
+    pub source: Option<Source>,
+}
+
+impl Evidence {
+    pub(super) fn none(capability: Capability) -> Self {
+        Self { capability, reach: Reach::Deny, route: Route::Direct, witness: None, source: None }
+    }
+
+    pub fn location(&self) -> Option<&Location> {
+        self.source.as_ref()?.location.as_ref()
+    }
+
+    pub(super) fn precedence(&self) -> (Capability, Reverse<Reach>, Route) {
+        (self.capability, Reverse(self.reach), self.route)
+    }
+}

@@ -1,0 +1,72 @@
+//! The programs that an agent runs when a session starts, before it has been asked for anything.
+
+use serde_json::Value;
+
+use super::{Capability, Evidence, Reach, Source};
+use crate::formats::{Document, Role, Setting, Stack};
+use crate::policy::shell;
+
+/// A hook, a server or a helper, and the file that names it.
+#[derive(Clone, Copy)]
+pub struct Started<'d> {
+    pub file: &'d Document,
+    pub setting: &'d Setting,
+}
+
+pub(super) fn programs_of<'d>(files: impl IntoIterator<Item = &'d Document>) -> Vec<Started<'d>> {
+    let of_file = |file: &'d Document| file.settings.iter().map(move |setting| Started { file, setting });
+    files.into_iter().flat_map(of_file).filter(|program| program.setting.role.is_some()).collect()
+}
+
+impl Started<'_> {
+    pub fn is_started_by(&self, stack: &Stack<'_>) -> bool {
+        let is_loaded = match self.file.format.vendor {
+            Some(vendor) if vendor.name == stack.vendor.name => {
+                stack.files.iter().any(|it| std::ptr::eq(*it, self.file))
+            }
+            _ if !self.file.overlays().is_empty() => {
+                stack.overlay.is_some_and(|(file, _)| std::ptr::eq(file, self.file))
+            }
+            _ => stack.directory.starts_with(&self.file.project),
+        };
+        is_loaded && self.setting.starts_with.contains(&stack.vendor.name)
+    }
+
+    /// Its program and arguments, if it has any. They may hold secrets.
+    pub fn command(&self) -> Option<String> {
+        let value = &self.setting.value;
+        let program =
+            ["command", "bash", "exec", "powershell"].into_iter().find_map(|key| value.get(key)).unwrap_or(value);
+        let words = |list: &'_ Value| {
+            let texts = list.as_array().into_iter().flatten().filter_map(Value::as_str);
+            Vec::from_iter(texts.map(|word| shell::quote(word).into_owned()))
+        };
+        let program = program.as_str().map_or_else(|| words(program), |line| vec![line.to_owned()]);
+        (!program.is_empty()).then(|| [program, words(&value["args"])].concat().join(" "))
+    }
+
+    /// Whether it is a server somewhere else, which starts nothing here.
+    pub fn is_remote(&self) -> bool {
+        self.setting.role == Some(Role::Server) && self.setting.value.get("command").is_none()
+    }
+}
+
+/// `switches` are the settings of the stack in which one file can override another.
+pub(super) fn evidence(stack: &Stack<'_>, switches: &[Setting], programs: &[&Started<'_>]) -> Vec<Evidence> {
+    let toolbox = stack.vendor.toolbox();
+    let has_consent = |server: &str| {
+        toolbox.consent.is_some_and(|(for_all, for_one)| {
+            let for_this = format!("{for_one}.{server}");
+            switches.iter().any(|setting| setting.key.last() == for_all)
+                || stack.files.iter().flat_map(|file| &file.settings).any(|it| it.key.to_string() == for_this)
+        })
+    };
+    let found = programs.iter().filter(|program| !program.is_remote()).map(|Started { setting, .. }| {
+        let asks = setting.role.is_some_and(|role| toolbox.asks_to_start.contains(&role));
+        let source =
+            Source { id: setting.label.as_str().into(), location: Some(setting.location.clone()), is_written: false };
+        let reach = if asks && !has_consent(setting.key.last()) { Reach::Approval } else { Reach::Allow };
+        Evidence { reach, source: Some(source), ..Evidence::none(Capability::RunAtStart) }
+    });
+    found.chain([Evidence::none(Capability::RunAtStart)]).collect()
+}
