@@ -92,6 +92,12 @@ impl Comparison {
             Some((Verdict::from(change.direction()), &*cause.id, cause.location.as_ref()?))
         });
         let cited: HashSet<_> = cited.collect();
+        // Nor is an empty list worth a line beside another change that goes the same way.
+        let is_empty = |change: &SettingChange| {
+            change.sides().all(|side| side.value.as_array().is_some_and(Vec::is_empty) && side.extent.is_some())
+        };
+        let others: HashSet<Verdict> = self.settings.iter().filter(|it| !is_empty(it)).map(|it| it.verdict).collect();
+        self.settings.retain(|change| !is_empty(change) || !others.contains(&change.verdict));
         self.settings.retain(|change| {
             let is_only_text = change.sides().all(|side| side.value.is_null() || side.value.is_boolean());
             !is_only_text

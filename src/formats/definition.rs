@@ -65,6 +65,8 @@ pub fn read_front_matter(
     // A stray byte in the prose must not be an error, and agents read past one too.
     let lossy = String::from_utf8_lossy(input.bytes);
     let text = crate::input::decode(input.path, lossy.as_bytes())?;
+    // YAML also ends a line at a lone carriage return.
+    let text = if text.contains('\r') { text.replace('\r', "\n").into() } else { text };
     let mut collector = Collector::new(input.path).in_project(input.project);
     let Some((part, is_usual)) = between_dashes(&text) else { return Ok(collector) };
     let FrontMatter { mut fields, flaw, unread } = FrontMatter::at(input.path, &text, part);

@@ -54,7 +54,15 @@ pub fn beside_unmodelled_rules(session: &Session<'_>) -> Vec<Setting> {
         let setting = setting.labelled("the limits that may hold back an allow which is compared as text");
         setting.saying(Vec::from_iter(limits.clone())).reaching(Extent { forbids: limits, ..Extent::default() })
     });
-    over_limits.into_iter().chain(over_grants).collect()
+    let is_ask = |it: &Ranked| is_limit(it) && is_grant(it);
+    let beneath_ask = rules.iter().skip_while(|(_, rule)| !is_ask(rule));
+    let denies = places(beneath_ask.filter(|(_, it)| it.rule.effect == Effect::Deny), |_| false, Effect::Allow);
+    let under_asks = first(&is_ask).filter(|_| !denies.is_empty()).map(|location| {
+        let setting = Setting::new(SettingKind::Grant, &["priorities", "under asks"], location);
+        let setting = setting.labelled("the denies that give way to an ask which is compared as text");
+        setting.saying(Vec::from_iter(denies.clone())).reaching(Extent { permits: denies, ..Extent::default() })
+    });
+    [over_limits, over_grants, under_asks].into_iter().flatten().collect()
 }
 
 /// Names each of `rules` whose effect is not `except`, with its priority and with how many `rivals` of the same

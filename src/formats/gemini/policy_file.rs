@@ -64,14 +64,8 @@ fn check_version(text: &str, node: &Node<'_>) -> Result<(), Problem> {
         Kind::Text(_) if ["\"\"\"\"", "''''"].iter().any(|end| written.ends_with(end) && written.len() > 6) => {
             too_new("it knows no quote right before the closing three", "end the text with another character")
         }
-        Kind::Table(_)
-            if written.starts_with('{')
-                && (written.contains('\n') || written.trim_end_matches(['}', ' ', '\t']).ends_with(',')) =>
-        {
-            too_new(
-                "it knows no line end or trailing comma in braces",
-                "write the table on one line, with no last comma",
-            )
+        Kind::Table(_) if written.starts_with('{') && written.contains('\n') => {
+            too_new("it knows no line end in braces", "write the table on one line")
         }
         Kind::Table(entries) => entries.iter().try_for_each(|entry| check_version(text, &entry.value)),
         Kind::List(items) => items.iter().try_for_each(|item| check_version(text, item)),
@@ -177,9 +171,10 @@ fn read_rule(collector: &mut Collector, node: &Node<'_>, value: &Value) -> Resul
         collector.add(setting.called(&format!("{} rule", VENDOR.rule_word(effect))));
     }
     let is_known = |key: &str| [&PROSE[..], &EXACT, &RISK, &CONDITIONS].iter().any(|keys| keys.contains(&key));
+    // A list of mixed types, even under a key for prose, is beyond the program's parser.
     for entry in agent::entries(node)
         .into_iter()
-        .filter(|entry| !is_known(&entry.key) || entry.value.to_value().is_array() && PROSE.contains(&&*entry.key))
+        .filter(|entry| !is_known(&entry.key) || entry.value.as_text().is_none() && PROSE.contains(&&*entry.key))
     {
         collector.add_unknown(&["rule"], entry);
     }

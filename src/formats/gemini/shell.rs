@@ -55,15 +55,20 @@ fn examples(sketch: &Reading<'_>) -> Vec<String> {
     vec![format!("{line} && {line}"), line]
 }
 
+fn command_matches(regex: &str) -> Condition {
+    let pattern = Pattern::regex(&format!("^(?:{regex})$"));
+    pattern.map_or(Condition::NEVER, |pattern| Argument::named("command").matches(View::Command, pattern))
+}
+
 /// A line that is just one command, of those that match one of `regexes`.
 fn alone(regexes: &[String]) -> Condition {
-    let command = Argument::named("command");
-    let regex = format!("^(?:{})$", regexes.join("|").replace("INSIDE", &FACTS.inside));
-    let known = Pattern::regex(&regex).map_or(Condition::NEVER, |pattern| command.matches(View::Command, pattern));
-    Condition::all([known, !command.matches(View::Line, Pattern::anything())])
+    let known = command_matches(&regexes.join("|").replace("INSIDE", &FACTS.inside));
+    Condition::all([known, !Argument::named("command").matches(View::Line, Pattern::anything())])
 }
 
 static DANGEROUS: LazyLock<Condition> = LazyLock::new(|| alone(&FACTS.dangerous));
+static SHELL_WITH_SCRIPT: LazyLock<Condition> =
+    LazyLock::new(|| command_matches(&format!(r"({}) -c '[a-z][\w ./-]*'", FACTS.shells.join("|"))));
 static SAFE: LazyLock<Condition> = LazyLock::new(|| alone(&FACTS.safe));
 
 /// The rules that go right before one which covers the shell.
@@ -74,8 +79,10 @@ pub fn exceptions(ranked: &Ranked, mode: Mode) -> Vec<Rule> {
     let mut rules = Vec::new();
     match ranked.rule.effect {
         Effect::Approval if !ranked.has_pattern => {
-            let when = Condition::all([SAFE.clone(), !DANGEROUS.clone(), !risky]);
+            let when = Condition::all([SAFE.clone(), !DANGEROUS.clone(), !risky.clone()]);
             rules.push(exception("commands that only read", Effect::Allow, when));
+            let when = Condition::all([SHELL_WITH_SCRIPT.clone(), !risky]);
+            rules.push(exception("a shell, whose commands decide", Effect::Allow, when));
         }
         Effect::Allow => {
             if !ranked.has_pattern && mode != Mode::Yolo {

@@ -80,6 +80,7 @@ fn each_key_has_a_verdict_for_coming_and_for_going() {
     }
     for (path, text, (coming, going)) in [
         (SKILL, markdown("allowed-tools: shell(git push), write"), grant),
+        (SKILL, markdown("allowed-tools: shell").replace('\n', "\r"), grant),
         (SKILL, markdown("argument-hint: [a] [b]\nallowed-tools:\n- Bash(make:*)"), grant),
         (".github/agents/a.agent.md", markdown("mcp-servers:\n  a:\n    command: a"), grant),
         (".github/agents/a.md", markdown("hooks:\n  PreToolUse:\n  - command: a"), hook),

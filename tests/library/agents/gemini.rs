@@ -124,6 +124,10 @@ fn a_rule_that_is_compared_as_text_cannot_be_outranked_unseen() {
     assert_eq!(verdict_together(&at(7), &at(3)), Widened);
     assert_eq!(verdict_together(&at(7), &with_policy(&["deny 7 commandPrefix = 'git'"])), Narrowed);
     assert_eq!(verdict_together(&with_policy(&[]), &with_policy(&[in_yolo])), Narrowed);
+    let at = |priority: u32| {
+        with_policy(&[&format!("deny {priority} commandPrefix = 'git'"), "ask_user 5 modes = ['yolo']"])
+    };
+    assert_eq!(verdict_together(&at(7), &at(3)), Widened);
 }
 
 #[test]
