@@ -28,12 +28,21 @@ use crate::policy::Call;
 /// Compares two versions of a file, as if there were no other in its repository. `known` are real tools with their
 /// arguments' names, which make witnesses easier to read.
 pub fn compare(old: &Document, new: &Document, known: &[Call]) -> Comparison {
-    let mut found = compare_whole(old, new, known);
-    if let Some((old, new)) = Stack::alone(old).zip(Stack::alone(new)) {
-        companies::compare(old.vendor, [old.companies(), new.companies()], &|_| true, &mut found);
-    }
+    let mut found =
+        match Stack::alone(old).zip(Stack::alone(new)).filter(|(old, new)| old.vendor.name == new.vendor.name) {
+            Some(alone) => compare_alone([old, new], &alone.into()),
+            None => compare_whole(old, new, known),
+        };
     overlays::compare([old, new], None, &mut found);
     found.without_repeats()
+}
+
+/// Compares two files of one agent, each in a stack of its own. A witness holds under the file itself.
+fn compare_alone([old, new]: [&Document; 2], alone: &[Stack<'_>; 2]) -> Comparison {
+    let mut found = Comparison { settings: settings::compare(&old.settings, &new.settings), ..Comparison::default() };
+    found.absorb(stacks::compare_stacks(alone, &|_| true));
+    found.changes.iter_mut().for_each(|change| change.context = None);
+    found
 }
 
 /// Compares the policies and settings of two files, each taken to be complete in itself.

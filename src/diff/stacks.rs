@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use super::{Comparison, companies, examples, overlays, settings};
 use crate::compare::{Change, Citation, compare_policies};
 use crate::cores;
-use crate::formats::{Company, Document, Projects, Stack};
+use crate::formats::{Company, Compared, Document, Projects, Stack};
 use crate::location::Location;
 use crate::policy::Call;
 
@@ -49,9 +49,10 @@ pub fn compare_in_place(
 }
 
 /// Compares two stacks of one agent in one directory. Only the rules of files that it `concerns` are looked at.
-pub(super) fn compare_stacks([old, new]: &[Stack<'_>; 2], concerns: &dyn Fn(&str) -> bool) -> Comparison {
+pub(super) fn compare_stacks(stacks @ [old, new]: &[Stack<'_>; 2], concerns: &dyn Fn(&str) -> bool) -> Comparison {
     let is_settled = |_, rule: &Citation| rule.location.as_ref().is_some_and(|location| !concerns(&location.path));
-    let [before, after] = [old, new].map(Stack::combine);
+    let [Compared { combined: before, companies: of_old }, Compared { combined: after, companies: of_new }] =
+        Stack::compared(stacks);
     let decisions = compare_policies(&before.policy, &after.policy, &is_settled);
     let mut found = Comparison::of(decisions, settings::compare(&before.settings, &after.settings));
     found.settings.retain(|change| change.sides().any(|side| concerns(&side.location.path)));
@@ -59,7 +60,7 @@ pub(super) fn compare_stacks([old, new]: &[Stack<'_>; 2], concerns: &dyn Fn(&str
     examples::make_readable(&mut found.changes, [&before.policy, &after.policy], [&files[0], &files[1]], examples, &[]);
     let context = if new.overlay.is_some() { new } else { old }.context();
     found.changes.iter_mut().for_each(|change| change.context = Some(context.clone()));
-    companies::compare(new.vendor, [old.companies(), new.companies()], concerns, &mut found);
+    companies::compare(new.vendor, [of_old, of_new], concerns, &mut found);
     found
 }
 
@@ -128,9 +129,9 @@ impl Share {
 
 /// Adds what two stacks of one file each would show, and the repository's other files hide.
 pub(super) fn compare_hidden(alone: &[Stack<'_>; 2], found: &mut Comparison) {
-    let companies = alone.each_ref().map(|stack| {
+    let companies = Stack::compared(alone).map(|side| {
         let why = "another file of this repository hides that today, but it may go";
-        [Company { policy: Some(stack.combine().policy), why }].into_iter().chain(stack.companies()).collect()
+        [Company { policy: Some(side.combined.policy), why }].into_iter().chain(side.companies).collect()
     });
     companies::compare(alone[1].vendor, companies, &|_| true, found);
 }

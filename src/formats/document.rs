@@ -35,6 +35,8 @@ pub struct Remarks {
     pub shell: ShellRules,
     /// For some rules, a call that their author probably had in mind.
     pub examples: HashMap<Span, Call>,
+    /// See [`agent::Collector::keep_watching`].
+    pub named_files: Vec<String>,
 }
 
 impl Content {
@@ -195,6 +197,12 @@ impl Document {
             findings.sort_by_key(|finding| finding.line);
             findings
         })
+    }
+
+    /// The paths from the top of the repository that it may name. Those that exist are artifacts.
+    #[doc(hidden)]
+    pub fn named_files(&self) -> impl Iterator<Item = &String> {
+        self.settings.iter().flat_map(|setting| &setting.files).chain(&self.remarks.named_files)
     }
 
     /// A call that the rule at `span` was probably written for.

@@ -27,6 +27,12 @@ pub trait Layer: Any + Send + Sync + Sized {
     /// The companies, and their order, must not depend on the layers.
     fn companies(layers: &[&Self], directory: &str) -> Vec<Company>;
 
+    /// What stands for these layers when they are compared with `other`, their other version. `None` if that is
+    /// just what they say, as it is unless they can define agents that the other version lacks.
+    fn compared(_layers: &[&Self], _other: &[&Self], _directory: &str) -> Option<Compared> {
+        None
+    }
+
     /// Why the vendor refuses these layers together, though it would load each by itself.
     fn clash(_layers: &[&Self]) -> Option<Problem> {
         None
@@ -58,6 +64,12 @@ pub struct Company {
     pub why: &'static str,
 }
 
+/// One side of a comparison.
+pub struct Compared {
+    pub combined: Combined,
+    pub companies: Vec<Company>,
+}
+
 /// An agent whose files are layers.
 #[derive(Debug)]
 pub struct Vendor {
@@ -68,6 +80,7 @@ pub struct Vendor {
     order: fn(&mut Vec<&Document>, &str),
     combine: fn(&Stack<'_>) -> Combined,
     companies: fn(&Stack<'_>) -> Vec<Company>,
+    compared: fn(&Stack<'_>, &Stack<'_>) -> Option<Compared>,
     clash: fn(&Stack<'_>) -> Option<Problem>,
 }
 
@@ -83,6 +96,7 @@ impl Vendor {
             },
             combine: |stack| L::combine(&stack.layers(), stack.directory),
             companies: |stack| L::companies(&stack.layers(), stack.directory),
+            compared: |stack, other| L::compared(&stack.layers(), &other.layers(), stack.directory),
             clash: |stack| L::clash(&stack.layers()),
         }
     }
@@ -158,6 +172,14 @@ impl<'d> Stack<'d> {
 
     pub fn companies(&self) -> Vec<Company> {
         (self.vendor.companies)(self)
+    }
+
+    /// Two versions of a stack, each as it is compared with the other.
+    pub fn compared([old, new]: &[Self; 2]) -> [Compared; 2] {
+        [(old, new), (new, old)].map(|(own, other)| {
+            (own.vendor.compared)(own, other)
+                .unwrap_or_else(|| Compared { combined: own.combine(), companies: own.companies() })
+        })
     }
 
     pub fn clash(&self) -> Option<Problem> {

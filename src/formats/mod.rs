@@ -30,7 +30,7 @@ mod yaml;
 
 pub use document::{Content, Document};
 pub use include::{FindIncluded, Included, Repository};
-pub use layer::{Combined, Company, Layer, Overlay, Stack, Vendor};
+pub use layer::{Combined, Company, Compared, Layer, Overlay, Stack, Vendor};
 pub use projects::Projects;
 pub use setting::{Extent, Role, Setting, SettingKey, SettingKind};
 pub use toolbox::{ToolShape, Toolbox};

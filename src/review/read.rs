@@ -160,7 +160,7 @@ impl StateReader {
     }
 
     fn read_artifacts(&mut self, repo: &Repo, state: &mut State, source: &mut FileSource<'_, '_>) -> Result<()> {
-        let programs = state.policies.values().flat_map(|policy| &policy.settings).flat_map(|setting| &setting.files);
+        let programs = state.policies.values().flat_map(|policy| policy.named_files());
         // Any word of a server's command may be a file of the repository, or an option with one as its value.
         let words = state.servers.values().flat_map(|server| &server.command);
         let words =

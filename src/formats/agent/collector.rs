@@ -62,6 +62,12 @@ impl Collector {
         self.add(Setting { files: named_files::in_value(written, &self.project), ..setting });
     }
 
+    /// Watches the files that a value names, though it is no setting. Under `trustline.trust/v1` it counted as an
+    /// unknown key, and those files are part of every approval made under that.
+    pub fn keep_watching(&mut self, written: &Value) {
+        self.remarks.named_files.extend(named_files::in_value(written, &self.project));
+    }
+
     /// Adds a key that the reader does not know. It may well be a newer way to run a program.
     pub fn add_unknown(&mut self, within: &[&str], entry: &Entry<'_>) {
         let setting = self.setting(SettingKind::Unmodelled, &[within, &[&entry.key]].concat(), entry.span);

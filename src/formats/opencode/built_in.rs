@@ -1,87 +1,92 @@
 //! The rules that opencode puts before a file's: those of every agent, then each built-in agent's own.
 
-use super::rules::{EXTERNAL, Permission};
-use crate::formats::agent::{Collector, matches};
-use crate::location::Span;
+use super::Version;
+use super::permissions::Permission;
+use super::rules::EXTERNAL;
 use crate::policy::Effect::{self, Allow, Approval, Deny};
-use crate::policy::pattern::Expr;
-use crate::policy::{Argument, Condition, Flag, Origin, Rule, View};
 
-pub(super) const DEFAULT_AGENT: &str = "build";
+pub const DEFAULT_AGENT: &str = "build";
 
-/// A tool, a pattern and an action each. The last match wins.
-type Permissions = &'static [(&'static str, &'static str, Effect)];
+/// Where version 1 keeps long output. It lets every agent in, unless a deny has this very pattern.
+pub const TOOL_OUTPUT: &str = "~/.local/share/opencode/tool-output/*";
 
-const OF_EVERY_AGENT: Permissions = &[
-    ("doom_loop", "*", Approval),
-    (EXTERNAL, "*", Approval),
-    ("question", "*", Deny),
-    ("plan_enter", "*", Deny),
-    ("plan_exit", "*", Deny),
-    ("read", "*.env", Approval),
-    ("read", "*.env.*", Approval),
-    ("read", "*.env.example", Allow),
+/// A tool, a pattern and an action each. The last match wins, and with none the call is allowed.
+pub type Listed = &'static [(&'static str, &'static str, Effect)];
+
+const SECRETS: Listed = &[("read", "*.env", Approval), ("read", "*.env.*", Approval), ("read", "*.env.example", Allow)];
+const OUTSIDE: Listed = &[(EXTERNAL, "*", Approval), (EXTERNAL, "/tmp/opencode/*", Allow)];
+const SESSION: Listed =
+    &[("doom_loop", "*", Approval), ("question", "*", Deny), ("plan_enter", "*", Deny), ("plan_exit", "*", Deny)];
+const ASKING: Listed = &[("question", "*", Allow)];
+pub const NOTHING: Listed = &[("*", "*", Deny)];
+const LOOKING: Listed = &[
+    ("grep", "*", Allow),
+    ("glob", "*", Allow),
+    ("webfetch", "*", Allow),
+    ("websearch", "*", Allow),
+    ("read", "*", Allow),
+];
+const PLANNING: Listed = &[
+    ("plan_exit", "*", Allow),
+    ("task", "general", Deny),
+    ("edit", "*", Deny),
+    ("edit", ".opencode/plans/*.md", Allow),
 ];
 
-const AGENTS: [(&str, Permissions); 4] = [
-    (DEFAULT_AGENT, &[("question", "*", Allow), ("plan_enter", "*", Allow)]),
-    (
-        "plan",
-        &[
-            ("question", "*", Allow),
-            ("plan_exit", "*", Allow),
-            ("task", "general", Deny),
-            ("edit", "*", Deny),
-            ("edit", ".opencode/plans/*.md", Allow),
-        ],
+pub struct BuiltIn {
+    pub name: &'static str,
+    pub mode: &'static str,
+    /// Such an agent is offered neither to the user nor to the model.
+    pub is_internal: bool,
+    in_version_1: &'static [Listed],
+    in_version_2: &'static [Listed],
+}
+
+const fn offered(name: &'static str, mode: &'static str, [one, two]: [&'static [Listed]; 2]) -> BuiltIn {
+    BuiltIn { name, mode, is_internal: false, in_version_1: one, in_version_2: two }
+}
+
+const fn internal(name: &'static str, in_version_2: &'static [Listed]) -> BuiltIn {
+    BuiltIn { name, mode: "primary", is_internal: true, in_version_1: &[NOTHING], in_version_2 }
+}
+
+/// In the order in which opencode looks for the agent to start with.
+pub const AGENTS: [BuiltIn; 7] = [
+    offered(DEFAULT_AGENT, "primary", [&[ASKING, &[("plan_enter", "*", Allow)]], &[]]),
+    offered("plan", "primary", [&[ASKING, PLANNING], &[&[("edit", "*", Deny), ("edit", "~/.opencode/plan/*", Allow)]]]),
+    offered(
+        "general",
+        "subagent",
+        [&[&[("todowrite", "*", Deny)]], &[&[("question", "*", Deny), ("subagent", "*", Deny)]]],
     ),
-    ("general", &[("todowrite", "*", Deny)]),
-    (
+    offered(
         "explore",
-        &[
-            ("*", "*", Deny),
-            ("grep", "*", Allow),
-            ("glob", "*", Allow),
-            ("list", "*", Allow),
-            ("bash", "*", Allow),
-            ("webfetch", "*", Allow),
-            ("websearch", "*", Allow),
-            ("read", "*", Allow),
-            (EXTERNAL, "*", Approval),
+        "subagent",
+        [
+            &[NOTHING, LOOKING, &[("list", "*", Allow), ("bash", "*", Allow)], OUTSIDE],
+            &[NOTHING, LOOKING, SECRETS, &[("shell", "*", Allow), (EXTERNAL, "*", Allow)]],
         ],
     ),
+    internal("compaction", &[]),
+    internal("title", &[NOTHING]),
+    internal("summary", &[NOTHING]),
 ];
 
-/// These are denied everything, and are offered neither to the user nor to the model until a file recasts them.
-const INTERNAL_AGENTS: [&str; 3] = ["compaction", "summary", "title"];
-
-pub(super) fn is_agent(name: &str) -> bool {
-    AGENTS.iter().any(|(agent, _)| *agent == name) || INTERNAL_AGENTS.contains(&name)
+impl BuiltIn {
+    pub fn permissions(&self, version: Version) -> Vec<Permission> {
+        let own = permissions(if version == Version::One { self.in_version_1 } else { self.in_version_2 });
+        own.into_iter().map(|it| Permission { id: format!("{} agent: {}", self.name, it.id).into(), ..it }).collect()
+    }
 }
 
-/// The calls that this agent makes.
-pub(super) fn made_by(agent: &str) -> Condition {
-    let caller = Argument::named("agent");
-    let named = matches(&caller, View::Text, Expr::text(agent));
-    Condition::any((agent == DEFAULT_AGENT).then(|| !caller.is(Flag::Present)).into_iter().chain([named]))
+pub fn is_agent(name: &str) -> bool {
+    AGENTS.iter().any(|agent| agent.name == name)
 }
 
-/// In opencode's order. `recast` are the built-in agents whose role the file sets.
-pub(super) fn rules(recast: &[String]) -> Vec<Rule> {
-    let each = |permissions: Permissions| {
-        let rules = permissions.iter().flat_map(|&(tool, pattern, effect)| {
-            Permission { tool, pattern, effect, span: Span::TOP }.rules(&mut Collector::new(""))
-        });
-        rules.map(|rule| Rule { origin: Origin::BuiltIn, location: None, code: "built-in", ..rule })
-    };
-    let offered = INTERNAL_AGENTS.into_iter().filter(|agent| recast.iter().any(|name| name == agent));
-    let agents = AGENTS.into_iter().chain(offered.map(|agent| (agent, &[("*", "*", Deny)] as Permissions)));
-    let own = agents.flat_map(|(agent, permissions)| {
-        each(permissions).map(move |rule| Rule {
-            id: format!("{agent} agent: {}", rule.id).into(),
-            when: Condition::all([rule.when, made_by(agent)]),
-            ..rule
-        })
-    });
-    each(OF_EVERY_AGENT).chain(own).collect()
+pub fn of_every_agent(version: Version) -> Vec<Permission> {
+    permissions(if version == Version::One { &[SESSION, OUTSIDE, SECRETS] } else { &[SECRETS] })
+}
+
+pub fn permissions(lists: &[Listed]) -> Vec<Permission> {
+    lists.concat().into_iter().map(|(tool, pattern, effect)| Permission::new(tool, pattern, effect, None)).collect()
 }

@@ -10,6 +10,9 @@ use crate::programs;
 
 pub(super) static DIALECT: Dialect = Dialect { name: "opencode", strict: false, split, implied, hints: Hints::NONE };
 
+/// No `bash` pattern is asked about these, but the directory that they go to is.
+const MOVERS: [&str; 4] = ["cd", "chdir", "popd", "pushd"];
+
 /// Whether the pattern has an operator that no wildcard could put in quotes.
 pub(super) fn spans_commands(pattern: &str) -> bool {
     let example = pattern.replace(['*', '?'], "x");
@@ -26,6 +29,10 @@ fn split(value: &Value) -> Option<Line<'_>> {
     for command in script.commands() {
         let words: Vec<&str> = command.words.iter().map(|word| &*word.value).collect();
         let Some(program) = words.first() else { continue };
+        if MOVERS.contains(&command.words[0].written) {
+            paths.extend(agent::operands(&words).map(within));
+            continue;
+        }
         texts.push(command.source);
         if programs::named(program).iter().any(|entry| entry.program().opencode_checks_paths) {
             paths.extend(agent::operands(&words).map(str::to_owned));
@@ -36,13 +43,21 @@ fn split(value: &Value) -> Option<Line<'_>> {
     Some(Line { paths, ..Line::new(whole, parts) })
 }
 
+/// Stands for any file of the directory.
+fn within(directory: &str) -> String {
+    if directory.is_empty() { "*".to_owned() } else { format!("{directory}/*") }
+}
+
 /// Each path that a call names must also pass `external_directory`, as those in the project do.
 fn implied(call: &Call, in_line: Option<Vec<String>>) -> Vec<Implied> {
     let text = |key: &str| call.arguments.get(key).and_then(Value::as_str);
     let mut paths: Vec<String> = Vec::new();
     match call.tool.as_str() {
-        "bash" => paths = in_line.or_else(|| Some(split(call.arguments.get("command")?)?.paths)).unwrap_or_default(),
-        "glob" | "grep" | "list" => paths.extend(text("path").map(str::to_owned)),
+        "bash" | "shell" => {
+            paths = in_line.or_else(|| Some(split(call.arguments.get("command")?)?.paths)).unwrap_or_default();
+            paths.extend(text("workdir").map(within));
+        }
+        "glob" | "grep" | "list" => paths.extend(text("path").map(within)),
         tool if tool == "read" || EDITORS.contains(&tool) => paths.extend(text("filePath").map(str::to_owned)),
         _ => {}
     }

@@ -1,181 +1,159 @@
-//! What opencode's patterns match, for each of its tools.
+//! The calls that a permission is about.
 
-use super::dialect::{DIALECT, spans_commands};
-use crate::finding::Code;
-use crate::formats::SettingKind;
-use crate::formats::agent::{self, Collector, matches, with_arguments};
-use crate::location::Span;
-use crate::policy::path::{Anchor, SEPARATOR};
-use crate::policy::pattern::{Case, Class, Expr};
-use crate::policy::{Argument, Condition, Effect, Pattern, Policy, Rule, Tools, View};
+use super::Version;
+use super::paths;
+use super::permissions::Permission;
+use super::text::is_substituted;
+use crate::formats::agent::{self, matches, with_arguments};
+use crate::policy::pattern::Expr;
+use crate::policy::{Argument, Condition, Effect, Pattern, Rule, Tools, View};
 
-pub(super) const EXTERNAL: &str = "external_directory";
+pub const EXTERNAL: &str = "external_directory";
 
 /// The tools that ask under the name `edit`.
-pub(super) const EDITORS: [&str; 5] = ["edit", "write", "apply_patch", "patch", "multiedit"];
+pub const EDITORS: [&str; 5] = ["edit", "write", "apply_patch", "patch", "multiedit"];
 
-/// Each tool that has something for a pattern to match, and the argument that holds it.
-const SUBJECTS: [(&str, &str); 10] = [
-    ("bash", "command"),
-    ("read", "filePath"),
-    ("edit", "filePath"),
-    (EXTERNAL, "filePath"),
-    ("glob", "pattern"),
-    ("grep", "pattern"),
-    ("task", "subagent_type"),
-    ("skill", "name"),
-    ("webfetch", "url"),
-    ("websearch", "query"),
-];
-
-/// `rules` are in opencode's order, in which the last match wins.
-pub(super) fn policy(rules: impl DoubleEndedIterator<Item = Rule>) -> Policy {
-    let inside = agent::built_in("the project", Effect::Allow, agent::tools(&[EXTERNAL]), in_project());
-    let rules = rules.chain([inside]).rev().collect();
-    Policy::new("opencode", &DIALECT, rules, Effect::Allow)
+/// A name under which opencode asks with something for a pattern to match.
+pub struct Subject {
+    pub name: &'static str,
+    /// The tools that ask so.
+    pub tools: &'static [&'static str],
+    argument: &'static str,
 }
 
-/// One pattern for one tool, or for each that a wildcard matches.
-pub(super) struct Permission<'t> {
-    pub tool: &'t str,
-    pub pattern: &'t str,
-    pub effect: Effect,
-    pub span: Span,
+const fn subject(tools: &'static [&'static str], argument: &'static str) -> Subject {
+    Subject { name: tools[0], tools, argument }
 }
 
-impl Permission<'_> {
-    pub fn id(&self) -> String {
-        if self.pattern == "*" { self.tool.to_owned() } else { format!("{}: {}", self.tool, self.pattern) }
+/// Under version 2, a call may still have the tool's name of version 1.
+pub const fn subjects(version: Version) -> [Subject; 10] {
+    let is_first = matches!(version, Version::One);
+    [
+        if is_first {
+            subject(&["bash"], "command")
+        } else {
+            Subject { name: "shell", ..subject(&["bash", "shell"], "command") }
+        },
+        subject(&["read"], "filePath"),
+        subject(&EDITORS, "filePath"),
+        subject(&[EXTERNAL], "filePath"),
+        subject(&["glob"], "pattern"),
+        subject(&["grep"], "pattern"),
+        if is_first {
+            subject(&["task"], "subagent_type")
+        } else {
+            Subject { name: "subagent", ..subject(&["task", "subagent"], "subagent_type") }
+        },
+        subject(&["skill"], "name"),
+        subject(&["webfetch"], "url"),
+        subject(&["websearch"], "query"),
+    ]
+}
+
+/// What a pattern matches of one subject.
+pub enum Reach {
+    Calls(Condition),
+    /// Why it matches nothing, and what to write instead.
+    Nothing(&'static str, &'static str),
+    /// It depends on the machine.
+    Unknown,
+}
+
+/// One version of opencode, started in one directory.
+#[derive(Clone, Copy)]
+pub struct Reader<'d> {
+    pub version: Version,
+    pub directory: &'d str,
+}
+
+impl Reader<'_> {
+    /// In the order of the `permissions`.
+    pub fn rules(self, permissions: &[Permission]) -> Vec<Rule> {
+        permissions.iter().flat_map(|permission| self.rules_of(permission)).collect()
     }
 
-    pub fn rules(&self, collector: &mut Collector) -> Vec<Rule> {
-        let id = self.id();
-        let location = collector.at(self.span);
-        let rule = |tools, when| agent::written(id.as_str(), &location, self.effect, tools, when);
-        if super::is_substituted(&id) {
-            return self.unmodelled(collector).unwrap_or_default();
-        }
-        if let Some(meant) = self.misnamed() {
-            let what = format!("does nothing: opencode asks for that tool as `{meant}`");
-            collector.report_rule(Code::IgnoredRule, &id, self.span, &what, format!("write `{meant}`"));
-        }
-        let names = Pattern::new(glob(self.tool));
-        if self.pattern.chars().all(|c| c == '*') && !self.pattern.is_empty() {
-            return vec![rule(self.tools(&names), Condition::ALWAYS)];
-        }
-        let mut rules = Vec::new();
-        for (tool, argument) in SUBJECTS.into_iter().filter(|(tool, _)| names.matches(tool)) {
-            let tools = if tool == "edit" { agent::tools(&EDITORS) } else { agent::tools(&[tool]) };
-            let Some(when) = self.condition(collector, tool, &Argument::named(argument)) else { continue };
-            rules.push(rule(tools, when));
-            if tool == "bash" {
-                collector.remarks.shell.add(tool, (&id, self.effect, location.clone()), self.pattern);
+    /// Whether we leave some of the permission out, so that it may override any rule before it unseen.
+    pub fn is_unknown(self, permission: &Permission) -> bool {
+        is_substituted(&permission.id) || self.reaches(permission).iter().any(|(_, it)| matches!(it, Reach::Unknown))
+    }
+
+    /// What the pattern matches of each subject that the permission names.
+    pub fn reaches(self, permission: &Permission) -> Vec<(Subject, Reach)> {
+        let (names, pattern) = (Pattern::new(glob(&permission.tool)), permission.pattern.replace('\\', "/"));
+        let named = subjects(self.version).into_iter().filter(|subject| names.matches(subject.name));
+        let reach = |subject: &Subject| {
+            let argument = Argument::named(subject.argument);
+            match subject.tools[0] {
+                _ if is_everything(&pattern) => Reach::Calls(Condition::ALWAYS),
+                EXTERNAL => paths::outside(&pattern),
+                "read" | "edit" => paths::files(&pattern, self),
+                _ if self.version == Version::One && paths::after_home(&pattern).is_some() => Reach::Unknown,
+                "bash" if super::dialect::spans_commands(&pattern) => {
+                    Reach::Nothing("each command of a line is judged alone", "write a rule for one command")
+                }
+                "bash" => Reach::Calls(matches(&argument, View::Command, glob(&pattern))),
+                _ => Reach::Calls(matches(&argument, View::Text, glob(&pattern))),
             }
-        }
-        if !SUBJECTS.iter().any(|(tool, _)| *tool == self.tool) && self.misnamed().is_none() {
-            // Other tools, those of MCP servers among them, offer the text `*`.
-            let subjects = SUBJECTS.map(|(tool, _)| tool);
-            let others = self.tools(&names);
-            let condition =
-                Condition::all([others.condition, !agent::tools(&[&subjects[..], &EDITORS].concat()).condition]);
-            rules.extend(
-                Pattern::new(glob(self.pattern))
-                    .matches("*")
-                    .then(|| rule(Tools { condition, ..others }, Condition::ALWAYS)),
-            );
-        }
-        rules
-    }
-
-    /// The name under which opencode asks for the tool that this one is meant for.
-    fn misnamed(&self) -> Option<&'static str> {
-        let in_another_case =
-            SUBJECTS.into_iter().find(|(tool, _)| *tool != self.tool && tool.eq_ignore_ascii_case(self.tool));
-        EDITORS[1..].contains(&self.tool).then_some("edit").or(in_another_case.map(|(tool, _)| tool))
-    }
-
-    fn tools(&self, names: &Pattern) -> Tools {
-        let (named, editors) = (Argument::tool().matches(View::Text, names.clone()), agent::tools(&EDITORS).condition);
-        let condition = match names.matches("edit") {
-            _ if names.expr().is_anything() => Condition::ALWAYS,
-            true => {
-                matches(&Argument::tool(), View::Text, Expr::either([names.expr().clone(), agent::one_of(&EDITORS)]))
-            }
-            false if EDITORS.iter().any(|editor| names.matches(editor)) => Condition::all([named, !editors]),
-            false => named,
         };
-        Tools { globs: [self.tool.to_owned()].into(), condition }
+        named.map(|subject| (reach(&subject), subject)).map(|(reach, subject)| (subject, reach)).collect()
     }
 
-    /// `None`, with a note, if the pattern is left out.
-    fn condition(&self, collector: &mut Collector, tool: &str, argument: &Argument) -> Option<Condition> {
-        let pattern = self.pattern.replace('\\', "/");
-        let home = pattern
-            .strip_prefix("$HOME")
-            .or(pattern.strip_prefix('~'))
-            .filter(|rest| rest.is_empty() || rest.starts_with('/'));
-        let path = |anchor: Anchor, rest: &str| matches(argument, View::Path, anchor.followed_by(path_glob(rest)));
-        let floating = || matches(argument, View::Path, path_glob(&pattern));
-        let (why, remedy) = match (tool, home, pattern.strip_prefix('/')) {
-            ("bash", ..) if spans_commands(&pattern) => {
-                let what = "does nothing: each command of a line is judged alone";
-                collector.report_rule(Code::IgnoredRule, &self.id(), self.span, what, "write a rule for one command");
-                return None;
-            }
-            ("bash", None, _) => return Some(matches(argument, View::Command, glob(&pattern))),
-            (EXTERNAL, Some(rest), _) => return Some(path(Anchor::Home, rest.trim_start_matches('/'))),
-            (EXTERNAL, _, Some(rest)) => return Some(path(Anchor::Absolute(None), rest)),
-            (EXTERNAL, ..) if pattern.starts_with('*') => return Some(floating()),
-            ("read" | "edit", None, None) if pattern.starts_with('*') => {
-                // From outside the project the path starts with `../`, which the wildcard takes.
-                return Some(Condition::any([
-                    path(Anchor::Project, &pattern),
-                    Condition::all([floating(), !in_project()]),
-                ]));
-            }
-            ("read" | "edit", None, None) if !pattern.starts_with("./") && !pattern.starts_with("../") => {
-                return Some(path(Anchor::Project, &pattern));
-            }
-            ("read" | "edit", ..) if !pattern.starts_with("../") => (
-                "the pattern meets a path from the project's top, such as `src/a` or `../b`",
-                "start it with a name or `*`, or use `external_directory`",
-            ),
-            (EXTERNAL, ..) => ("the pattern meets an absolute path", "start it with `/`, `~/` or `*`"),
-            ("bash" | "read" | "edit", ..) => return self.unmodelled(collector),
-            _ => return Some(matches(argument, View::Text, glob(&pattern))),
+    fn rules_of(self, permission: &Permission) -> Vec<Rule> {
+        let Permission { id, effect, .. } = permission;
+        let rule = |tools, when| match &permission.location {
+            Some(location) => agent::written(id.clone(), location, *effect, tools, when),
+            None => agent::built_in(id, *effect, tools, when),
         };
-        if self.tool == tool {
-            collector.report_rule(Code::IgnoredRule, &self.id(), self.span, &format!("does not match: {why}"), remedy);
+        if is_substituted(id) {
+            return Vec::new();
         }
-        // Other versions have matched absolute paths.
-        collector.compare_as_text(self.effect.name(), &self.id(), self.effect, self.span);
-        None
+        if is_everything(&permission.pattern) {
+            return vec![rule(self.tools(&permission.tool), Condition::ALWAYS)];
+        }
+        let known = self.reaches(permission).into_iter().filter_map(|(subject, reach)| match reach {
+            Reach::Calls(when) => Some(rule(agent::tools(subject.tools), when)),
+            Reach::Nothing(..) | Reach::Unknown => None,
+        });
+        // Other tools, those of MCP servers among them, offer the text `*`.
+        let is_subject = subjects(self.version).iter().any(|subject| subject.tools.contains(&&*permission.tool));
+        let others = (!is_subject && Pattern::new(glob(&permission.pattern)).matches("*"))
+            .then(|| rule(self.without_subjects(self.tools(&permission.tool)), Condition::ALWAYS));
+        known.chain(others).collect()
     }
 
-    /// For a pattern that depends on the machine.
-    fn unmodelled<T>(&self, collector: &mut Collector) -> Option<T> {
-        let setting = collector.setting(SettingKind::Unmodelled, &["permission", &self.id()], self.span);
-        collector.add(setting.called("order of the rules around"));
-        None
+    pub fn without_subjects(self, tools: Tools) -> Tools {
+        let subjects = agent::tools(&subjects(self.version).map(|subject| subject.tools).concat());
+        Tools { condition: Condition::all([tools.condition, !subjects.condition]), ..tools }
+    }
+
+    /// The tools that ask under a name which `written` matches.
+    fn tools(self, written: &str) -> Tools {
+        let names = Pattern::new(glob(written));
+        if names.expr().is_anything() {
+            return Tools::all();
+        }
+        let shared = subjects(self.version).into_iter().filter(|subject| subject.tools.len() > 1);
+        let (inside, outside): (Vec<_>, Vec<_>) = shared.partition(|subject| names.matches(subject.name));
+        let also = inside.iter().map(|subject| agent::one_of(subject.tools));
+        let named =
+            matches(&Argument::tool(), View::Text, Expr::either([names.expr().clone()].into_iter().chain(also)));
+        let but = outside.iter().filter(|subject| subject.tools.iter().any(|tool| names.matches(tool)));
+        let condition = Condition::all([named].into_iter().chain(but.map(|it| !agent::tools(it.tools).condition)));
+        let usual = inside.iter().find(|subject| subject.name == written).map_or(written, |subject| subject.tools[0]);
+        Tools { globs: [usual.to_owned()].into(), condition }
     }
 }
 
-fn in_project() -> Condition {
-    matches(&Argument::named("filePath"), View::Path, Anchor::Project.followed_by(Expr::anything()))
+/// opencode does not ask whether a path of the project is outside it.
+pub fn inside() -> Rule {
+    agent::built_in("the project", Effect::Allow, agent::tools(&[EXTERNAL]), paths::in_project())
+}
+
+fn is_everything(pattern: &str) -> bool {
+    !pattern.is_empty() && pattern.chars().all(|c| c == '*')
 }
 
 /// `*` is any text and `?` any character. A final ` *` may be left out.
 fn glob(pattern: &str) -> Expr {
     pattern.strip_suffix(" *").map_or_else(|| Expr::glob(pattern), |prefix| with_arguments(Expr::glob(prefix)))
-}
-
-/// The same over the segments of a path's view, each of which ends in a separator.
-fn path_glob(pattern: &str) -> Expr {
-    let hole = |c| match c {
-        '*' => Some(Expr::anything()),
-        '?' => Some(Expr::One(Class::ANY)),
-        '/' => Some(Expr::One(SEPARATOR)),
-        _ => None,
-    };
-    Expr::sequence([Expr::with_holes(pattern, Case::Exact, hole), Expr::One(SEPARATOR)])
 }

@@ -7,6 +7,7 @@ mod codex;
 mod editors;
 mod gemini;
 mod opencode;
+mod opencode_files;
 mod programs;
 mod several_files;
 mod user_reports;
