@@ -22,10 +22,12 @@ mod projects;
 pub mod reader;
 pub mod registry;
 mod setting;
+mod spans;
 pub mod toml_text;
 mod toolbox;
 pub mod tree;
 mod trustline;
+mod workflow;
 mod yaml;
 
 pub use document::{Content, Document};
@@ -74,6 +76,7 @@ const AGENT_FORMATS: &[&Format] = &[
     // Several agents
     &definition::FORMAT,
     &mcp::FORMAT,
+    &workflow::FORMAT,
     &artifact::FORMAT,
 ];
 

@@ -41,7 +41,10 @@ impl Layer for ClaudeLayer {
     }
 
     fn companies(layers: &[&Self], _: &str) -> Vec<Company> {
-        companies::of(&Session::of(layers))
+        let session = Session::of(layers);
+        // Each company has a mode of its own, or asks only whether this one lets unmatched calls run.
+        let unmatched = if session.beyond_edits.is_some() { Effect::Allow } else { session.unmatched };
+        companies::of(&Session { unmatched, is_unattended: false, beyond_edits: None, ..session })
     }
 }
 
@@ -62,6 +65,8 @@ pub struct Session<'l> {
     pub has_versioned_lists: bool,
     /// What a call gets that would otherwise prompt for want of a rule.
     pub unmatched: Effect,
+    /// Whether there is nobody to ask.
+    pub is_unattended: bool,
     /// What chose `auto` or `bypassPermissions`, which both build on `acceptEdits`.
     pub beyond_edits: Option<&'l (Mode, Location)>,
     /// The file of the skill or subagent at work, and the calls that it keeps out of its own grants.
@@ -78,18 +83,26 @@ impl<'l> Session<'l> {
         let can_be_left = strongest_first().find_map(|layer| layer.sandbox.can_be_left).unwrap_or(true);
         let leaves = can_be_left.then(|| Argument::named("dangerouslyDisableSandbox").is(Flag::True));
         let outside = Condition::any(layers.iter().flat_map(|layer| layer.sandbox.excluded.clone()).chain(leaves));
+        let beyond_edits = mode.filter(|(mode, _)| matches!(mode, Mode::Auto | Mode::Bypass));
         let (mode, mode_location) = mode.map_or((Mode::Unset, None), |(mode, location)| (*mode, Some(location)));
+        let is_unattended = layers.iter().any(|layer| matches!(layer.source, Source::Step));
         Self {
             permissions: layers.iter().flat_map(|layer| &layer.permissions).collect(),
             directories: layers.iter().flat_map(|layer| &layer.directories).collect(),
-            mode,
+            mode: if beyond_edits.is_some() { Mode::AcceptEdits } else { mode },
             mode_location,
             may_use_auto_mode: !layers.iter().any(|layer| layer.disables_auto_mode),
             sandbox: sandbox.map(|(_, location)| location),
             sandboxed: if sandbox.is_some() && allows_unasked { !outside } else { Condition::NEVER },
             has_versioned_lists: true,
-            unmatched: if mode == Mode::DontAsk { Effect::DefaultDeny } else { Effect::Approval },
-            beyond_edits: None,
+            unmatched: match mode {
+                Mode::Bypass => Effect::Allow,
+                Mode::Auto => Effect::Approval,
+                _ if mode == Mode::DontAsk || is_unattended => Effect::DefaultDeny,
+                _ => Effect::Approval,
+            },
+            is_unattended,
+            beyond_edits,
             withheld: strongest_first().find_map(|layer| match &layer.source {
                 Source::Markdown(path) => Some((&**path, &layer.withheld)),
                 _ => None,
@@ -131,7 +144,12 @@ impl<'l> Session<'l> {
             let left = |rule| if is_own(&rule) { withheld.leave_of(rule) } else { vec![rule] };
             rules = rules.into_iter().flat_map(left).collect();
         }
-        for rule in rules.iter_mut().filter(|rule| self.mode == Mode::DontAsk && rule.effect == Effect::Approval) {
+        if let Some((mode @ Mode::Bypass, _)) = self.beyond_edits {
+            rules.retain(|rule| rule.origin != Origin::BuiltIn || rule.effect == Effect::Deny);
+            rules.push(self.of_mode(mode.name(), Effect::Allow, Tools::all(), Condition::ALWAYS));
+        }
+        let cannot_ask = self.mode == Mode::DontAsk || self.is_unattended;
+        for rule in rules.iter_mut().filter(|rule| cannot_ask && rule.effect == Effect::Approval) {
             rule.effect = Effect::Deny;
         }
         Policy::new("claude", &bash::DIALECT, rules, self.unmatched)

@@ -35,6 +35,8 @@ pub enum Source {
     Settings,
     /// A skill or a subagent, with its path. It counts only by what it adds.
     Markdown(Arc<str>),
+    /// A step of a workflow. It can choose any mode, and what would ask is denied.
+    Step,
 }
 
 /// What decides a call that no rule matches.
@@ -83,8 +85,8 @@ pub struct Sandbox {
 
 impl ClaudeLayer {
     /// A value of the wrong type is passed over. [`super::validity`] tells whether it costs the file.
-    pub fn read(collector: &mut Collector, root: &Node<'_>) -> Result<Self, Stop> {
-        let mut layer = Self::default();
+    pub fn read(source: Source, collector: &mut Collector, root: &Node<'_>) -> Result<Self, Stop> {
+        let mut layer = Self { source, ..Self::default() };
         for entry in agent::entries(root) {
             match &*entry.key {
                 "permissions" => layer.read_permissions(collector, entry)?,
@@ -120,9 +122,11 @@ impl ClaudeLayer {
 
     fn read_mode(&mut self, collector: &mut Collector, entry: &Entry<'_>) {
         let name = entry.value.as_text().unwrap_or_default();
-        let mode = Mode::named(name).filter(|mode| !matches!(mode, Mode::Auto | Mode::Bypass)).unwrap_or(Mode::Unset);
+        let may_choose =
+            |mode: &Mode| matches!(self.source, Source::Step) || !matches!(mode, Mode::Auto | Mode::Bypass);
+        let mode = Mode::named(name).filter(may_choose).unwrap_or(Mode::Unset);
         self.mode = Some((mode, collector.at(entry.span)));
-        let bypasses = name == "bypassPermissions";
+        let bypasses = name == "bypassPermissions" && mode == Mode::Unset;
         if bypasses {
             let setting = collector.setting(SettingKind::Grant, &["permissions", &entry.key, name], entry.span);
             collector.add(setting.labelled("mode `bypassPermissions`, which versions before 2.1.257 obey"));

@@ -3,7 +3,8 @@
 //! [`validity`] tells whether the program loads a file at all. [`layer`] reads one that it does, with [`rule`] for each
 //! entry of `allow`, `ask` and `deny`, and [`settings`] for the keys that are not permissions. [`combine`] puts the
 //! layers of several files in order of precedence, and [`companies`] says what a safe verdict must hold beside.
-//! [`markdown`] reads skills, commands and subagents, and [`plugins`] finds more of those.
+//! [`markdown`] reads skills, commands and subagents, and [`plugins`] finds more of those. [`step`] is a run in a
+//! workflow.
 
 mod bash;
 mod combine;
@@ -18,6 +19,7 @@ mod paths;
 mod plugins;
 mod rule;
 mod settings;
+mod step;
 mod tool_list;
 mod validity;
 mod withheld;
@@ -30,10 +32,11 @@ use super::{Content, Format, Input, Vendor};
 use crate::problem::Result;
 
 pub use markdown::{SKILL, SUBAGENT};
-pub use plugins::MANIFEST as PLUGIN;
+pub use plugins::{MANIFEST as PLUGIN, at as plugin_at};
+pub use step::{Launch, UNKNOWN};
 
 use facts::FACTS;
-use layer::ClaudeLayer;
+use layer::{ClaudeLayer, Source};
 
 pub static VENDOR: Vendor = Vendor::of::<ClaudeLayer>("claude", ["allow", "ask", "deny"]);
 
@@ -70,7 +73,7 @@ const PROGRAM: &str = "Claude Code";
 
 fn read(input: &Input<'_>) -> Result<Content> {
     agent::read_json(input, (&FORMAT, PROGRAM), Syntax::Json, |mut collector: Collector, root| {
-        let layer = ClaudeLayer::read(&mut collector, root)?;
+        let layer = ClaudeLayer::read(Source::Settings, &mut collector, root)?;
         let size = input.bytes.len();
         let Err(problem) = validity::check(root, size) else {
             let mut content = collector.finish(Content::of_layer(Some(layer), declared(root, size)));

@@ -3,6 +3,7 @@
 use super::rule::{self, Permission};
 use crate::formats::agent::{self, Collector, Stop};
 use crate::formats::reader::Field;
+use crate::formats::spans::Finder;
 use crate::formats::tree::{Entry, Kind, Node};
 use crate::location::Span;
 use crate::policy::{Effect, Tools};
@@ -32,25 +33,11 @@ pub fn split(list: &str, span: Span) -> Vec<Listed> {
     rules.filter(|rule| !rule.is_empty()).map(|rule| Listed { text: rule.to_owned(), span }).collect()
 }
 
-/// Gives each rule a span of its own within the one that they share, since a span is a rule's identity.
+/// Gives each rule a span of its own within the one that they share.
 pub fn located(source: &str, mut rules: Vec<Listed>) -> Vec<Listed> {
     let Some(whole) = rules.first().map(|rule| rule.span) else { return rules };
-    let (mut from, mut line, mut is_lost) = (whole.bytes().start, whole.line, false);
-    for (place, rule) in rules.iter_mut().enumerate() {
-        let rest = source.get(from..whole.bytes().end).unwrap_or_default();
-        // Escapes and folded lines can hide a rule. Searching on after many such misses would take quadratic time.
-        match Some(rest).filter(|_| !is_lost).and_then(|rest| rest.find(&rule.text)) {
-            Some(offset) => {
-                line += u32::try_from(rest[..offset].matches('\n').count()).unwrap_or_default();
-                rule.span = Span::new(line, from + offset..from + offset + rule.text.len());
-                from += offset + rule.text.len();
-            }
-            None => {
-                rule.span = Span::new(line, whole.bytes().start + place..whole.bytes().start + place);
-                is_lost = place > 100;
-            }
-        }
-    }
+    let mut finder = Finder::new(source, whole);
+    rules.iter_mut().for_each(|rule| rule.span = finder.find(&rule.text));
     rules
 }
 

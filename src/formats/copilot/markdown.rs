@@ -77,7 +77,7 @@ fn read_grants(collector: &mut Collector, layer: &mut CopilotLayer, entry: &Entr
 }
 
 /// Commas and white space outside parentheses separate rules.
-fn rules_in(text: &str) -> impl Iterator<Item = &str> {
+pub fn rules_in(text: &str) -> impl Iterator<Item = &str> {
     let mut depth = 0_usize;
     let separates = move |letter: char| {
         depth = (depth + usize::from(letter == '(')).saturating_sub(usize::from(letter == ')'));
@@ -87,7 +87,7 @@ fn rules_in(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Skills are shared between agents, so Claude Code's names for the tools count too.
-fn calls(rule: &str) -> (Tools, Condition) {
+pub fn calls(rule: &str) -> (Tools, Condition) {
     let (name, argument) = documented::name_and_argument(rule);
     let argument = argument.filter(|argument| *argument != "*");
     let only = |tool, when: fn(&str) -> Condition| (tools(&[tool]), argument.map_or(Condition::ALWAYS, when));

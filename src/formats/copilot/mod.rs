@@ -6,6 +6,7 @@
 mod layer;
 mod locations;
 mod markdown;
+pub mod step;
 mod vscode;
 
 use std::sync::LazyLock;

@@ -14,7 +14,6 @@ mod rule;
 mod session;
 mod settings;
 mod shell;
-#[allow(dead_code, reason = "it awaits the reader of workflows")]
 pub mod step;
 
 use serde_json::Value;

@@ -6,6 +6,7 @@ use super::GeminiLayer;
 use super::rule::{Mode, Ranked};
 use super::settings::Settings;
 use crate::formats::agent::{Collector, Stop};
+use crate::formats::spans::move_to;
 use crate::formats::tree::{Kind, Node, Syntax};
 use crate::formats::{FindIncluded, Overlay, SettingKind};
 use crate::location::{Location, Span};
@@ -56,7 +57,7 @@ impl Launch<'_> {
         let tools = Vec::from_iter(self.allowed_tools.iter().map(|(_, tool)| *tool));
         let written = settings.as_ref().unwrap_or(&flags).declared(&own);
         let declared = json!([settings.is_some(), written, self.mode.map(|(_, mode)| mode), tools]);
-        collector.settings.extend(own.settings.into_iter().map(|setting| setting.of_step(name)));
+        collector.settings.extend(own.settings);
         collector.remarks.findings.extend(own.remarks.findings);
         let includes = settings.iter().flat_map(Settings::includes).collect();
         let layer = GeminiLayer::Step(Step { settings, mode, allowed: flags.rules });
@@ -76,24 +77,5 @@ impl Launch<'_> {
                 Ok(Some(Settings::default()))
             }
         }
-    }
-}
-
-/// Counts lines and bytes from the start of the workflow, for a text that starts at `start`.
-fn move_to(node: &mut Node<'_>, start: Span) {
-    let moved = |span: Span| {
-        let (offset, bytes) = (start.bytes().start, span.bytes());
-        Span::new((start.line + span.line).saturating_sub(1), offset + bytes.start..offset + bytes.end)
-    };
-    node.span = moved(node.span);
-    match &mut node.kind {
-        Kind::List(items) => items.iter_mut().for_each(|item| move_to(item, start)),
-        Kind::Table(entries) => {
-            for entry in entries {
-                entry.span = moved(entry.span);
-                move_to(&mut entry.value, start);
-            }
-        }
-        _ => {}
     }
 }

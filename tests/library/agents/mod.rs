@@ -11,6 +11,7 @@ mod opencode_files;
 mod programs;
 mod several_files;
 mod user_reports;
+mod workflows;
 
 use git_trustline::internals::{self, Comparison, Labels, Verdict, compare};
 use git_trustline::{Approval, Call, Directories, Document, Effect, Usage, decide};

@@ -1,0 +1,20 @@
+//! A run of Copilot's CLI in a workflow. Its flags are also compared as text.
+
+use super::layer::CopilotLayer;
+use super::markdown::{calls, rules_in};
+use crate::formats::Overlay;
+use crate::formats::agent;
+use crate::location::Location;
+use crate::policy::{Effect, Within};
+
+/// The step called `name`, with the values of `--allow-tool` and `--deny-tool`.
+pub fn overlay<'a>(name: &str, lists: impl Iterator<Item = (Effect, &'a str, Location)>) -> Overlay {
+    let mut layer = CopilotLayer::default();
+    for (effect, list, location) in lists {
+        for rule in rules_in(list) {
+            let (tools, when) = calls(rule);
+            layer.rules.push(agent::written(rule, &location, effect, tools, when));
+        }
+    }
+    Overlay::new("", Within::Step(name.to_owned()), layer)
+}

@@ -1,0 +1,120 @@
+//! A step in its job and its workflow, and what its values draw on there.
+
+use serde_json::{Map, Value};
+
+use super::expressions;
+use crate::formats::agent;
+use crate::formats::reader::Field;
+use crate::formats::tree::{Entry, Kind, Node};
+use crate::location::Span;
+
+/// In a composite action, `runs` stands for the job.
+#[derive(Clone, Copy)]
+pub struct Place<'t> {
+    pub workflow: &'t Node<'t>,
+    pub job: &'t Node<'t>,
+    pub step: &'t Node<'t>,
+}
+
+/// A scalar as the text that a step gets.
+pub fn text_of(node: &Node<'_>) -> String {
+    match &node.kind {
+        Kind::Null => String::new(),
+        Kind::Text(text) => text.to_string(),
+        _ => node.to_value().to_string(),
+    }
+}
+
+/// A value that may be a list, as its items.
+pub fn items<'t>(node: Option<&'t Node<'t>>) -> Vec<&'t Node<'t>> {
+    node.into_iter().flat_map(|node| Field::root(node).one_or_many()).map(|item| item.node).collect()
+}
+
+pub fn entries<'t>(node: Option<&'t Node<'t>>) -> Vec<&'t Entry<'t>> {
+    node.map(agent::entries).unwrap_or_default()
+}
+
+impl<'t> Place<'t> {
+    /// Each event that starts the workflow, with its place and its filters.
+    pub fn triggers(self) -> Vec<(String, Span, Option<&'t Node<'t>>)> {
+        let listed = items(self.workflow.get("on")).into_iter().filter(|event| event.as_text().is_some());
+        let filtered =
+            entries(self.workflow.get("on")).into_iter().map(|it| (it.key.to_string(), it.span, Some(&it.value)));
+        listed.map(|event| (text_of(event), event.span, None)).chain(filtered).collect()
+    }
+
+    /// The value that the step sees for a variable.
+    pub fn variable(self, name: &str) -> Option<&'t Node<'t>> {
+        [self.step, self.job, self.workflow].iter().find_map(|scope| scope.get("env")?.get(name))
+    }
+
+    /// `text` with each expression that only names a variable replaced by that one's value.
+    pub fn resolve(self, text: &str) -> String {
+        // An earlier step can set the variable anew.
+        let may_change = |name: &str| {
+            let scripts = items(self.job.get("steps")).into_iter().filter_map(|step| step.get("run")?.as_text());
+            scripts.into_iter().any(|script| script.contains("GITHUB_ENV") && script.contains(name))
+        };
+        expressions::replace(text, |expression| {
+            let name = expressions::inside(expression).first().and_then(|inside| inside.strip_prefix("env."));
+            let value = name.and_then(|name| self.variable(name).filter(|_| !may_change(name)));
+            value.map_or_else(|| expression.to_owned(), text_of)
+        })
+    }
+
+    /// The parts of the workflow on which the expressions and shell variables in `text` draw.
+    pub fn sources(self, text: &str) -> Map<String, Value> {
+        let (mut found, mut unread) = (Map::new(), vec![text.to_owned()]);
+        while let Some(text) = unread.pop() {
+            for (name, node) in self.named_in(&text) {
+                if !found.contains_key(&name) {
+                    let value = agent::without_members(node.to_value(), &["description", "name"], Value::is_string);
+                    unread.push(value.to_string());
+                    found.insert(name, value);
+                }
+            }
+        }
+        found
+    }
+
+    fn named_in(self, text: &str) -> Vec<(String, &'t Node<'t>)> {
+        let used = expressions::inside(text);
+        let members = |context| Vec::from_iter(used.iter().flat_map(|it| expressions::members(it, context)));
+        let steps = items(self.job.get("steps"));
+        let in_shell = text.split('$').skip(1).filter_map(|rest| {
+            rest.trim_start_matches('{').split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()
+        });
+        let mut found = Vec::new();
+        for name in members("env").into_iter().chain(in_shell).filter(|name| !name.is_empty()) {
+            found.extend(self.variable(name).map(|value| (format!("env.{name}"), value)));
+            let sets = |script: &&Node<'_>| {
+                script
+                    .as_text()
+                    .is_some_and(|it| ["=", "+=", "<<"].iter().any(|sign| it.contains(&format!("{name}{sign}"))))
+            };
+            let scripts = steps.iter().filter_map(|step| step.get("run")).filter(sets).enumerate();
+            found.extend(scripts.map(|(number, script)| (format!("script {} that sets {name}", number + 1), script)));
+        }
+        for name in members("inputs") {
+            let declaring = self.triggers().into_iter().filter_map(|(event, _, filters)| Some((event, filters?)));
+            let declaring = declaring.chain([("action".to_owned(), self.workflow)]);
+            found.extend(
+                declaring.filter_map(|(by, it)| Some((format!("inputs.{name} of {by}"), it.get("inputs")?.get(name)?))),
+            );
+        }
+        for id in members("steps") {
+            let step = steps.iter().find(|step| step.get("id").and_then(Node::as_text) == Some(id));
+            found.extend(
+                step.and_then(|step| step.get("run").or(step.get("with"))).map(|it| (format!("steps.{id}"), it)),
+            );
+        }
+        found.extend(members("needs").into_iter().filter_map(|id| Some((format!("needs.{id}"), self.job_called(id)?))));
+        let matrix = self.job.get("strategy").and_then(|strategy| strategy.get("matrix"));
+        found.extend(matrix.filter(|_| !members("matrix").is_empty()).map(|matrix| ("matrix".to_owned(), matrix)));
+        found
+    }
+
+    pub fn job_called(self, id: &str) -> Option<&'t Node<'t>> {
+        self.workflow.get("jobs")?.get(id)
+    }
+}

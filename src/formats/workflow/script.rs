@@ -1,0 +1,96 @@
+//! The agents that a `run:` script starts.
+
+use super::agents::{Agent, TABLE};
+use super::expressions::Hidden;
+use super::given::Word;
+use crate::policy::shell;
+
+/// Scripts within scripts, as in `bash -c '…'`, are followed this far.
+const MAX_DEPTH: usize = 4;
+
+/// One command that runs an agent.
+pub struct Command {
+    pub agent: &'static str,
+    /// Whether it only changes the agent's settings, as `claude mcp add` does.
+    pub prepares: bool,
+    pub arguments: Vec<Word>,
+    /// The variables that are set for it alone, each as `NAME=VALUE`.
+    pub assignments: Vec<String>,
+    /// The programs that confine it.
+    pub inside: Vec<String>,
+}
+
+pub fn commands(script: &str) -> Vec<Command> {
+    let (hidden, mut found) = (Hidden::new(script), Vec::new());
+    search(&hidden.text, &hidden, (&[], 0), &mut found);
+    found
+}
+
+fn search(script: &str, hidden: &Hidden, (outer, depth): (&[String], usize), found: &mut Vec<Command>) {
+    for command in shell::parse(script).commands() {
+        let names = Vec::from_iter(command.words.iter().map(|word| program_name(&word.value)));
+        let inside = |end: usize| {
+            let confiners = names[..end].iter().filter(|name| TABLE.programs.confiners.has(name));
+            Vec::from_iter(outer.iter().cloned().chain(confiners.map(|name| (*name).to_owned())))
+        };
+        let Some((place, name, agent)) = agent_among(&command.words, &names) else {
+            let is_script = |place: &usize| {
+                let before = names[*place - 1];
+                before == "eval" || before.starts_with('-') && (before == "--" || before.ends_with('c'))
+            };
+            for place in (1..names.len()).filter(is_script).filter(|_| depth < MAX_DEPTH) {
+                search(&command.words[place].value, hidden, (&inside(place), depth + 1), found);
+            }
+            continue;
+        };
+        let arguments = Vec::from_iter(command.words[place + 1..].iter().map(|word| Word {
+            text: hidden.show(&word.value),
+            expands: word.expansions.iter().any(is_unknown),
+            may_split: word.value.contains("[@]")
+                || word.value.contains("$@")
+                || word.expansions.iter().any(|expansion| is_unknown(expansion) && !expansion.quoted),
+        }));
+        let first = arguments.first().map_or("", |word| word.text.as_str());
+        let assignments =
+            command.assignments.iter().chain(&command.words[..place]).map(|word| hidden.show(&word.value));
+        let assignments = assignments.filter(|word| word.split_once('=').is_some_and(|(name, _)| shell::is_name(name)));
+        if !agent.idles.has(first) {
+            let (prepares, assignments) = (agent.prepares.has(first), assignments.collect());
+            found.push(Command { agent: name, prepares, arguments, assignments, inside: inside(place) });
+        }
+    }
+}
+
+fn is_unknown(expansion: &shell::Expansion) -> bool {
+    matches!(expansion.kind, shell::Expands::Variable | shell::Expands::Command)
+}
+
+/// A path's last segment, or a package's name without its version.
+fn program_name(word: &str) -> &str {
+    let name = if word.starts_with('@') { word } else { word.rsplit('/').next().unwrap_or(word) };
+    let name = name.rsplit_once('@').filter(|(package, _)| !package.is_empty()).map_or(name, |(package, _)| package);
+    [".exe", ".cmd"].iter().find_map(|extension| name.strip_suffix(extension)).unwrap_or(name)
+}
+
+/// The first word that is an agent which the command runs, rather than mentions.
+fn agent_among(words: &[shell::Word<'_>], names: &[&str]) -> Option<(usize, &'static str, &'static Agent)> {
+    let is_launched =
+        |place: usize| place == 0 || names[..place.min(2)].iter().any(|name| TABLE.programs.launchers.has(name));
+    let is_prompted = |agent: &Agent| {
+        words.iter().rposition(|word| agent.starts.has(word.value.split('=').next().unwrap_or_default()))
+    };
+    let candidates = TABLE.agents.iter().filter_map(|(vendor, agent)| {
+        let prompted = is_prompted(agent);
+        let before_mention = names.iter().take_while(|name| !TABLE.programs.mentioners.has(name));
+        let place = before_mention.enumerate().position(|(place, name)| {
+            let starts = prompted.is_some_and(|flag| flag > place);
+            let is_variable = || name.starts_with('$') && name.to_ascii_lowercase().contains(vendor.as_str());
+            match agent.programs.has(name) {
+                true => starts || is_launched(place) && !agent.shares_its_name,
+                false => starts && is_launched(place) && is_variable(),
+            }
+        })?;
+        Some((place, vendor.as_str(), agent))
+    });
+    candidates.min_by_key(|(place, ..)| *place)
+}

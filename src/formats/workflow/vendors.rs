@@ -1,0 +1,102 @@
+//! Hands a step to its vendor's own model, which decides its calls.
+
+use serde_json::Value;
+
+use super::agents::Role;
+use super::expressions;
+use super::given::Given;
+use super::step::{Start, include};
+use crate::formats::agent::{Collector, Stop};
+use crate::formats::{Content, SettingKind, claude, copilot, gemini};
+use crate::location::Span;
+use crate::policy::Effect;
+
+/// The events on which a mention can start Claude Code's action. A caller may bring any of them.
+const MENTIONS: [&str; 7] = [
+    "issue_comment",
+    "issues",
+    "pull_request",
+    "pull_request_review",
+    "pull_request_review_comment",
+    "pull_request_target",
+    "workflow_call",
+];
+
+/// What the digest must cover of the model, and the roles that the model has seen to.
+pub fn read(
+    start: &Start<'_>,
+    name: &str,
+    collector: &mut Collector,
+    content: &mut Content,
+) -> Result<(Value, &'static [Role]), Stop> {
+    let path = collector.at(Span::TOP).path;
+    let values = |role| Vec::from_iter(start.with(role).map(|given| (given.span, given.value.as_str())));
+    let known = |role| start.with(role).filter(|given| !given.is_open);
+    match start.vendor {
+        "claude" => {
+            let [allowed, denied] =
+                [Role::Allow, Role::Deny].map(|role| Vec::from_iter(start.with(role).map(known_part)));
+            let mut launch = claude::Launch {
+                source: start.source,
+                allowed: allowed.iter().map(|(span, list)| (*span, list.as_str())).collect(),
+                denied: denied.iter().map(|(span, list)| (*span, list.as_str())).collect(),
+                tools: known(Role::Tools).map(|given| (given.span, given.value.as_str())).collect(),
+                modes: known(Role::Mode).map(|given| (given.span, given.value.as_str())).collect(),
+                directories: known(Role::Directory).map(|given| (given.span, given.value.as_str())).collect(),
+                settings: start.with(Role::Settings).filter_map(|given| given.json()).collect(),
+                is_action: start.is_action,
+                answers_mentions: answers_mentions(start),
+            };
+            launch.tools.retain(|_| start.with(Role::Tools).all(|given| !given.is_open));
+            for file in known(Role::Settings).filter(|given| given.json().is_none()) {
+                collector.add(collector.setting(SettingKind::Extension, &[&file.name], file.span).saying(&*file.value));
+                include(content, &file.value, false);
+            }
+            content.includes.extend(known(Role::Plugin).map(|plugin| claude::plugin_at(&plugin.value)));
+            let declared = launch.read(collector, name, content)?;
+            Ok((
+                declared,
+                &[Role::Allow, Role::Deny, Role::Tools, Role::Mode, Role::Directory, Role::Settings, Role::Tracking],
+            ))
+        }
+        "gemini" => {
+            let tools =
+                known(Role::Allow).flat_map(|given| given.value.split(',').map(|tool| (given.span, tool.trim())));
+            let launch = gemini::step::Launch {
+                settings: values(Role::Settings).pop(),
+                // The action always passes `--yolo`.
+                mode: if start.is_action { Some((start.span, "yolo")) } else { values(Role::Mode).pop() },
+                allowed_tools: tools.collect(),
+            };
+            let launched = launch.read(collector, &path, name)?;
+            content.overlays.push(launched.overlay);
+            content.includes.extend(launched.includes);
+            Ok((launched.declared, &[Role::Allow, Role::Mode, Role::Settings]))
+        }
+        "copilot" => {
+            let lists = [(Role::Allow, Effect::Allow), (Role::Deny, Effect::Deny)].into_iter();
+            let lists = lists.flat_map(|(role, effect)| known(role).map(move |given| (effect, given)));
+            let lists = lists.map(|(effect, given)| (effect, given.value.as_str(), collector.at(given.span)));
+            content.overlays.push(copilot::step::overlay(name, lists));
+            Ok((Value::Null, &[]))
+        }
+        _ => Ok((Value::Null, &[])),
+    }
+}
+
+fn known_part(list: &Given) -> (Span, String) {
+    let known = || expressions::replace(&list.value, |_| "$".to_owned()).replace('$', claude::UNKNOWN);
+    (list.span, if list.is_open { known() } else { list.value.clone() })
+}
+
+/// Where Claude Code's action is told to act on a mention, if it is. It then adds tools and a mode of its own.
+fn answers_mentions(start: &Start<'_>) -> Option<Span> {
+    let events = start.place.triggers();
+    let may_be_mentioned = events.is_empty() || events.iter().any(|(event, ..)| MENTIONS.contains(&event.as_str()));
+    // A prompt that is all expressions may come out empty.
+    let has_prompt =
+        start.with(Role::Prompt).any(|it| !expressions::replace(&it.value, |_| String::new()).trim().is_empty());
+    let tracking = start.with(Role::Tracking).find(|tracking| tracking.value != "false").map(|tracking| tracking.span);
+    let is_full_action = start.is_action && start.runs.ends_with("/claude-code-action");
+    tracking.or((!has_prompt).then_some(start.span)).filter(|_| is_full_action && may_be_mentioned)
+}
