@@ -145,6 +145,7 @@ static TOOLBOXES: [Toolbox; 6] = [
         readers: &[tool("Read", "file_path")],
         writers: &[ToolShape { others: CONTENT, ..tool("Write", "file_path") }],
         fetchers: &[tool("WebFetch", "url")],
+        mcp: Some(("mcp__", "__")),
         own_rules: &[".cursor/cli.json", ".cursor/permissions.json"],
         asks_to_start: &[Role::Server],
         ..EMPTY
@@ -155,6 +156,7 @@ static TOOLBOXES: [Toolbox; 6] = [
         readers: &[tool("read", "path")],
         writers: &[ToolShape { others: CONTENT, ..tool("write", "path") }],
         fetchers: &[tool("url", "url")],
+        mcp: Some(("mcp__", "__")),
         own_rules: &[".vscode/settings.json", ".github/copilot/settings.json"],
         asks_to_start: &[Role::Server],
         ..EMPTY

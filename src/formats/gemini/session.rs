@@ -4,7 +4,7 @@ use super::policy_file::PolicyFile;
 use super::rule::{Mode, Ranked, SHELL, priority};
 use super::{GeminiLayer, defaults, settings, shell};
 use crate::location::Location;
-use crate::policy::{Effect, Policy};
+use crate::policy::{Condition, Effect, Policy};
 
 #[derive(Clone)]
 pub struct Session<'l> {
@@ -90,11 +90,15 @@ impl<'l> Session<'l> {
         if has_defaults {
             if self.is_interactive { &mut brakes } else { &mut rules }.push(defaults::build_files(ask));
         }
-        for ranked in written.chain(&defaults).filter(|rule| rule.applies(self.mode, self.is_interactive)) {
-            if has_defaults && ranked.rule.tools.include(SHELL) {
-                rules.extend(shell::exceptions(ranked, self.mode));
+        let active = written.chain(&defaults).filter(|rule| rule.applies(self.mode, self.is_interactive));
+        let sort = |it: &Ranked| (it.rule.effect, it.has_pattern, it.allows_risk, it.rule.tools.include(SHELL));
+        // Neighbours of one sort share their exceptions, which keeps a long list quick to compare.
+        for run in Vec::from_iter(active).chunk_by(|one, next| sort(one) == sort(next)) {
+            if has_defaults && run[0].rule.tools.include(SHELL) {
+                let covered = Condition::any(run.iter().map(|ranked| ranked.rule.when.clone()));
+                rules.extend(shell::exceptions(run[0], &covered, self.mode));
             }
-            rules.push(ranked.rule.clone());
+            rules.extend(run.iter().map(|ranked| ranked.rule.clone()));
         }
         rules.iter_mut().filter(|rule| rule.effect == Effect::Approval).for_each(|rule| rule.effect = ask);
         let unmatched = self.unmatched.unwrap_or(if self.is_interactive { ask } else { Effect::DefaultDeny });
