@@ -6,7 +6,7 @@ branding:
 
 inputs:
   pin:
-    description: The hash of an allowlist entry that you trust, as `git trustline pin` prints it
+    description: The hash of an approval that you trust, as `git trustline pin` prints it
     default: ""
   key:
     description: An attester's OpenSSH private key. With it, a push to a protected branch is attested.

@@ -106,8 +106,9 @@ pub mod internals {
     pub use crate::git::{Branch, Id, Notes, Repo, Trees};
     pub use crate::policy::path::{Base, PathSet};
     pub use crate::policy::{Argument, Guard, Label, Labels, Level, Selection, Test, shell};
-    pub use crate::review::{Loader, Statement, Walker};
+    pub use crate::review::{Action, Candidate, Loader, State, Statement, Walker, Width};
     pub use crate::trust::{
-        Allowlist, AllowlistEntry, Envelope, KeyRole, KeySource, Member, PayloadType, Signer, StateApproval, TrustFile,
+        Envelope, FirstAllowlist, KeyRole, KeySource, Member, PayloadType, Pool, Record, ReviewerSignature, Scope,
+        Signer, StateApproval, Terms, TrustFile,
     };
 }

@@ -55,6 +55,28 @@ fn commits(times: &mut Times, scratch: &Scratch, scale: usize, seed: u64) -> Res
     time(times, &repository, "1,000 new notes", "trustline sync", &empty_remote)
 }
 
+fn approvals(times: &mut Times, scratch: &Scratch, scale: usize, _: u64) -> Result<()> {
+    const JOB: &str = "100 approvals";
+    let repository = protected(scratch, &format!("approvals{scale}"), 10)?;
+    let add_server = |number: usize| {
+        repository
+            .write(".mcp.json", &json!({"mcpServers": {"docs": {"command": format!("docs-{number}")}}}).to_string())
+    };
+    let approve = format!("trustline approve --yes {KEY}");
+    for number in 0..100 * scale {
+        add_server(number)?;
+        for line in [&approve, "git add -A", "git commit -q -m approve"] {
+            repository.run(line)?;
+        }
+    }
+    repository.run(&format!("trustline attest {KEY}"))?;
+    repository.run("git repack -a -d -q")?;
+    for line in ["check HEAD~..HEAD", "verify", "log --brief", "audit"] {
+        time(times, &repository, JOB, &format!("trustline {line}"), &|| Ok(()))?;
+    }
+    time(times, &repository, JOB, &approve, &|| repository.run("git reset -q --hard").and_then(|_| add_server(0)))
+}
+
 fn files(times: &mut Times, scratch: &Scratch, scale: usize, seed: u64) -> Result<()> {
     let repository = protected(scratch, &format!("files{scale}"), 10_000 * scale)?;
     grow(&repository, 10, 10_000 * scale, seed, |_| None)?;
@@ -111,7 +133,7 @@ fn rules(times: &mut Times, scratch: &Scratch, scale: usize, seed: u64) -> Resul
 
 pub fn run(scratch: &Scratch, seed: u64) -> Result<()> {
     heading(&["Command", "Usual size", "Time", "At ten times the size", "Growth"]);
-    for measure in [rules, files, projects, commits] {
+    for measure in [rules, files, projects, commits, approvals] {
         let (mut usual, mut large) = (Times::new(), Times::new());
         measure(&mut usual, scratch, 1, seed)?;
         measure(&mut large, scratch, 10, seed)?;

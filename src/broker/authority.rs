@@ -9,7 +9,7 @@ use crate::canonical::Digest;
 use crate::git::{Branch, Id, Repo, short};
 use crate::problem::{Problem, Result};
 use crate::report::Secrets;
-use crate::review::{CheckReport, Loader, State, Walker};
+use crate::review::{CheckReport, State, Walker};
 use crate::text::inert;
 use crate::trust::{KeyRole, PublicKey, TrustFile};
 
@@ -161,7 +161,7 @@ impl Authority {
         let at_tip = walker.check_merge(None, tip)?;
         if let Some(commit) = at_tip.baseline.filter(|commit| *commit != self.accepted.commit) {
             let from = Branch { name: short(self.accepted.commit), tip: self.accepted.commit };
-            self.accepted = accept(&self.repo, walker.check_move(Some(&from), commit)?)?;
+            self.accepted = walker.check_move(Some(&from), commit).and_then(|report| accept(&mut walker, report))?;
             self.memory.commit = commit.to_string();
         }
         if at_tip.baseline == Some(tip) { Ok(()) } else { Err(refusal(&at_tip).into()) }
@@ -199,15 +199,17 @@ fn recall(repo: &Repo, memory: &Memory, home: &Home) -> Result<Arc<Accepted>> {
     let gone = || Problem::new(format!("the last accepted commit, {}, is gone", memory.commit));
     let commit = repo.parse_id(memory.commit.as_bytes()).filter(|commit| repo.has(*commit));
     let commit = commit.ok_or_else(|| gone().remedy(format!("fetch it, or {}", forget(home))))?;
-    accept(repo, Walker::new(repo, Some(memory.pin))?.check_merge(None, commit)?)
+    let mut walker = Walker::new(repo, Some(memory.pin))?;
+    walker.check_merge(None, commit).and_then(|report| accept(&mut walker, report))
 }
 
-fn accept(repo: &Repo, report: CheckReport) -> Result<Arc<Accepted>> {
-    let passed = report.ok() && report.trusted && report.state.hazards().is_empty();
-    let repository = Loader::new(repo).commit(report.tip)?.allowlist.clone()?.repository();
-    match (passed, report.state.digest(), report.state.settings.clone(), repository) {
+fn accept(walker: &mut Walker<'_>, report: CheckReport) -> Result<Arc<Accepted>> {
+    let state = report.state.as_declared().clone();
+    let passed = report.ok() && report.trusted && state.hazards().is_empty();
+    let repository = walker.ledger(Some(report.tip))?.repository();
+    match (passed, state.digest(), state.settings.clone(), repository) {
         (true, Some(digest), Some(settings), Some(repository)) => {
-            Ok(Arc::new(Accepted { commit: report.tip, state: report.state, digest, repository, settings }))
+            Ok(Arc::new(Accepted { commit: report.tip, state, digest, repository, settings }))
         }
         _ => Err(refusal(&report).into()),
     }

@@ -106,7 +106,7 @@ fn working_tree() -> Result<(Repo, Arc<State>)> {
     let outside =
         |_| Problem::new("there is no repository here to find a policy in").remedy("name one with `--policy FILE`");
     let repo = Repo::from_env().map_err(outside)?;
-    let state = Loader::new(&repo).working_tree()?.state.clone();
+    let state = Loader::new(&repo).working_tree()?;
     state.require_valid()?;
     Ok((repo, state))
 }

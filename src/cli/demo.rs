@@ -77,7 +77,7 @@ impl Stage<'_> {
         self.show("push --quiet", false)?;
 
         self.narrate("A reviewer sees the same change, and signs it.")?;
-        self.show("trustline approve --yes --key ../reviewer-key", true)?;
+        self.show("trustline approve -m releases --yes --key ../reviewer-key", true)?;
         self.quietly(&["commit -a --amend --no-edit"])?;
         self.show("push", true)?;
 

@@ -9,7 +9,7 @@ use crate::formats::{self, Document};
 use crate::git::{Id, Repo, Revisions};
 use crate::problem::{Error, Problem, Result};
 use crate::report::{Gate, Report};
-use crate::review::{How, Loader, PolicyDiff, Snapshot, State, StateDiff};
+use crate::review::{How, Loader, PolicyDiff, Side, State, StateDiff};
 
 use super::console::Console;
 use super::policy_file::{FormatOption, registry_for};
@@ -123,21 +123,26 @@ impl Diff {
 
         let mut loader = Loader::new(&repo);
         let before = old.commit.map(|commit| loader.commit(commit)).transpose()?;
-        let (after, new_name) = match new {
-            Some(Named { name, commit: Some(commit) }) => (loader.commit(commit)?, name),
-            _ if self.staged => (loader.index()?, "the index".to_owned()),
-            _ => (loader.working_tree()?, "the working tree".to_owned()),
+        let checkout;
+        let (side, new_name) = match new {
+            Some(Named { name, commit: Some(commit) }) => (Side::Commit(commit), name),
+            _ => {
+                checkout = if self.staged { repo.index()? } else { repo.working_tree()? };
+                (Side::Checkout(&checkout), if self.staged { "the index" } else { "the working tree" }.to_owned())
+            }
         };
-        let before = before.map(|snapshot| snapshot.state.clone()).unwrap_or_default();
-        require_valid(&after.state, &new_name)?;
+        let (before, after) = (before.unwrap_or_default(), loader.side(side)?);
+        require_valid(&after, &new_name)?;
         require_valid(&before, &old.name)?;
-        let diff = StateDiff::between(&before, &after.state);
+        let diff = StateDiff::between(&before, &after);
 
         let branch = repo.default_branch()?.map(|branch| branch.name);
         let branch =
             branch.as_deref().map_or("a protected branch", |name| name.strip_prefix("origin/").unwrap_or(name));
-        let guarded = before.has_trust_file() || after.state.has_trust_file();
-        let gate = if guarded { Gate::Guarding { branch, listed: is_listed(&after) } } else { Gate::Absent };
+        let gate = match before.has_trust_file() || after.has_trust_file() {
+            true => Gate::Guarding { branch, outlook: loader.outlook(old.commit, side, &diff)? },
+            false => Gate::Absent,
+        };
         let report = Report::of_diff(&diff, &format!("{} → {new_name}", old.name), gate);
         Ok((diff, report))
     }
@@ -179,9 +184,4 @@ struct Named {
 fn require_valid(state: &State, side: &str) -> Result<()> {
     let placed = |problem: &Problem| Problem { message: format!("in {side}: {}", problem.message), ..problem.clone() };
     Error::unless_empty(state.problems.iter().map(placed).collect())
-}
-
-fn is_listed(snapshot: &Snapshot) -> bool {
-    let newest = snapshot.allowlist.as_ref().ok().and_then(|allowlist| allowlist.newest());
-    newest.is_some_and(|entry| Some(entry.approval().state) == snapshot.state.digest())
 }

@@ -44,8 +44,8 @@ impl Digest {
                 None if repo.work_tree().is_some() => loader.working_tree()?,
                 revision => loader.commit(repo.resolve(revision.as_deref().unwrap_or("HEAD"))?)?,
             };
-            let policies = found.state.policies.iter().map(|(path, policy)| (path.clone(), policy.digest()));
-            (Some(found.state.require_valid()?), policies.collect())
+            let policies = found.as_declared().policies.iter().map(|(path, policy)| (path.clone(), policy.digest()));
+            (Some(found.as_declared().require_valid()?), policies.collect())
         };
         match self.format {
             TextOrJson::Json => {

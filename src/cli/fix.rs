@@ -29,7 +29,7 @@ pub struct Fix {
 impl Fix {
     pub fn run(self, console: &mut Console) -> Result<Answer> {
         let repo = Repo::from_env()?;
-        let state = Loader::new(&repo).working_tree()?.state.clone();
+        let state = Loader::new(&repo).working_tree()?;
         state.require_valid()?;
         let plan = Plan::new(&repo, &state)?;
         if !self.dry_run {

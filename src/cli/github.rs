@@ -20,7 +20,7 @@ and one comment on the pull request. Exits as `check` does.
 Examples:
   git trustline github --pin HASH")]
 pub struct Github {
-    /// The hash of the allowlist entry that trust starts from; empty for none
+    /// The hash of the approval that trust starts from; empty for none
     #[arg(long, value_name = "HASH", default_value = "", hide_default_value = true)]
     pin: String,
     /// An attester's key, `-` for stdin: a push to a protected branch is then attested, and the notes are synced

@@ -105,6 +105,7 @@ impl Init {
                 attacks.iter().for_each(|attack| _ = writeln!(text, "    {}", inert(attack)));
             }
         }
+        text += "\nLosing this one key locks everyone out: add another with `git trustline key add`.";
         text += "\nNext: `git add -A` and commit. In other clones, run `git trustline pin PIN` and `git trustline hook install`.\n";
         console.report(self.format, &text, &result)?;
         installed?;

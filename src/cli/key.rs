@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::finding::Severity;
 use crate::git::Repo;
 use crate::input;
 use crate::problem::{Problem, Result};
@@ -103,7 +104,7 @@ fn edit(console: &mut Console, name: &str, mut member: Option<Member>) -> Result
                 .remedy(format!("choose another name, or run `git trustline key remove {name}` first"))
                 .into());
         }
-        (Some(new), None) if before.keys.values().any(|old| old.key == new.key) => {
+        (Some(new), None) if before.keys.values().any(|old| old.key.holder() == new.key.holder()) => {
             console.say(&format!(
                 "warning: this is the key of `{}` too, and counts once",
                 inert(&before.name_of(new.key))
@@ -116,8 +117,7 @@ fn edit(console: &mut Console, name: &str, mut member: Option<Member>) -> Result
         _ => {}
     }
     let edited = TrustFile::with_member(&input::decode(TRUST_PATH, &bytes)?, name, member.as_ref())?;
-    if !TrustFile::parse(edited.as_bytes())?.quorum().is_reachable() {
-        console.say("warning: there are now fewer reviewers than `threshold`; add one before approving");
-    }
+    let quorum = Some(TrustFile::parse(edited.as_bytes())?.quorum()).filter(|quorum| *quorum != before.quorum());
+    console.findings(quorum.and_then(|quorum| quorum.lockout()).map(|it| it.lowered_to(Severity::Warning)).as_slice());
     repo.write_file(TRUST_PATH, &edited)
 }

@@ -58,7 +58,7 @@ impl Lint {
         // Fixtures know a policy by its path from the top of its repository.
         let mut state = None;
         if let Some((repo, path)) = document.format.is_trustline().then(|| repository_of(file)).flatten() {
-            let found = Loader::new(&repo).working_tree()?.state.clone();
+            let found = Loader::new(&repo).working_tree()?;
             if found.problems.is_empty() && found.policies.contains_key(&path) {
                 (state, document.path) = (Some(found), path);
             }
@@ -70,7 +70,7 @@ impl Lint {
 
 fn working_tree() -> Result<Vec<Vec<Finding>>> {
     let repo = Repo::from_env()?;
-    let state = Loader::new(&repo).working_tree()?.state.clone();
+    let state = Loader::new(&repo).working_tree()?;
     state.require_valid()?;
     let registry = state.registry();
     let files = state.policies.iter().map(|(path, document)| Ok((document, state.text_of(&repo, path)?)));

@@ -2,16 +2,17 @@
 
 use serde::Serialize;
 
-use crate::git::{Commit, Repo, Revisions};
+use crate::git::{Commit, Id, Repo, Revisions};
 use crate::policy::Tools;
 use crate::problem::Result;
 use crate::report::Secrets;
 use crate::report::log::LogEntry;
-use crate::review::Historian;
+use crate::review::{Historian, Walker};
 use crate::text::{counted, inert};
 
 use super::Answer;
 use super::console::{Console, TextOrJson};
+use super::trust_options::PinOption;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -34,6 +35,8 @@ pub struct Log {
     /// Count each commit's changes, and do not list them
     #[arg(long)]
     brief: bool,
+    #[command(flatten)]
+    pin: PinOption,
     #[arg(long, value_enum, default_value_t)]
     format: TextOrJson,
 }
@@ -51,12 +54,18 @@ impl Log {
         let (mut listing, mut listed, mut examined) =
             (Listing { version: "trustline.log/v1", commits: Vec::new() }, 0, 0);
         let mut secrets = Secrets::default();
-        for commit in self.commits(&repo)?.iter().rev() {
+        // Where the history is not whole, nobody can be named as an approver, but changes can still be listed.
+        let mut walker = Walker::new(&repo, self.pin.pin(&repo)?).ok();
+        let lines = self.commits(&repo)?;
+        for (tip, commit) in lines.iter().flat_map(|(tip, commits)| commits.iter().map(move |it| (*tip, it))).rev() {
             if self.max_count == Some(listed) {
                 break;
             }
             examined += 1;
-            let Some(logged) = historian.examine(commit, !self.first_parent)? else { continue };
+            let Some(mut logged) = historian.examine(commit, !self.first_parent)? else { continue };
+            if let Some(walker) = walker.as_mut().filter(|_| logged.state.has_trust_file()) {
+                logged.approvals = walker.approvals_of(tip, commit)?;
+            }
             listed += 1;
             match self.format {
                 TextOrJson::Text => console.print(&LogEntry::new(&logged, &mut secrets).text(self.brief))?,
@@ -77,20 +86,21 @@ impl Log {
         Ok(Answer::Fine)
     }
 
-    /// Oldest first.
-    fn commits(&self, repo: &Repo) -> Result<Vec<Commit>> {
+    /// Each tip of the range with its commits, oldest first.
+    fn commits(&self, repo: &Repo) -> Result<Vec<(Id, Vec<Commit>)>> {
         let since = |other, tip| match self.first_parent {
-            true => repo.line_since(other, tip),
-            false => repo.commits_since(Option::as_slice(&other), tip),
+            true => Ok((tip, repo.line_since(other, tip)?)),
+            false => Ok((tip, repo.commits_since(Option::as_slice(&other), tip)?)),
         };
-        match self.range.as_deref().map(Revisions::parse) {
-            None => repo.head()?.map_or(Ok(Vec::new()), |head| since(None, head)),
-            Some(Revisions::One(tip)) => since(None, repo.resolve(tip)?),
-            Some(Revisions::Range(old, new)) => since(Some(repo.resolve(old)?), repo.resolve(new)?),
+        let sides = match self.range.as_deref().map(Revisions::parse) {
+            None => Vec::from_iter(repo.head()?.map(|head| (None, head))),
+            Some(Revisions::One(tip)) => vec![(None, repo.resolve(tip)?)],
+            Some(Revisions::Range(old, new)) => vec![(Some(repo.resolve(old)?), repo.resolve(new)?)],
             Some(Revisions::SinceMergeBase(one, other)) => {
                 let (one, other) = (repo.resolve(one)?, repo.resolve(other)?);
-                Ok([since(Some(other), one)?, since(Some(one), other)?].concat())
+                vec![(Some(other), one), (Some(one), other)]
             }
-        }
+        };
+        sides.into_iter().map(|(other, tip)| since(other, tip)).collect()
     }
 }

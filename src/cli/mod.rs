@@ -2,6 +2,7 @@
 
 mod approve;
 mod attest;
+mod audit;
 mod broker;
 mod check;
 mod chosen_policy;
@@ -77,19 +78,21 @@ enum Command {
     Simulate(simulate::Simulate),
     /// Ask the gate whether a change is safe and approved
     Check(check::Check),
-    /// Review the working tree's state, and sign it into the allowlist
+    /// Review a branch or the working tree, and sign it into the allowlist
     Approve(approve::Approve),
     /// Check commits, then sign their audit bundles into refs/notes/trustline
     Attest(attest::Attest),
     /// Verify offline that commits are trusted from the pin, and attested
     Verify(verify::Verify),
-    /// Print a commit's attestations, or export the newest with its audit bundles
+    /// Report each change of a range, who made and approved it, and whether it verifies
+    Audit(audit::Audit),
+    /// Print a commit's approvers and attestations, or export the newest with its audit bundles
     Show(show::Show),
     /// Fetch, unite and push attestations, which Git leaves out of clones and pushes
     Sync(sync::Sync),
     /// Print the digest of a state and of each of its policies
     Digest(digest::Digest),
-    /// Show or set the allowlist entry that this clone's trust starts from
+    /// Show or set the approval that this clone's trust starts from
     Pin(pin::Pin),
     /// Make a key, or add one to or remove one from the trust file
     Key(key::Key),
@@ -141,6 +144,7 @@ impl Command {
             Self::Approve(command) => command.run(console),
             Self::Attest(command) => command.run(console),
             Self::Verify(command) => command.run(console),
+            Self::Audit(command) => command.run(console),
             Self::Show(command) => command.run(console),
             Self::Sync(command) => command.run(console),
             Self::Digest(command) => command.run(console),

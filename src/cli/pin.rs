@@ -17,7 +17,7 @@ Examples:
   git trustline pin
   git trustline pin HASH")]
 pub struct Pin {
-    /// The hash of an allowlist entry
+    /// The hash of an approval
     hash: Option<String>,
     #[arg(long, value_enum, default_value_t)]
     format: TextOrJson,
@@ -30,13 +30,12 @@ impl Pin {
             Some(hash) => parse_pin(hash)?,
             None => match configured_pin(&repo)? {
                 Some(pin) => pin,
-                None => return Err(no_pin(Walker::new(&repo, None)?.root(repo.head()?)?).into()),
+                None => return Err(no_pin(Walker::new(&repo, None)?.ledger(repo.head()?)?.root()).into()),
             },
         };
         if self.hash.is_some() {
             repo.set(PIN_SETTING, &pin.to_string())?;
-            let here = Loader::new(&repo).working_tree().ok().and_then(|found| found.allowlist.clone().ok());
-            if here.is_some_and(|allowlist| !allowlist.holds(pin)) {
+            if Loader::new(&repo).working_tree_holds(pin).is_ok_and(|holds| !holds) {
                 console.say("warning: the allowlist that is checked out has no entry with this hash");
             }
         }

@@ -1,4 +1,4 @@
-//! `show`: prints or exports a commit's attestations.
+//! `show`: prints a commit's approvers and attestations, or exports the latter.
 
 use std::fmt::Write as _;
 use std::io::Write as _;
@@ -10,24 +10,30 @@ use crate::canonical::Digest;
 use crate::finding::{Code, Finding, Severity};
 use crate::git::{Notes, Repo, short};
 use crate::problem::{Problem, Result};
-use crate::review::{Attestation, Loader};
+use crate::review::{ApprovalSummary, Attestation, Loader, Walker};
 use crate::text::{counted, inert};
 
 use super::Answer;
 use super::console::{Console, TextOrJson};
+use super::trust_options::PinOption;
 
 #[derive(clap::Args)]
-#[command(after_help = "This goes by the commit's own trust file. `verify` also checks that the commit is trusted.
+#[command(
+    after_help = "Attestations go by the commit's own trust file, and approvers are named only if the commit is trusted.
+`verify` checks both.
 
 Examples:
   git trustline show v1.0
-  git trustline show --out evidence")]
+  git trustline show --out evidence"
+)]
 pub struct Show {
     #[arg(value_name = "REV", default_value = "HEAD")]
     revision: String,
     /// Write attestation.json, attester.pub and each policy's bundle (audit.json, audit-2.json, …) here
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    pin: PinOption,
     #[arg(long, value_enum, default_value_t)]
     format: TextOrJson,
 }
@@ -36,10 +42,14 @@ impl Show {
     pub fn run(self, console: &mut Console) -> Result<Answer> {
         let repo = Repo::from_env()?;
         let (commit, notes) = (repo.resolve(&self.revision)?, repo.notes()?);
-        let settings = Loader::new(&repo).commit(commit)?.state.settings.clone().unwrap_or_default();
+        let settings = Loader::new(&repo).commit(commit)?.settings.clone().unwrap_or_default();
         let (attestations, mut findings) = Attestation::read(&repo, &notes, commit, &settings)?;
         findings.iter_mut().for_each(|finding| (finding.severity, finding.remedy) = (Severity::Warning, None));
         let mut text: String = attestations.iter().map(described).collect::<Vec<_>>().join("\n");
+        // Attestations can be shown in a shallow clone too, where trust cannot be told.
+        let walker = Walker::new(&repo, self.pin.pin(&repo)?).ok();
+        let approvals = walker.map(|mut walker| walker.approvals_behind(commit)).transpose()?.unwrap_or_default();
+        text.extend(approvals.iter().map(approval_rows));
         match (attestations.last(), &self.out) {
             (Some(newest), Some(out)) => {
                 let files = export(&repo, &notes, newest, out)?;
@@ -53,7 +63,7 @@ impl Show {
             }
         }
         if self.format == TextOrJson::Json {
-            console.json(&json!({"attestations": attestations, "findings": findings}))?;
+            console.json(&json!({"attestations": attestations, "approvals": approvals, "findings": findings}))?;
         } else {
             console.print(&text)?;
             console.findings(&findings);
@@ -74,6 +84,20 @@ fn described(Attestation { attester, key, commit, state, predicate, .. }: &Attes
     for signed in &predicate.chains {
         let (entries, last) = (counted(signed.chain.length, "entry"), signed.chain.last_hash.short());
         row("audit", &format!("{}: {entries}, ending in {last}", signed.policy));
+    }
+    text
+}
+
+fn approval_rows(approval: &ApprovalSummary) -> String {
+    let mut text = format!("{:<12}{}, landed in {:.10}\n", "approval", approval.entry, approval.landed_in);
+    for approver in &approval.approvers {
+        let who = crate::report::approvers_text(std::slice::from_ref(approver));
+        let _ = writeln!(
+            text,
+            "{:<12}{}",
+            "approved by",
+            inert(&format!("{who}, {}, {}", approver.time, approver.fingerprint))
+        );
     }
     text
 }

@@ -12,7 +12,7 @@ pub const PIN_SETTING: &str = "trustline.pin";
 
 #[derive(clap::Args)]
 pub struct KeyOption {
-    /// An OpenSSH Ed25519 key; its .pub file for ssh-agent; `-` for stdin [default: trustline.key, user.signingkey, the key that `init` made]
+    /// An OpenSSH Ed25519 key; its .pub file for ssh-agent or a FIDO token; `-` for stdin [default: trustline.key, user.signingkey, the key that `init` made]
     // Hyphens are let through so that a pasted private key is refused by us, and not echoed by the parser.
     #[arg(long, value_name = "FILE", allow_hyphen_values = true)]
     pub key: Option<String>,
@@ -75,7 +75,7 @@ pub fn own_key_path() -> Result<PathBuf> {
 
 #[derive(clap::Args)]
 pub struct PinOption {
-    /// The hash of the allowlist entry that trust starts from [default: trustline.pin]
+    /// The hash of the approval that trust starts from [default: trustline.pin]
     #[arg(long, value_name = "HASH")]
     pin: Option<String>,
 }
@@ -113,6 +113,13 @@ impl Span {
                 Err(Problem::new("this command takes no `A...B`").remedy(format!("write `{old}..{new}`")).into())
             }
         }
+    }
+
+    /// Like [`Self::commits`], where an empty range must not pass for an answer. `typed` is how the user wrote it.
+    pub fn some_commits(&self, repo: &Repo, typed: &str) -> Result<Vec<Id>> {
+        let empty = || Problem::new(format!("there are no commits in `{typed}`, so nothing was verified"));
+        let commits = Some(self.commits(repo)?).filter(|commits| !commits.is_empty());
+        Ok(commits.ok_or_else(|| empty().remedy("put the older commit first"))?)
     }
 
     /// Its commits along the first-parent line, oldest first.

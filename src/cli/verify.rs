@@ -45,12 +45,7 @@ impl Verify {
         }
         let repo = Repo::from_env()?;
         let mut walker = Walker::new(&repo, self.pin.pin(&repo)?)?;
-        let commits = Span::resolve(&repo, &self.revisions)?.commits(&repo)?;
-        if commits.is_empty() {
-            let problem =
-                Problem::new(format!("there are no commits in `{}`, so nothing was verified", self.revisions));
-            return Err(problem.remedy("put the older commit first").into());
-        }
+        let commits = Span::resolve(&repo, &self.revisions)?.some_commits(&repo, &self.revisions)?;
         let report = walker.verify(&commits, &mut progress::ticker(commits.len()))?;
         match self.format {
             TextOrJson::Json => console.json(&report)?,
@@ -90,6 +85,7 @@ fn text(report: &VerifyReport) -> String {
     let mut text = String::new();
     let mut findings = report.findings.iter().peekable();
     let mut distinct: Vec<Finding> = Vec::new();
+    let mut named = Vec::new();
     for verified in &report.commits {
         let own: Vec<&Finding> =
             std::iter::from_fn(|| findings.next_if(|f| f.commit.as_ref() == Some(&verified.commit))).collect();
@@ -98,6 +94,12 @@ fn text(report: &VerifyReport) -> String {
             None => format!("FAILED    {}", own.first().map_or("", |finding| finding.code.name())),
         };
         let _ = writeln!(text, "{:.10}  {}", verified.commit, inert(&status));
+        for approval in verified.approvals.iter().filter(|approval| !named.contains(&approval.entry)) {
+            let _ = writeln!(text, "{:10}  approved by {}", "", inert(&report::approvers_text(&approval.approvers)));
+        }
+        if verified.state.is_some() {
+            named = verified.approvals.iter().map(|approval| approval.entry).collect();
+        }
         // A thousand commits that fail alike get one explanation.
         for finding in own.into_iter().map(|finding| Finding { commit: None, ..finding.clone() }) {
             if !distinct.contains(&finding) {

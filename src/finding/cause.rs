@@ -13,6 +13,7 @@ pub enum Cause {
     FailingFixture,
     NeedsApproval,
     OtherState,
+    OtherVersion,
     Rewritten,
     Unlinked,
     InvalidAllowlist,
@@ -35,8 +36,7 @@ impl Cause {
         }
     }
 
-    /// Whether running `approve` is all that it takes to mend it.
-    pub fn is_mended_by_approving(self) -> bool {
+    pub(super) fn is_mended_by_approving(self) -> bool {
         use Cause::{InvalidAllowlist, NeedsApproval, OtherState, Rewritten, Stale, Unlinked, Unsigned};
         matches!(self, NeedsApproval | OtherState | Rewritten | Unlinked | InvalidAllowlist | Unsigned | Stale)
     }

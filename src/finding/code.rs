@@ -89,6 +89,8 @@ codes! {
         Unapproved = "unapproved", Error, "The change is not proved to be no wider, and reviewers have not approved it";
         Accepted = "accepted", Warning, "A fixture fails, and its failure has been accepted";
         UntrustedTarget = "untrusted-target", Notice, "The target branch was untrusted before this change";
+        LandingMethod = "landing-method", Warning, "The change passes as a merge commit, but not by every other way";
+        Unwatched = "unwatched", Notice, "The trust file's version does not watch a file that this release does";
         Unpinned = "unpinned", Notice, "No pin is set, so the history's own root was taken";
         Ungated = "ungated", Notice, "There is no trust file yet, so nothing is gated";
         Uncommitted = "uncommitted", Notice, "The working tree's state is not the one that was checked";
@@ -98,8 +100,9 @@ codes! {
         // Approving and attesting.
         NotAReviewer = "not-a-reviewer", Error, "The key may not approve";
         UnreachableThreshold = "unreachable-threshold", Error, "There are fewer reviewers than the threshold asks for";
-        Behind = "behind", Warning, "The target has changes to its state that this branch lacks";
-        InvalidAllowlist = "invalid-allowlist", Warning, "The working tree's allowlist cannot be read";
+        NoSpareKey = "no-spare-key", Warning, "Losing one reviewer's key would lock the team out";
+        Upgrade = "upgrade", Warning, "The approval moves the repository to a format that older releases refuse";
+        InvalidAllowlist = "invalid-allowlist", Warning, "A file of the allowlist cannot be read, and is ignored";
         NotAnAttester = "not-an-attester", Error, "The key may not attest this commit";
         PassedOver = "passed-over", Notice, "A commit of the range was not attested";
 

@@ -75,6 +75,11 @@ impl Finding {
         Self { commit: Some(commit.to_string()), ..self }
     }
 
+    /// Whether running `approve` is all that it takes to mend it.
+    pub fn is_mended_by_approving(&self) -> bool {
+        self.cause.is_some_and(Cause::is_mended_by_approving)
+    }
+
     /// Whether none of `findings` makes the answer no.
     pub fn all_clear(findings: &[Self]) -> bool {
         findings.iter().all(|finding| finding.severity != Severity::Error)

@@ -30,6 +30,7 @@ mod trustline;
 mod workflow;
 mod yaml;
 
+pub(crate) use agent::ends_in;
 pub use document::{Content, Document};
 pub use include::{FindIncluded, Included, Repository};
 pub use layer::{Combined, Company, Compared, Layer, Overlay, Stack, Vendor};

@@ -73,6 +73,15 @@ impl Repo {
         Ok(written.map_err(|cause| Problem::io("write", &target, &cause))?)
     }
 
+    /// Deletes a file of the working tree, if it is there.
+    pub fn delete_file(&self, path: &str) -> Result<()> {
+        let target = self.require_work_tree()?.join(path);
+        match std::fs::remove_file(&target) {
+            Err(cause) if cause.kind() != ErrorKind::NotFound => Err(Problem::io("delete", &target, &cause).into()),
+            _ => Ok(()),
+        }
+    }
+
     fn list(&self, more: &[&str]) -> Result<BTreeMap<String, Listed>> {
         let output = self.run(&[&["ls-files", "-z", "-t", "--stage"], more].concat())?;
         let records = output.split(|byte| *byte == 0).filter(|record| !record.is_empty());

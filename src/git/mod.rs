@@ -5,6 +5,7 @@
 //! read every kind of index, and pack many notes at once.
 
 mod checkout;
+mod draft;
 mod fetch;
 mod history;
 mod hooks;
@@ -16,6 +17,7 @@ mod process;
 mod refs;
 mod survey;
 mod sync;
+mod topic;
 mod tree;
 
 use std::cell::RefCell;
@@ -25,6 +27,7 @@ use std::path::{Path, PathBuf};
 use crate::problem::{Problem, Result};
 
 pub use checkout::Checkout;
+pub use draft::Edits;
 pub use history::Authorship;
 pub use hooks::{Hook, Installed};
 pub use lines::changed_lines;
@@ -32,8 +35,9 @@ pub use notes::{NOTES_REF, Notes};
 pub use objects::Commit;
 pub use process::{Scratch, start_pager};
 pub use refs::{Branch, Revisions};
-pub use survey::Survey;
+pub use survey::{Marks, Survey};
 pub use sync::Synced;
+pub use topic::Topic;
 pub use tree::{File, FileKind, Trees};
 
 /// The id of a Git object, SHA-1 or SHA-256.
@@ -48,6 +52,8 @@ pub struct Repo {
     packs: RefCell<packs::Packs>,
     /// Working-tree files that have been given an id but are not in the object database.
     unsaved: RefCell<HashMap<Id, Vec<u8>>>,
+    /// Commits that are only being tried, and are stored nowhere.
+    imagined: RefCell<foldhash::HashMap<Id, Commit>>,
     /// Whether a partial clone may fetch an object that it lacks.
     fetches: bool,
     /// Further variables for the `git` program.
@@ -77,7 +83,8 @@ impl Repo {
             _ => failed("open the repository")(cause),
         })?;
         let packs = RefCell::new(packs::Packs::of(git.commondir()));
-        Ok(Self { git, packs, unsaved: RefCell::default(), fetches: true, environment: Vec::new() })
+        let (unsaved, imagined) = Default::default();
+        Ok(Self { git, packs, unsaved, imagined, fetches: true, environment: Vec::new() })
     }
 
     /// For a repository that another user can write to: a fetch would run whatever its settings name.

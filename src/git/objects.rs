@@ -21,6 +21,9 @@ pub struct Commit {
 impl Repo {
     /// Reads a commit's tree and parents.
     pub fn commit(&self, id: Id) -> Result<Commit> {
+        if let Some(imagined) = self.imagined.borrow().get(&id) {
+            return Ok(imagined.clone());
+        }
         let parsed = self.read(id, ObjectType::Commit, |bytes| {
             let mut lines = bytes.split(|byte| *byte == b'\n');
             let tree = self.parse_id(lines.next()?.strip_prefix(b"tree ")?)?;

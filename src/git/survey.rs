@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, mpsc};
 
 use crate::problem::Result;
@@ -33,10 +34,20 @@ struct Batch {
     paths: String,
 }
 
-enum Seen {
-    Unmarked,
-    Changed(Range<usize>),
-    TooManyChanges,
+struct Seen {
+    /// The id of the directory that the survey is about.
+    directory: Option<Id>,
+    /// None if the changes were too many, or were not looked for.
+    changes: Option<Range<usize>>,
+}
+
+/// What a survey looks for.
+#[derive(Clone, Copy)]
+pub struct Marks {
+    /// Each commit's version of this directory is noted, and only commits that have it are compared.
+    pub directory: &'static str,
+    /// A change to such a file makes it unlikely that the changes of older commits will be asked for.
+    pub is_checkpoint: fn(&str) -> bool,
 }
 
 impl Survey {
@@ -45,15 +56,16 @@ impl Survey {
         self.age = age;
     }
 
-    /// Whether `tree` is the current commit's, and is known not to hold the marker.
-    pub fn is_unmarked(&self, tree: Id) -> bool {
-        matches!(self.current(tree), Some((_, Seen::Unmarked, _)))
+    /// What [`Trees::directory`] would say of the marked directory, if `tree` is the current commit's and that is known.
+    pub fn directory(&self, tree: Id) -> Option<Option<Id>> {
+        self.current(tree).map(|(_, seen, _)| seen.directory)
     }
 
     /// What [`Trees::diff`] would report, if that is the current commit's change and is known.
     pub fn changes(&self, old: Option<Id>, new: Id) -> Option<impl Iterator<Item = (&str, Option<File>)>> {
-        let (batch, Seen::Changed(changes), parent) = self.current(new)? else { return None };
-        let changes = batch.changes[changes.clone()].iter().map(|(path, file)| (&batch.paths[path.clone()], *file));
+        let (batch, seen, parent) = self.current(new)?;
+        let changes =
+            batch.changes[seen.changes.clone()?].iter().map(|(path, file)| (&batch.paths[path.clone()], *file));
         (Some(parent) == old).then_some(changes)
     }
 
@@ -71,10 +83,12 @@ impl Batch {
         Self { trees, seen: Vec::new(), changes: Vec::new(), paths: String::new() }
     }
 
-    fn survey(&mut self, reader: &mut Trees<'_>, marker: &str) -> Result<()> {
+    /// `checkpoint` is the number of the newest batch in which a checkpoint has been found so far.
+    fn survey(&mut self, reader: &mut Trees<'_>, marks: Marks, number: usize, checkpoint: &AtomicUsize) -> Result<()> {
         for (&tree, &parent) in self.trees.iter().zip(&self.trees[1..]) {
-            if reader.file(tree, marker)?.is_none() {
-                self.seen.push(Seen::Unmarked);
+            let directory = reader.directory(tree, marks.directory)?;
+            if directory.is_none() || checkpoint.load(Ordering::Relaxed) <= number {
+                self.seen.push(Seen { directory, changes: None });
                 continue;
             }
             let (first, mut count) = (self.changes.len(), 0);
@@ -84,25 +98,25 @@ impl Batch {
                     self.changes.push((self.paths.len()..self.paths.len() + path.len(), file));
                     self.paths.push_str(path);
                 }
+                if (marks.is_checkpoint)(path) {
+                    checkpoint.fetch_min(number, Ordering::Relaxed);
+                }
             })?;
-            self.seen.push(if count <= MAX_CHANGES {
-                Seen::Changed(first..first + count)
-            } else {
-                Seen::TooManyChanges
-            });
+            self.seen.push(Seen { directory, changes: (count <= MAX_CHANGES).then_some(first..first + count) });
         }
         Ok(())
     }
 }
 
 impl Repo {
-    /// Like [`Self::line`], with a survey of what changed in each commit that holds the file `marker`.
-    pub fn surveyed_line(&self, tip: Id, known: impl FnMut(Id) -> bool, marker: &str) -> Result<(Vec<Commit>, Survey)> {
+    /// Like [`Self::line`], with a survey of what changed in each commit.
+    pub fn surveyed_line(&self, tip: Id, known: impl FnMut(Id) -> bool, marks: Marks) -> Result<(Vec<Commit>, Survey)> {
         let (waiting, survey) = (Mutex::new(VecDeque::new()), Mutex::new(Survey::default()));
         let (bell, rings) = mpsc::channel();
         let (rings, directory) = (Mutex::new(rings), self.git.path());
+        let checkpoint = AtomicUsize::new(usize::MAX);
         let work = |reader: &mut Trees<'_>, (number, mut batch): (usize, Batch)| {
-            let _ = batch.survey(reader, marker);
+            let _ = batch.survey(reader, marks, number, &checkpoint);
             let _ = survey.lock().map(|mut survey| survey.batches.insert(number, batch));
         };
         let queue_last_batch = |line: &[Commit]| {

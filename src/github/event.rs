@@ -98,7 +98,7 @@ impl Event {
                         return Err(problem.remedy("push to the pull request, or close and reopen it").into());
                     }
                 };
-                walker.check_move(Some(&Branch { name, tip }), merge).map(|check| Some((check, false)))
+                walker.check_pull_request(&Branch { name, tip }, merge).map(|check| Some((check, false)))
             }
             Kind::MergeGroup { base, head } => {
                 walker.check_move(Some(&Branch { name, tip: base }), head).map(|check| Some((check, false)))

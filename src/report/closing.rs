@@ -5,7 +5,7 @@ use crate::compare::Direction;
 use crate::diff::Verdict;
 use crate::finding::{Cause, Code, Finding, Severity};
 use crate::git::short;
-use crate::review::{CheckReport, StateDiff};
+use crate::review::{CheckReport, Outlook, StateDiff};
 use crate::text::{counted, grouped};
 
 use super::entry::Tone;
@@ -21,8 +21,7 @@ pub enum Gate<'a> {
     Guarding {
         /// Where changes land.
         branch: &'a str,
-        /// Whether the newest allowlist entry names the new state. Its signatures are not checked here.
-        listed: bool,
+        outlook: Outlook,
     },
 }
 
@@ -31,13 +30,16 @@ pub(super) fn of_diff(diff: &StateDiff, found: &Differences, subject: &str, gate
     let no_policy = unchanged && diff.new.policies.is_empty();
     let next = match (gate, found.needs_approval) {
         _ if no_policy => "Policies are agents' own settings files, and those in `.trustline/policies/`.".to_owned(),
+        (Gate::Guarding { branch, outlook: Outlook::LoosensOnTheWay }, _) if hazards == 0 => format!(
+            "As a whole this needs no approval, but a commit loosens an earlier one: squash them before pushing to {branch}."
+        ),
         _ if unchanged => String::new(),
         _ if hazards > 0 => format!("Every push is blocked until you fix {}.", counted(hazards, "error")),
         (Gate::Unknown, true) => "This would need a reviewer's approval.".to_owned(),
         (Gate::Unknown, false) => "This would need no approval.".to_owned(),
         (Gate::Absent, true) => "After `git trustline init`, such a change needs approval.".to_owned(),
         (Gate::Absent, false) => "Nothing became wider.".to_owned(),
-        (Gate::Guarding { listed: true, .. }, true) => {
+        (Gate::Guarding { outlook: Outlook::Listed, .. }, true) => {
             "The allowlist has an entry for this; `git trustline check` verifies it.".to_owned()
         }
         (Gate::Guarding { branch, .. }, true) => format!("Pushing to {branch} needs `git trustline approve`."),

@@ -41,7 +41,7 @@ impl Report {
         page + "</html>\n"
     }
 
-    fn changes_html(&self) -> String {
+    pub(super) fn changes_html(&self) -> String {
         let mut text = String::new();
         let mut others = Vec::new();
         for group in self.groups() {
@@ -148,7 +148,7 @@ fn remarks(entry: &ReportItem) -> String {
     lines.collect()
 }
 
-fn class(tone: Tone) -> &'static str {
+pub(super) fn class(tone: Tone) -> &'static str {
     ["bad", "warn", "good", "muted"][tone as usize]
 }
 

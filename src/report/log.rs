@@ -9,7 +9,7 @@ use crate::canonical::Digest;
 use crate::diff::Verdict;
 use crate::finding::{Code, Finding};
 use crate::git::short;
-use crate::review::Logged;
+use crate::review::{ApprovalSummary, Logged};
 use crate::text::inert;
 
 use super::entry::Tone;
@@ -20,17 +20,18 @@ use super::{Differences, Heading, Report, closing};
 /// One commit. It serializes as an element of the JSON output's `commits`.
 #[derive(Serialize)]
 pub struct LogEntry {
-    commit: String,
+    pub(super) commit: String,
     #[serde(skip)]
     short: String,
-    author: String,
-    email: String,
-    time: String,
-    subject: String,
+    pub(super) author: String,
+    pub(super) email: String,
+    pub(super) time: String,
+    pub(super) subject: String,
     /// None if the state is invalid.
     digest: Option<Digest>,
+    pub(super) approvals: Vec<ApprovalSummary>,
     #[serde(flatten)]
-    report: Report,
+    pub(super) report: Report,
 }
 
 impl LogEntry {
@@ -49,6 +50,7 @@ impl LogEntry {
             time: time.to_rfc3339_opts(SecondsFormat::Secs, true),
             subject: secrets.prose(&written.subject, Quoting::OurOwn),
             digest: logged.state.digest(),
+            approvals: logged.approvals.clone(),
             report: Report { differences: Some(differences), ..report }.without_secrets(secrets),
         }
     }
@@ -66,6 +68,9 @@ impl LogEntry {
         );
         let day = self.time.split('T').next().unwrap_or_default();
         let _ = writeln!(text, "{:10} {}", "", painted(Tone::Muted, &format!("{day}, {}, {digest}", self.author)));
+        for approval in &self.approvals {
+            let _ = writeln!(text, "{:10} approved by {}", "", inert(&super::approvers_text(&approval.approvers)));
+        }
         let body = match self.report.differences.as_ref().filter(|_| self.digest.is_some()) {
             Some(differences) if brief => return format!("{text}{:10} {}\n", "", closing::summary(differences)),
             Some(_) => self.report.files_text(),

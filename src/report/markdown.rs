@@ -28,6 +28,13 @@ struct Bounded {
 }
 
 impl Report {
+    /// Only the changes, and all of them.
+    pub(super) fn changes_markdown(&self) -> String {
+        let mut page = Bounded { text: String::new(), limit: usize::MAX, left_out: 0 };
+        page.changes(&self.groups());
+        page.text
+    }
+
     /// At most `limit` bytes. What matters most comes first, and the end says what was left out.
     pub fn markdown(&self, limit: usize) -> String {
         let heading = &self.heading;
@@ -48,12 +55,7 @@ impl Report {
         let whole = std::mem::replace(&mut page.limit, share);
         page.table("", "| | Where | What |", findings.iter().map(finding_row), self.open_findings());
         page.limit = whole;
-        groups.iter().filter(|group| group.in_one_line().is_none()).for_each(|group| page.file(group));
-        let others = Vec::from_iter(groups.iter().filter_map(Group::in_one_line).map(|entry| {
-            let path = code(entry.path.as_deref().unwrap_or_default());
-            format!("| {} {path} | {} |\n", sign(entry.tone), cell(&entry.message))
-        }));
-        page.table("", "| Other file | Change |", others.into_iter(), OPEN_ROWS);
+        page.changes(&groups);
         if !self.outcomes.is_empty() {
             let opening = format!("Fixtures: {}.\n\n", Tally::of(&self.outcomes).words());
             page.table(&opening, "| | Where | What |", accepted.iter().map(finding_row), 0);
@@ -103,6 +105,15 @@ impl Bounded {
         self.left_out += count - written;
     }
 
+    fn changes(&mut self, groups: &[Group<'_>]) {
+        groups.iter().filter(|group| group.in_one_line().is_none()).for_each(|group| self.file(group));
+        let others = Vec::from_iter(groups.iter().filter_map(Group::in_one_line).map(|entry| {
+            let path = code(entry.path.as_deref().unwrap_or_default());
+            format!("| {} {path} | {} |\n", sign(entry.tone), cell(&entry.message))
+        }));
+        self.table("", "| Other file | Change |", others.into_iter(), OPEN_ROWS);
+    }
+
     fn file(&mut self, group: &Group<'_>) {
         let verdict = group.verdict.map(|verdict| format!(": {verdict}")).unwrap_or_default();
         let aside = group.aside.map(|aside| format!(" ({aside})")).unwrap_or_default();
@@ -141,7 +152,7 @@ fn remarks(entry: &ReportItem) -> String {
 }
 
 /// A table has no colour, so a sign carries the tone.
-fn sign(tone: Tone) -> &'static str {
+pub(super) fn sign(tone: Tone) -> &'static str {
     ["🔴", "🟡", "🟢", "⚪"][tone as usize]
 }
 

@@ -4,6 +4,7 @@
 //! [`secrets`]. Each output format only lays the entries out, and escapes them in its own way.
 
 mod annotations;
+pub mod audit;
 mod changes;
 mod closing;
 mod entry;
@@ -29,7 +30,7 @@ use crate::finding::{Code, Finding, Severity};
 use crate::fixtures::{Outcome, Status};
 use crate::git::short;
 use crate::problem::Error;
-use crate::review::{CheckReport, StateDiff};
+use crate::review::{Approver, CheckReport, StateDiff};
 
 use entry::{ReportItem, Tone};
 use section::Section;
@@ -209,6 +210,15 @@ pub fn changes_text(diff: &StateDiff) -> String {
     let differences = Differences::of(diff);
     let heading = Heading { summary: closing::summary(&differences), ..Heading::default() };
     Report { differences: Some(differences), ..Report::new("", Vec::new(), heading) }.finished().text()
+}
+
+/// `alice ("for the docs") and bob`. No reason can close its quotes and add a name. Not yet safe to print.
+pub fn approvers_text(approvers: &[Approver]) -> String {
+    let described = approvers.iter().map(|Approver { name, reason, .. }| match reason.trim() {
+        "" => name.clone(),
+        reason => format!("{name} (\"{}\")", reason.replace('"', "'")),
+    });
+    Vec::from_iter(described).join(" and ")
 }
 
 impl Checked {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::topic::Topic;
 use crate::text::{counted, inert};
-use crate::trust::ALLOWLIST_PATH;
+use crate::trust::TRUST_PATH;
 
 use super::Report;
 use super::entry::ReportItem;
@@ -56,8 +56,8 @@ fn rule(topic: Topic) -> Value {
 }
 
 fn result(entry: &ReportItem) -> Value {
-    // GitHub shows no result without a place, and one that has none is about what the allowlist lacks.
-    let (path, line) = entry.anchor().unwrap_or((ALLOWLIST_PATH, 1));
+    // GitHub shows no result without a place, and one that has none is about trust as a whole.
+    let (path, line) = entry.anchor().unwrap_or((TRUST_PATH, 1));
     let lines = Vec::from_iter(entry.plain_lines().iter().map(|line| inert(line).into_owned())).join("\n");
     let text = if entry.severity.is_some() { lines } else { format!("{}: {lines}", entry.label) };
     json!({

@@ -64,8 +64,8 @@ impl Walker<'_> {
             tick();
             let is_last = commits.last() == Some(&commit);
             let position = self.walk(Some(commit))?;
-            let mut obstacles = position.at.as_ref().map(|at| at.state.hazards()).unwrap_or_default();
-            obstacles.extend(position.refusal().map(|refusal| refusal.finding()));
+            let mut obstacles = position.at.as_ref().map(|at| at.as_declared().hazards()).unwrap_or_default();
+            obstacles.extend(self.refusal(commit)?.map(|refusal| refusal.finding()));
             if let Some(trusted) = position.trusted().filter(|_| obstacles.is_empty()) {
                 if let Entry::Vacant(slot) = audits.entry(trusted.digest) {
                     slot.insert(Audits::of(&trusted.state)?);
@@ -95,7 +95,7 @@ impl Walker<'_> {
             let base = self.walk(self.repo.commit(commit)?.parents.first().copied())?.last;
             let old = base.as_ref().map(|(_, base)| base.state.clone()).unwrap_or_default();
             let predicate = Predicate {
-                repository: trusted.allowlist.repository().ok_or_else(|| Problem::new("the allowlist has no root"))?,
+                repository: trusted.ledger.repository().ok_or_else(|| Problem::new("the allowlist has no root"))?,
                 base: base.map(|(base, _)| base.to_string()),
                 verdict: StateDiff::between(&old, &trusted.state).verdict().to_string(),
                 chains: audits.chains.clone(),

@@ -1,4 +1,4 @@
-//! The first trust file, fixtures and allowlist entry. All is worked out before anything is written.
+//! The first trust file, fixtures and approval. All is worked out before anything is written.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,9 +8,11 @@ use crate::fixtures::{attack_packs, starter};
 use crate::git::{Checkout, Repo};
 use crate::problem::{Error, Problem, Result};
 use crate::trust::{
-    self, ALLOWLIST_PATH, Allowlist, AllowlistEntry, KeyRole, Member, Signer, StateApproval, TRUST_PATH, TrustFile,
+    self, ALLOWLIST_DIRECTORY, KeyRole, Member, Record, ReviewerSignature, Signer, StateApproval, TRUST_PATH, TrustFile,
 };
 
+use super::approve::Writes;
+use super::layout::is_in_allowlist;
 use super::{Loader, State};
 
 /// What `init` will write.
@@ -52,7 +54,9 @@ impl<'r> Setup<'r> {
                 }
             }
         }
-        let paths = [TRUST_PATH, ALLOWLIST_PATH].into_iter().chain(setup.files.iter().map(|(path, _)| path.as_str()));
+        let records = ["toml", "sig"].map(|extension| format!("{ALLOWLIST_DIRECTORY}/0001.{extension}"));
+        let paths =
+            [TRUST_PATH, &records[0], &records[1]].into_iter().chain(setup.files.iter().map(|(path, _)| path.as_str()));
         if let Some(path) = repo.first_ignored(&Vec::from_iter(paths)) {
             let problem = Problem::new(format!("Git ignores `{path}`, so it would never be committed"));
             return Err(problem.remedy(format!("remove the pattern that `git check-ignore -v {path}` shows")).into());
@@ -73,19 +77,16 @@ impl<'r> Setup<'r> {
         let trust_file = TrustFile::with_member(&template, name, Some(&member))?;
         self.checkout.pretend(TRUST_PATH, &trust_file)?;
         let state = self.safe_state()?;
-        let mut root = AllowlistEntry::new(StateApproval {
-            repository: Some(Digest::of(&[&trust::random_bytes()?])),
-            previous: None,
-            state: state.require_valid()?,
-            baseline: State::default().require_valid()?,
-            quorum: TrustFile::parse(trust_file.as_bytes())?.quorum(),
-            time: trust::now(),
-            reason: "init".to_owned(),
-        });
-        root.sign(signer)?;
-        let pin = root.hash();
+        let (repository, quorum) =
+            (Digest::of(&[&trust::random_bytes()?]), TrustFile::parse(trust_file.as_bytes())?.quorum());
+        let root = StateApproval::root(repository, quorum, state.part_digests());
+        let (pin, mut records) = (root.id(), Writes::default());
+        records.add_record(&Record::Signature(ReviewerSignature::sign(pin, signer, "init")?.into()), 1);
+        records.add_record(&Record::Approval(root.into()), 1);
         self.files.iter().try_for_each(|(path, content)| self.repo.write_file(path, content))?;
-        self.repo.write_file(ALLOWLIST_PATH, &Allowlist { entries: vec![root.into()] }.to_text())?;
+        // With no pin, an earlier root that lies beside the new one could be taken for it.
+        self.checkout.paths().filter(|path| is_in_allowlist(path)).try_for_each(|path| self.repo.delete_file(path))?;
+        records.write(self.repo)?;
         // Last, so that an `init` that was cut short can be run again.
         self.repo.write_file(TRUST_PATH, &trust_file)?;
         Ok(pin)
@@ -97,7 +98,7 @@ impl<'r> Setup<'r> {
     }
 
     fn safe_state(&mut self) -> Result<Arc<State>> {
-        let state = self.loader.checkout(&self.checkout)?.state.clone();
+        let state = self.loader.checkout(&self.checkout)?;
         let problems = state.hazards().into_iter().map(Problem::from);
         Error::unless_empty(problems.collect()).map(|()| state)
     }

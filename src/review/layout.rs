@@ -1,4 +1,4 @@
-//! Which files make up a state.
+//! The places that files have in a state. Those outside `.trustline/` depend on the [`Watch`](super::watch::Watch).
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::fixtures::Fixture;
 use crate::formats::{self, Format};
-use crate::trust::{ALLOWLIST_PATH, TRUST_PATH};
+use crate::trust::{ALLOWLIST_DIRECTORY, FIRST_ALLOWLIST_PATH, TRUST_PATH};
 
 pub const DIRECTORY: &str = ".trustline";
 
@@ -18,24 +18,26 @@ pub enum Place {
     Policy(&'static Format),
     Fixture,
     Server,
+    /// Trusted by its hash alone.
+    Artifact,
     /// Where a directory of agents' files belongs. Only a link matters there.
     AgentDirectory,
     /// In `.trustline/`, and none of the above.
     Unknown,
 }
 
-/// None for a file that is no part of the state, unless another file names it.
-pub fn place(path: &str) -> Option<Place> {
-    // Another letter case is the same directory on macOS and Windows.
-    if !path.split('/').next().is_some_and(|top| top.eq_ignore_ascii_case(DIRECTORY)) {
-        let directory = || formats::holds_agent_files(path).then_some(Place::AgentDirectory);
-        return formats::first_by_path(path).map(Place::Policy).or_else(directory);
-    }
+/// Whether `path` is in `.trustline/`. Another letter case is the same directory on macOS and Windows.
+pub fn is_ours(path: &str) -> bool {
+    path.split('/').next().is_some_and(|top| top.eq_ignore_ascii_case(DIRECTORY))
+}
+
+/// The place of a file in `.trustline/`. None for one that is no part of the state, unless another file names it.
+pub fn place_within(path: &str) -> Option<Place> {
     let folder = path.strip_prefix(".trustline/").and_then(|inside| inside.split_once('/')).map(|(folder, _)| folder);
     Some(match (path, folder) {
         (TRUST_PATH, _) => Place::Trust,
-        (ALLOWLIST_PATH, _) => Place::Allowlist,
         _ if is_inert(path) => return None,
+        _ if is_in_allowlist(path) => Place::Allowlist,
         (_, Some("policies")) if path.ends_with(".toml") || path.ends_with(".json") => {
             Place::Policy(&formats::TRUSTLINE)
         }
@@ -43,6 +45,18 @@ pub fn place(path: &str) -> Option<Place> {
         (_, Some("tools")) if path.ends_with(".toml") && path.matches('/').count() == 2 => Place::Server,
         _ => Place::Unknown,
     })
+}
+
+/// Whether `path` is a file of the allowlist, in either format.
+pub fn is_in_allowlist(path: &str) -> bool {
+    path == FIRST_ALLOWLIST_PATH || is_record(path)
+}
+
+/// Whether `path` may hold an approval or a signature. What is there is otherwise ignored, so it must not be
+/// anything that an agent would load.
+pub fn is_record(path: &str) -> bool {
+    let inside = path.strip_prefix(ALLOWLIST_DIRECTORY).filter(|inside| inside.starts_with('/'));
+    inside.is_some_and(|inside| !inside.contains("/.") && !is_inert(path) && formats::by_path(path).is_none())
 }
 
 /// If only its letter case keeps a file from a place: the path as far as the first wrong name, and as it should be.
@@ -55,7 +69,7 @@ pub fn miscased(path: &str) -> Option<(&str, String)> {
     meant[extension..].make_ascii_lowercase();
     let wrong = path.bytes().zip(meant.bytes()).position(|(written, meant)| written != meant)?;
     let end = path[wrong..].find('/').map_or(path.len(), |length| wrong + length);
-    (!matches!(place(&meant), Some(Place::Unknown))).then(|| (&path[..end], meant[..end].to_owned()))
+    (!matches!(place_within(&meant), Some(Place::Unknown))).then(|| (&path[..end], meant[..end].to_owned()))
 }
 
 /// A README, or the empty file that makes Git keep a directory.

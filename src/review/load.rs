@@ -1,48 +1,32 @@
-//! The state and allowlist of a commit, the index or the working tree.
+//! The state of a commit, the index or the working tree.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::git::{Checkout, Commit, File, Id, Repo, Survey, Trees};
+use crate::git::{Checkout, Commit, File, Id, Marks, Repo, Survey, Trees};
 use crate::input::MAX_FILE_BYTES;
 use crate::problem::Result;
-use crate::trust::{ALLOWLIST_PATH, Allowlist, TRUST_PATH};
+use crate::trust::{TRUST_PATH, TrustVersion};
 
 use super::State;
-use super::layout::place;
-use super::read::{FileSource, Files, Parsed, StateReader};
-
-/// A state, and the allowlist that lies beside it.
-#[derive(Clone)]
-pub struct Snapshot {
-    pub state: Arc<State>,
-    /// Empty if there is none.
-    pub allowlist: Result<Arc<Allowlist>>,
-}
-
-impl Snapshot {
-    /// Whether state and allowlist are both as they are in `other`.
-    pub fn same_as(&self, other: &Self) -> bool {
-        self.state.same_as(&other.state) && self.allowlist == other.allowlist
-    }
-}
+use super::layout::{DIRECTORY, is_in_allowlist};
+use super::read::{FileSource, Files, StateReader};
+use super::watch::{NEWEST, Watch, is_watched};
 
 /// Reads states. It looks only at what differs from the commit that it read last, so keep one for a whole history.
 pub struct Loader<'r> {
-    repo: &'r Repo,
+    pub(super) repo: &'r Repo,
     trees: Trees<'r>,
     pub(super) survey: Survey,
     /// The tree that was read last, and what it holds.
-    current: Option<(Id, Arc<Snapshot>)>,
-    /// The files of that tree which have a [`place`].
+    current: Option<(Id, Arc<State>)>,
+    /// The files of that tree which have a place in the state.
     placed: Files,
-    by_tree: HashMap<Id, Arc<Snapshot>>,
+    by_tree: HashMap<Id, Arc<State>>,
     /// A state that comes back is the same value, and keeps its digest and its fixtures' results.
     states: HashMap<Files, Arc<State>>,
     reader: StateReader,
-    allowlists: Parsed<Allowlist>,
-    last_allowlist: (Vec<u8>, Allowlist),
 }
 
 impl<'r> Loader<'r> {
@@ -56,17 +40,15 @@ impl<'r> Loader<'r> {
             by_tree: HashMap::default(),
             states: HashMap::default(),
             reader: StateReader::default(),
-            allowlists: Parsed::default(),
-            last_allowlist: Default::default(),
         }
     }
 
     /// An error means that Git could not supply a file. What is wrong inside files is in [`State::problems`].
-    pub fn commit(&mut self, id: Id) -> Result<Arc<Snapshot>> {
+    pub fn commit(&mut self, id: Id) -> Result<Arc<State>> {
         self.tree(self.repo.commit(id)?.tree)
     }
 
-    pub fn tree(&mut self, tree: Id) -> Result<Arc<Snapshot>> {
+    pub fn tree(&mut self, tree: Id) -> Result<Arc<State>> {
         if let Some(known) = self.by_tree.get(&tree) {
             return Ok(known.clone());
         }
@@ -77,73 +59,96 @@ impl<'r> Loader<'r> {
         }
         let mut changed = false;
         let mut note = |path: &str, file: Option<File>| {
-            if place(path).is_some() {
-                changed = true;
-                self.placed.remove(path);
+            if is_watched(path) {
+                let file = file.filter(|file| !is_in_allowlist(path) || file.kind.is_link());
+                changed |= self.placed.remove(path).or(file).is_some();
                 self.placed.extend(file.map(|file| (path.to_owned(), file)));
             }
-            changed = changed || previous.as_ref().is_some_and(|previous| previous.state.named.touches(path));
+            changed = changed || previous.as_ref().is_some_and(|previous| previous.named.touches(path));
         };
         match self.survey.changes(previous_tree, tree) {
             Some(changes) => changes.for_each(|(path, file)| note(path, file)),
             None => self.trees.diff(previous_tree, tree, &mut note)?,
         }
-        let snapshot = match previous.filter(|_| !changed) {
+        let state = match previous.filter(|_| !changed) {
             Some(previous) => previous,
             None => {
-                let state = self.reader.read(self.repo, &self.placed, &mut FileSource::Tree(&mut self.trees, tree))?;
-                self.snapshot(state, &self.placed.clone())?
+                let source = &mut FileSource::Tree(&mut self.trees, tree);
+                let state = read_both_ways(&mut self.reader, self.repo, &self.placed, source)?;
+                self.shared(state)
             }
         };
-        self.current = Some((tree, snapshot.clone()));
-        self.by_tree.insert(tree, snapshot.clone());
-        Ok(snapshot)
+        self.current = Some((tree, state.clone()));
+        self.by_tree.insert(tree, state.clone());
+        Ok(state)
     }
 
     /// Like [`Repo::line`], and gets ready to read those commits in order.
     pub(super) fn line(&mut self, tip: Id, known: impl FnMut(Id) -> bool) -> Result<Vec<Commit>> {
         let line;
-        (line, self.survey) = self.repo.surveyed_line(tip, known, TRUST_PATH)?;
-        self.by_tree.reserve(line.len());
+        (line, self.survey) =
+            self.repo.surveyed_line(tip, known, Marks { directory: DIRECTORY, is_checkpoint: is_in_allowlist })?;
         Ok(line)
     }
 
     /// What is staged.
-    pub fn index(&mut self) -> Result<Arc<Snapshot>> {
+    pub fn index(&mut self) -> Result<Arc<State>> {
         self.checkout(&self.repo.index()?)
     }
 
     /// What `git add -A` would stage.
-    pub fn working_tree(&mut self) -> Result<Arc<Snapshot>> {
+    pub fn working_tree(&mut self) -> Result<Arc<State>> {
         self.checkout(&self.repo.working_tree()?)
     }
 
-    pub(super) fn checkout(&mut self, checkout: &Checkout<'r>) -> Result<Arc<Snapshot>> {
+    pub(super) fn checkout(&mut self, checkout: &Checkout<'r>) -> Result<Arc<State>> {
         let mut placed = Files::new();
-        for path in checkout.paths().filter(|path| place(path).is_some()) {
-            placed.extend(checkout.file_up_to(path, MAX_FILE_BYTES)?.map(|file| (path.to_owned(), file)));
+        for path in checkout.paths().filter(|path| is_watched(path)) {
+            // Of a file of the allowlist it only matters here whether it is a link, so it is not read.
+            let limit = if is_in_allowlist(path) { 0 } else { MAX_FILE_BYTES };
+            let file =
+                checkout.file_up_to(path, limit).or_else(|error| if limit == 0 { Ok(None) } else { Err(error) })?;
+            placed.extend(file.map(|file| (path.to_owned(), file)));
         }
-        let state = self.reader.read(self.repo, &placed, &mut FileSource::Checkout(checkout))?;
-        self.snapshot(state, &placed)
+        let state = read_both_ways(&mut self.reader, self.repo, &placed, &mut FileSource::Checkout(checkout))?;
+        Ok(self.shared(state))
+    }
+
+    /// The state that these files make up by themselves.
+    pub(super) fn assemble(&mut self, watch: &Watch, files: &Files) -> Result<Arc<State>> {
+        Ok(self.reader.read(self.repo, watch, files, &mut FileSource::Listed(files))?.into())
     }
 
     /// Reads two directories at most, where [`Self::tree`] must search them all.
     pub(super) fn has_trust_file(&mut self, tree: Id) -> Result<bool> {
-        Ok(!self.survey.is_unmarked(tree) && self.trees.file(tree, TRUST_PATH)?.is_some())
+        Ok(self.trees.file(tree, TRUST_PATH)?.is_some())
     }
 
-    fn snapshot(&mut self, state: State, placed: &Files) -> Result<Arc<Snapshot>> {
-        let state = self.states.entry(state.files.clone()).or_insert_with(|| Arc::new(state)).clone();
-        let parse = |bytes: &[u8]| {
-            let (last_bytes, last) = &self.last_allowlist;
-            let allowlist = last.parse_grown(last_bytes, bytes).map_or_else(|| Allowlist::parse(bytes), Ok)?;
-            self.last_allowlist = (bytes.to_vec(), allowlist.clone());
-            Ok(allowlist)
-        };
-        let allowlist = match placed.get(ALLOWLIST_PATH) {
-            Some(file) => self.allowlists.get(self.repo, (ALLOWLIST_PATH, *file), parse)?,
-            None => Ok(Arc::default()),
-        };
-        Ok(Arc::new(Snapshot { state, allowlist }))
+    /// The id of `.trustline/` in `tree`.
+    pub(super) fn own_directory(&mut self, tree: Id) -> Result<Option<Id>> {
+        self.survey.directory(tree).map_or_else(|| self.trees.directory(tree, DIRECTORY), Ok)
     }
+
+    fn shared(&mut self, state: State) -> Arc<State> {
+        self.states.entry(state.files.clone()).or_insert_with(|| Arc::new(state)).clone()
+    }
+}
+
+/// Reads a state with all that this release watches and, if its trust file is older, as that version has it too.
+fn read_both_ways(
+    reader: &mut StateReader,
+    repo: &Repo,
+    placed: &Files,
+    source: &mut FileSource<'_, '_>,
+) -> Result<State> {
+    let mut state = reader.read(repo, NEWEST, placed, source)?;
+    if let Some(version) = state.settings.as_ref().map(|it| it.version).filter(|it| *it != TrustVersion::NEWEST) {
+        let declared = reader.read(repo, Watch::of(version), placed, source)?;
+        state.named.files.extend(declared.named.files.iter().cloned());
+        state.files.extend(declared.files.clone());
+        if declared.files != state.files || declared.content_digest() != state.content_digest() {
+            state.declared = Some(declared.into());
+        }
+    }
+    Ok(state)
 }

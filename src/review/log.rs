@@ -8,7 +8,7 @@ use crate::git::{Authorship, Commit, Id, Repo};
 use crate::policy::{Certainty, Condition, Effect, Origin, Policy, Rule, Tools};
 use crate::problem::Result;
 
-use super::{Loader, State, StateDiff, Subject};
+use super::{ApprovalSummary, Loader, State, StateDiff, Subject};
 
 /// A commit that changed a decision or a program, or that may have.
 pub struct Logged {
@@ -17,6 +17,8 @@ pub struct Logged {
     pub state: Arc<State>,
     /// From the last valid state before it. None if its own is invalid.
     pub diff: Option<StateDiff>,
+    /// The [`Historian`] leaves this empty, since it needs a trust walk.
+    pub approvals: Vec<ApprovalSummary>,
 }
 
 /// Examines commits one by one. Neighbours in the history are the quickest.
@@ -34,17 +36,17 @@ impl<'r> Historian<'r> {
 
     /// What the commit changed, if anything. With `own_work`, a merge answers only for what it did besides merging.
     pub fn examine(&mut self, commit: &Commit, own_work: bool) -> Result<Option<Logged>> {
-        let state = self.loader.tree(commit.tree)?.state.clone();
+        let state = self.loader.tree(commit.tree)?;
         let before = match commit.parents[..] {
             [ours, theirs] if own_work => self.merged(ours, theirs)?,
-            _ => self.state_of(commit.parents.first().copied())?,
+            _ => self.loader.state_of(commit.parents.first().copied())?,
         };
         if before.same_as(&state) {
             return Ok(None);
         }
         let mut diff = None;
         if state.problems.is_empty() {
-            let before = if before.problems.is_empty() { before } else { self.last_valid_before(commit)? };
+            let before = if before.problems.is_empty() { before } else { self.loader.last_valid_before(commit)? };
             let found = diff.insert(StateDiff::between(&before, &state));
             self.tool.into_iter().for_each(|tool| keep_only(tool, found));
             let decides = found.policies.iter().any(|policy| policy.comparison.verdict() != Verdict::Equivalent);
@@ -55,30 +57,38 @@ impl<'r> Historian<'r> {
             // The commit that broke the file is listed, and the one that mends it answers for all in between.
             return Ok(None);
         }
-        Ok(Some(Logged { commit: commit.id, authorship: self.repo.authorship(commit.id)?, state, diff }))
-    }
-
-    fn state_of(&mut self, commit: Option<Id>) -> Result<Arc<State>> {
-        commit.map_or_else(|| Ok(Arc::default()), |commit| Ok(self.loader.commit(commit)?.state.clone()))
+        Ok(Some(Logged {
+            commit: commit.id,
+            authorship: self.repo.authorship(commit.id)?,
+            state,
+            diff,
+            approvals: Vec::new(),
+        }))
     }
 
     /// The state that merging would give by itself; where that has conflicts, the first parent's.
     fn merged(&mut self, ours: Id, theirs: Id) -> Result<Arc<State>> {
-        let (our_state, their_state) = (self.state_of(Some(ours))?, self.state_of(Some(theirs))?);
+        let (our_state, their_state) = (self.loader.state_of(Some(ours))?, self.loader.state_of(Some(theirs))?);
         if our_state.same_as(&their_state) {
             return Ok(our_state);
         }
-        let base = self.state_of(self.repo.merge_base(ours, theirs)?)?;
+        let base = self.loader.state_of(self.repo.merge_base(ours, theirs)?)?;
         if base.same_as(&our_state) || base.same_as(&their_state) {
             return Ok(if base.same_as(&our_state) { their_state } else { our_state });
         }
         let merged = self.repo.merge(ours, theirs)?;
-        let state = self.loader.tree(merged.tree)?.state.clone();
+        let state = self.loader.tree(merged.tree)?;
         let conflicted = merged.conflicts.iter().any(|path| state.files.contains_key(path));
         Ok(if conflicted { our_state } else { state })
     }
+}
 
-    fn last_valid_before(&mut self, commit: &Commit) -> Result<Arc<State>> {
+impl Loader<'_> {
+    fn state_of(&mut self, commit: Option<Id>) -> Result<Arc<State>> {
+        commit.map_or_else(|| Ok(Arc::default()), |commit| self.commit(commit))
+    }
+
+    pub(super) fn last_valid_before(&mut self, commit: &Commit) -> Result<Arc<State>> {
         let mut next = commit.parents.first().copied();
         loop {
             let state = self.state_of(next)?;

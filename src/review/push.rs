@@ -1,6 +1,6 @@
 //! The gate as the hooks apply it: to each ref of a push, strictly only where that ref is protected.
 
-use crate::finding::{Cause, Finding, Severity};
+use crate::finding::{Cause, Code, Finding, Severity};
 use crate::git::{Branch, Id, NOTES_REF, Repo, short};
 use crate::problem::{Problem, Result};
 use crate::trust::{TRUST_PATH, TrustFile};
@@ -73,7 +73,7 @@ pub fn check_push(
         let Some(new) = new.filter(|_| update.name != NOTES_REF) else { return Ok(None) };
         let mut known = repo.tips(&remote.map_or("refs/".to_owned(), |remote| format!("refs/remotes/{remote}/")))?;
         known.extend(old);
-        return walker.check_topic(&known, new).map(Some);
+        return walker.check_topic(default.as_ref(), &known, new).map(Some);
     }
     if unfetched {
         let problem = Problem::new(format!("`{}` has commits that this clone lacks", update.short_name()));
@@ -102,7 +102,10 @@ pub fn check_pushed(walker: &mut Walker<'_>, remote: &str, update: &Update) -> R
     let default = repo.default_branch_of(Some(remote))?.filter(|default| default.name != own_name);
     let bases = [default.as_ref().map(|default| default.tip), old];
     if !is_protected(walker, Some(remote), &update.name, bases, Some(new))? {
-        return Ok(Some((walker.check_topic(&Vec::from_iter(bases.into_iter().flatten()), new)?, false)));
+        return Ok(Some((
+            walker.check_topic(default.as_ref(), &Vec::from_iter(bases.into_iter().flatten()), new)?,
+            false,
+        )));
     }
     let target = old.map(|tip| Branch { name: short(tip), tip }).or(default);
     Ok(Some((walker.check_move(target.as_ref(), new)?, true)))
@@ -141,17 +144,27 @@ fn matches(pattern: &str, name: &str) -> bool {
 }
 
 impl Walker<'_> {
-    /// An unprotected ref takes any safe change, so that it can be reviewed.
-    fn check_topic(&mut self, known: &[Id], tip: Id) -> Result<CheckReport> {
-        let position = self.walk(Some(tip))?;
-        let mut report = self.report(tip, &position, self.repo.commit(tip)?.tree)?;
-        self.check_new_commits(known, tip, &mut report)?;
+    /// An unprotected ref takes any safe change, so that it can be reviewed. A notice says what `check` would.
+    fn check_topic(&mut self, default: Option<&Branch>, known: &[Id], tip: Id) -> Result<CheckReport> {
+        let (base, position) = (self.walk(default.map(|default| default.tip))?, self.walk(Some(tip))?);
+        let mut report = self.report(tip, &position, tip)?;
+        self.check_new_commits(known, base.baseline().map(|trusted| &*trusted.fully_read), &mut report)?;
         report.trusted = position.trusted().is_some();
-        if let Some(refusal) = position.refusal().filter(|_| position.at.is_some() && report.ok()) {
-            report.findings.push(refusal.finding().lowered_to(Severity::Notice));
+        if report.ok() && position.at.is_some() && (!report.trusted || self.branch_bears_on_trust(default, tip)?) {
+            // Trying a merge needs a newer Git than pushing does, and this push does not depend on it.
+            let findings = self.check_merge(default, tip).map(|merged| merged.findings).unwrap_or_default();
+            let refusals = findings.into_iter().filter(|it| matches!(it.code, Code::Unapproved | Code::LandingMethod));
+            report.findings.extend(refusals.map(|finding| finding.lowered_to(Severity::Notice)));
         }
-        report.findings.extend(position.root.filter(|_| self.pin.is_none()).map(super::gate::unpinned));
+        report.findings.extend(position.ledger.root().filter(|_| self.pin.is_none()).map(super::gate::unpinned));
         Ok(report)
+    }
+
+    /// Whether `tip` has changed the state or the allowlist since it left the default branch.
+    fn branch_bears_on_trust(&mut self, default: Option<&Branch>, tip: Id) -> Result<bool> {
+        let fork = default.map(|default| self.repo.merge_base(default.tip, tip)).transpose()?.flatten();
+        let Some(fork) = fork else { return Ok(false) };
+        self.loader.bears_on_trust(self.repo.commit(fork)?.tree, self.repo.commit(tip)?.tree)
     }
 
     /// A protected ref that could be deleted could be made again, with no baseline to hold it to.
@@ -160,7 +173,7 @@ impl Walker<'_> {
         if position.at.is_none() {
             return Ok(None);
         }
-        let mut report = self.report(old, &position, self.repo.commit(old)?.tree)?;
+        let mut report = self.report(old, &position, old)?;
         let problem =
             Problem::new(format!("`{}` is protected, and deleting it would drop its baseline", update.short_name()));
         let remedy = format!("first have a change approved on it that takes it out of `protected` in `{TRUST_PATH}`");

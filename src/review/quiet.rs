@@ -11,7 +11,8 @@ use crate::git::{Id, Repo, Trees};
 use crate::problem::Result;
 
 use super::gate::unpinned;
-use super::layout::{Named, place};
+use super::layout::Named;
+use super::watch::is_watched;
 use super::{CheckReport, Destination, Update, Walker, check_push};
 
 const REMEMBERED: usize = 32;
@@ -69,10 +70,10 @@ pub fn check_push_quickly(
                 let position = walker.walk(id)?;
                 let known = |(id, named): (Id, &Named)| Known {
                     commit: id.to_string(),
-                    root: position.root,
+                    root: position.ledger.root(),
                     named: named.clone(),
                 };
-                learnt.extend(id.zip(position.trusted().map(|trusted| &trusted.state.named)).map(known));
+                learnt.extend(id.zip(position.trusted().map(|trusted| &trusted.fully_read.named)).map(known));
             }
             results.push((report.as_ref().map(|report| report.findings.clone()).unwrap_or_default(), report));
         }
@@ -110,9 +111,7 @@ fn unchanged(repo: &Repo, trusted: &[Known], target: Id, tip: Id) -> Result<Opti
     };
     let (mut trees, mut changed) = (Trees::new(repo), false);
     for pair in line.windows(2) {
-        trees.diff(Some(pair[0]), pair[1], &mut |path, _| {
-            changed |= place(path).is_some() || known.named.touches(path)
-        })?;
+        trees.diff(Some(pair[0]), pair[1], &mut |path, _| changed |= is_watched(path) || known.named.touches(path))?;
         if changed {
             return Ok(None);
         }

@@ -13,9 +13,10 @@ use crate::git::{Checkout, File, FileKind, Id, MAX_BLOB_BYTES, Repo, Trees};
 use crate::input::MAX_FILE_BYTES;
 use crate::policy::Labels;
 use crate::problem::{Problem, Result};
-use crate::trust::{TRUST_PATH, TrustFile};
+use crate::trust::{FIRST_ALLOWLIST_PATH, TRUST_PATH, TrustFile};
 
-use super::layout::{Place, is_inert, is_within, miscased, place};
+use super::layout::{Place, is_in_allowlist, is_inert, is_within, miscased};
+use super::watch::Watch;
 use super::{Artifact, State};
 
 pub type Files = BTreeMap<String, File>;
@@ -24,6 +25,8 @@ pub type Files = BTreeMap<String, File>;
 pub enum FileSource<'a, 'r> {
     Tree(&'a mut Trees<'r>, Id),
     Checkout(&'a Checkout<'r>),
+    /// These files and no others.
+    Listed(&'a Files),
 }
 
 impl FileSource<'_, '_> {
@@ -31,6 +34,7 @@ impl FileSource<'_, '_> {
     fn file(&mut self, path: &str) -> Result<Option<(String, File)>> {
         match self {
             Self::Tree(trees, root) => trees.file(*root, path),
+            Self::Listed(files) => Ok(files.get(path).map(|file| (path.to_owned(), *file))),
             Self::Checkout(checkout) => {
                 for (end, _) in path.match_indices('/') {
                     if let Some(link) = checkout.file(&path[..end])?.filter(|file| file.kind.is_link()) {
@@ -52,6 +56,11 @@ impl FileSource<'_, '_> {
                         files.extend(file.map(|f| (format!("{path}/{name}"), f)))
                     })?;
                 }
+            }
+            Self::Listed(all) => {
+                files.extend(
+                    all.iter().filter(|(inside, _)| is_within(inside, path)).map(|(it, file)| (it.clone(), *file)),
+                );
             }
             Self::Checkout(checkout) => {
                 for inside in checkout.paths().filter(|inside| is_within(inside, path)) {
@@ -80,45 +89,61 @@ impl<T, const LIMIT: usize> Parsed<T, LIMIT> {
         (path, file): (&str, File),
         parse: impl FnOnce(&[u8]) -> Result<T>,
     ) -> Result<Result<Arc<T>>> {
-        let refuse = |message: &str, remedy| Ok(Err(Problem::new(message).in_file(path).remedy(remedy).into()));
-        if file.kind.is_link() {
-            let kind = if file.kind == FileKind::Symlink { "symlink" } else { "submodule" };
-            return refuse(
-                &format!("this is a {kind}, so its content cannot be reviewed"),
-                "commit the files themselves here",
-            );
-        }
         let key = (path.to_owned(), file.id);
-        if let Some(known) = self.0.get(&key) {
+        if let Some(known) = self.0.get(&key).filter(|_| !file.kind.is_link()) {
             return Ok(known.clone());
         }
-        if file.id.is_zero() || repo.blob_size(file.id)? > LIMIT {
-            return refuse(&format!("the file is larger than {} MiB", LIMIT >> 20), "make it smaller");
-        }
-        let parsed = repo.with_blob(file.id, parse)?.map(Arc::new);
-        self.0.insert(key, parsed.clone());
+        let parsed = unless_unreadable(repo, (path, file), LIMIT, parse)?.map(Arc::new);
+        self.0.extend((!file.kind.is_link() && !file.id.is_zero()).then(|| (key, parsed.clone())));
         Ok(parsed)
     }
+}
+
+/// Parses a file, unless it is a link or has more than `limit` bytes. The errors are as for [`Parsed::get`].
+pub fn unless_unreadable<T>(
+    repo: &Repo,
+    (path, file): (&str, File),
+    limit: usize,
+    parse: impl FnOnce(&[u8]) -> Result<T>,
+) -> Result<Result<T>> {
+    let refuse = |message: &str, remedy| Ok(Err(Problem::new(message).in_file(path).remedy(remedy).into()));
+    if file.kind.is_link() {
+        let kind = if file.kind == FileKind::Symlink { "symlink" } else { "submodule" };
+        return refuse(
+            &format!("this is a {kind}, so its content cannot be reviewed"),
+            "commit the files themselves here",
+        );
+    }
+    if file.id.is_zero() || repo.blob_size(file.id)? > limit {
+        return refuse(&format!("the file is larger than {} MiB", limit >> 20), "make it smaller");
+    }
+    repo.with_blob(file.id, parse)
 }
 
 #[derive(Default)]
 pub struct StateReader {
     settings: Parsed<TrustFile>,
     servers: Parsed<Server>,
-    /// A policy's meaning depends on the labels that it was read with.
-    policies: BTreeMap<Labels, Parsed<Document>>,
+    /// A policy's meaning depends on the labels and the format that it was read with.
+    policies: BTreeMap<Labels, HashMap<&'static str, Parsed<Document>>>,
     fixtures: Parsed<Fixture>,
     hashes: Parsed<Digest, MAX_BLOB_BYTES>,
 }
 
 impl StateReader {
-    /// Reads the state whose files, found by their [`place`], are `placed`.
-    pub fn read(&mut self, repo: &Repo, placed: &Files, source: &mut FileSource<'_, '_>) -> Result<State> {
+    /// Reads a state as `watch` has it. `placed` holds at least the files to which that gives a place.
+    pub fn read(
+        &mut self,
+        repo: &Repo,
+        watch: &Watch,
+        placed: &Files,
+        source: &mut FileSource<'_, '_>,
+    ) -> Result<State> {
         let mut state = State::default();
         let mut policies = BTreeMap::<String, (File, &'static Format)>::new();
         for (path, &file) in placed {
             let at = (path.as_str(), file);
-            match place(path) {
+            match watch.place(path) {
                 Some(Place::Trust) => state.settings = state.keep(at, self.settings.get(repo, at, TrustFile::parse)?),
                 Some(Place::Policy(format)) => drop(policies.insert(path.clone(), (file, format))),
                 Some(Place::Fixture) => {
@@ -129,9 +154,12 @@ impl StateReader {
                     let server = state.keep(at, self.servers.get(repo, at, |bytes| Server::load(path, bytes))?);
                     state.servers.extend(server.map(|server| (path.clone(), server)));
                 }
+                Some(Place::Artifact) => self.hash(repo, at, &mut state)?,
                 Some(Place::Unknown | Place::AgentDirectory) if file.kind.is_link() => {
                     self.hash(repo, at, &mut state)?
                 }
+                // `approve` would write through a link.
+                Some(Place::Allowlist) if file.kind.is_link() => self.hash(repo, at, &mut state)?,
                 Some(Place::Unknown) => {
                     state.files.insert(path.clone(), file);
                     // All the files of a misspelt directory have the one problem.
@@ -143,13 +171,14 @@ impl StateReader {
         }
         let settings = state.settings.clone();
         for listed in settings.iter().flat_map(|settings| &settings.policies) {
-            let files = state.listed(source, listed)?.into_iter().filter(|(path, _)| place(path).is_none());
+            let files = state.listed(source, listed)?.into_iter().filter(|(path, _)| watch.place(path).is_none());
             policies
                 .extend(files.filter(|(path, _)| !is_inert(path)).map(|(p, file)| (p, (file, &formats::TRUSTLINE))));
         }
         let labels = state.registry().labels();
         let documents = self.policies.entry(labels.clone()).or_default();
         for (path, (file, format)) in policies {
+            let documents = documents.entry(format.name).or_default();
             let read = documents.get(repo, (&path, file), |bytes| formats::load(&path, bytes, format, &labels))?;
             let document = state.keep((&path, file), read);
             state.policies.extend(document.map(|document| (path, document)));
@@ -172,10 +201,10 @@ impl StateReader {
             artifacts.extend(source.file(path)?);
         }
         for listed in state.settings.clone().iter().flat_map(|settings| &settings.artifacts) {
-            artifacts.extend(state.listed(source, listed)?);
+            artifacts.extend(state.listed(source, listed)?.into_iter().filter(|(path, _)| !is_in_allowlist(path)));
         }
-        // The allowlist names the state's digest, so it cannot be part of it.
-        artifacts.retain(|path, _| !matches!(place(path), Some(Place::Allowlist)));
+        // The allowlist names the state's digests, so it cannot be part of it. But a script that hides there is.
+        artifacts.remove(FIRST_ALLOWLIST_PATH);
         artifacts.iter().try_for_each(|(path, file)| self.hash(repo, (path, *file), state))
     }
 

@@ -14,10 +14,11 @@ use crate::formats::{Document, Projects};
 use crate::git::File;
 use crate::policy::Labels;
 use crate::problem::{Error, Problem, Result};
-use crate::text::counted;
-use crate::trust::{TRUST_PATH, TrustFile};
+use crate::trust::{TRUST_PATH, TrustFile, TrustVersion};
 
 use super::layout::Named;
+use super::parts::Part;
+use super::watch::Watch;
 
 /// A file that is trusted by its hash alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -43,24 +44,18 @@ pub struct State {
     /// Every file that was read, valid or not.
     pub(super) files: BTreeMap<String, File>,
     pub(super) named: Named,
+    /// The same commit as the version of its trust file reads it, where that watches less than this release does.
+    pub(super) declared: Option<Arc<Self>>,
     pub(super) digest: OnceLock<Digest>,
+    pub(super) parts: OnceLock<BTreeMap<String, Part>>,
     pub(super) outcomes: OnceLock<Vec<Outcome>>,
 }
 
 impl State {
-    /// Fails with every problem of an invalid state.
+    /// The digest that approvals and attestations know the state by. Fails with every problem of an invalid state.
     pub fn require_valid(&self) -> Result<Digest> {
         Error::unless_empty(self.problems.clone())?;
-        Ok(*self.digest.get_or_init(|| {
-            let parts = json!({
-                "trust": self.settings.as_deref(),
-                "policies": digests(&self.policies, Document::digest),
-                "fixtures": digests(&self.fixtures, Fixture::digest),
-                "tools": digests(&self.servers, Server::digest),
-                "artifacts": self.artifacts,
-            });
-            Digest::tagged("trustline.state/v1", &parts)
-        }))
+        Ok(self.declared.as_ref().and_then(|declared| declared.digest()).unwrap_or_else(|| self.digest_of_all()))
     }
 
     /// None for an invalid state.
@@ -68,11 +63,46 @@ impl State {
         self.require_valid().ok()
     }
 
-    /// Whether both have the same digest or, valid or not, the very same files.
+    /// A digest of all that was read, whatever the trust file's version watches. None for an invalid state.
+    pub(super) fn content_digest(&self) -> Option<Digest> {
+        self.problems.is_empty().then(|| self.digest_of_all())
+    }
+
+    fn digest_of_all(&self) -> Digest {
+        *self.digest.get_or_init(|| {
+            let parts = json!({
+                "trust": self.settings.as_deref(),
+                "policies": digests(&self.policies, Document::digest),
+                "fixtures": digests(&self.fixtures, Fixture::digest),
+                "tools": digests(&self.servers, Server::digest),
+                "artifacts": self.artifacts,
+            });
+            // With no trust file nothing can be signed, and the digest stays what release 0.1.0 printed.
+            let version = self.settings.as_ref().map_or(TrustVersion::V1, |settings| settings.version);
+            Digest::tagged(Watch::of(version).state_tag, &parts)
+        })
+    }
+
+    /// The state as the version of its own trust file reads it. That is what is verified and attested.
+    pub fn as_declared(self: &Arc<Self>) -> &Arc<Self> {
+        self.declared.as_ref().unwrap_or(self)
+    }
+
+    /// A notice if there are files that this release watches, and the version of the trust file does not.
+    pub(super) fn unwatched(&self) -> Option<Finding> {
+        let declared = self.declared.as_ref()?;
+        let mut paths = self.files.keys().filter(|path| !declared.files.contains_key(*path));
+        let (first, more) = (paths.next()?, paths.count());
+        let others = if more > 0 { format!(" and {more} more") } else { String::new() };
+        let problem = Problem::new(format!("the trust file's version does not watch `{first}`{others}"));
+        Some(Finding::new(Code::Unwatched, problem.remedy("`git trustline approve` moves the version up")))
+    }
+
+    /// Whether both have the same content or, valid or not, the very same files.
     pub fn same_as(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other)
-            || self.files == other.files
-            || self.digest().is_some_and(|digest| other.digest() == Some(digest))
+        let same_content = || self.content_digest().is_some_and(|digest| other.content_digest() == Some(digest));
+        // An older version may take a file by its hash, of which the newest reads only a part.
+        std::ptr::eq(self, other) || self.files == other.files || (same_content() && self.digest() == other.digest())
     }
 
     /// Whether there is a trust file, valid or not.
@@ -119,14 +149,6 @@ impl State {
     /// A warning for each fixture whose failure is accepted.
     pub fn accepted_failures(&self) -> Vec<Finding> {
         self.fixture_findings(Status::Accepted, Code::Accepted).collect()
-    }
-
-    /// Why approving this state would lock everyone out.
-    pub(super) fn lockout(&self) -> Option<Problem> {
-        let quorum = self.settings.as_ref()?.quorum();
-        let keys = counted(quorum.distinct_keys().len(), "distinct reviewer key");
-        let problem = Problem::new(format!("a threshold of {} cannot be reached with {keys}", quorum.threshold));
-        (!quorum.is_reachable()).then(|| problem.in_file(TRUST_PATH).remedy("add a reviewer, or lower `threshold`"))
     }
 
     fn fixture_findings(&self, status: Status, code: Code) -> impl Iterator<Item = Finding> {

@@ -20,7 +20,7 @@ const PREDICATE_TYPE: &str = "urn:trustline:attestation:v1";
 /// What is said about the commit.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Predicate {
-    /// The random id in the first allowlist entry.
+    /// The random id in the first approval.
     pub repository: Digest,
     /// The trusted commit before this one; none for the first.
     pub base: Option<String>,

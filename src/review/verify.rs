@@ -12,9 +12,10 @@ use crate::git::{Id, Notes, Repo, short};
 use crate::problem::{Problem, Result};
 use crate::trust::{Envelope, KeyRole, PayloadType, PublicKey, TrustFile};
 
+use super::refusal::Refusal;
 use super::statement::{ENGINE, Statement};
-use super::step::{Refusal, Trusted};
-use super::{Predicate, SignedChain, StateDiff, Walker};
+use super::step::Trusted;
+use super::{ApprovalSummary, Predicate, SignedChain, StateDiff, Walker};
 
 #[derive(Serialize)]
 pub struct VerifyReport {
@@ -25,7 +26,7 @@ pub struct VerifyReport {
 }
 
 /// The answer for one commit.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Verified {
     pub commit: String,
     pub ok: bool,
@@ -33,6 +34,8 @@ pub struct Verified {
     pub state: Option<Digest>,
     /// The names of those whose attestations hold.
     pub attesters: Vec<String>,
+    /// The approvals that it rests on.
+    pub approvals: Vec<ApprovalSummary>,
 }
 
 /// A line of a note that one of the commit's attesters signed about that commit.
@@ -86,8 +89,6 @@ pub(super) struct Examined {
     faults: Vec<Finding>,
     /// What is worth knowing about the good ones.
     notices: Vec<Finding>,
-    /// Another release, which attested a commit that this one does not trust.
-    other_engine: Option<String>,
 }
 
 /// Checks notes, and each bundle and each state's replay only once.
@@ -107,7 +108,7 @@ impl Auditor {
         let mut examined = Examined { faults, ..Examined::default() };
         for attestation in attestations {
             let predicate = &attestation.predicate;
-            if Some(predicate.repository) != trusted.allowlist.repository() || attestation.state != trusted.digest {
+            if Some(predicate.repository) != trusted.ledger.repository() || attestation.state != trusted.digest {
                 examined.faults.push(fault(Code::NoteMisplaced, "an attestation is of another repository or state"));
             } else if let Some(broken) = self.broken_bundle(walker.repo, &predicate.chains)? {
                 examined.faults.push(broken);
@@ -156,7 +157,7 @@ impl Auditor {
             slot.insert(SignedChain::replay(&trusted.state)?.into_iter().map(|(chain, _)| chain).collect());
         }
         let old = match predicate.base.as_ref().map(|base| walker.repo.parse_id(base.as_bytes())) {
-            Some(Some(base)) => walker.loader.commit(base)?.state.clone(),
+            Some(Some(base)) => walker.loader.commit(base)?.as_declared().clone(),
             Some(None) => return Ok(false),
             None => Default::default(),
         };
@@ -170,9 +171,9 @@ impl Auditor {
 impl Walker<'_> {
     /// Verifies `commits`, which lie on one first-parent line, oldest first. The walker must have a pin.
     pub fn verify(&mut self, commits: &[Id], tick: &mut dyn FnMut()) -> Result<VerifyReport> {
-        let newest = self.walk(commits.last().copied())?;
+        let newest = self.ledger(commits.last().copied())?;
         if self.pin.is_none() {
-            return Err(no_pin(newest.root).into());
+            return Err(no_pin(newest.root()).into());
         }
         let mut auditor = Auditor::new(self.repo)?;
         let mut report = VerifyReport { ok: true, findings: Vec::new(), commits: Vec::new() };
@@ -184,16 +185,13 @@ impl Walker<'_> {
                 None => self.examine_untrusted(&auditor, commit)?,
             };
             let ok = !examined.good.is_empty();
-            if let Some(engine) = examined.other_engine.filter(|_| !ok) {
-                let message = format!("{} was attested by {engine}, and {ENGINE} does not trust it", short(commit));
-                return Err(Problem::new(message).remedy(format!("verify it with {engine}")).into());
-            }
             if ok {
                 examined.faults.iter_mut().for_each(|fault| (fault.severity, fault.remedy) = (Severity::Warning, None));
             } else if examined.faults.is_empty() {
                 examined.faults.push(fault(Code::Unattested, "the commit has no attestation"));
             }
             examined.faults.append(&mut examined.notices);
+            examined.faults.extend(position.trusted().and_then(|trusted| trusted.fully_read.unwatched()));
             examined.faults.dedup();
             report.ok &= ok;
             report.findings.extend(examined.faults.into_iter().map(|fault| fault.in_commit(commit)));
@@ -201,7 +199,13 @@ impl Walker<'_> {
             attesters.sort();
             attesters.dedup();
             let state = position.trusted().map(|trusted| trusted.digest);
-            report.commits.push(Verified { commit: commit.to_string(), ok, state, attesters });
+            report.commits.push(Verified {
+                commit: commit.to_string(),
+                ok,
+                state,
+                attesters,
+                approvals: self.approvals_behind(commit)?,
+            });
         }
         if self.repo.has_replacements() {
             let problem =
@@ -211,21 +215,26 @@ impl Walker<'_> {
         Ok(report)
     }
 
-    /// Another release may have proved a narrowing, or read a file, that this one cannot.
+    /// Names the step at fault. An earlier release, with another model of some agent, may have trusted it.
     fn examine_untrusted(&mut self, auditor: &Auditor, commit: Id) -> Result<Examined> {
         let position = self.walk(Some(commit))?;
-        let refusal = position.refusal().unwrap_or(Refusal::NoTrustFile);
-        let mut examined = Examined::default();
-        if let (Refusal::NotProvedNarrower | Refusal::InvalidState, Some(last)) = (&refusal, position.baseline()) {
-            let (attestations, _) = Attestation::read(self.repo, &auditor.notes, commit, &last.settings)?;
-            examined.other_engine =
-                attestations.into_iter().map(|a| a.predicate.engine).find(|engine| engine != ENGINE);
+        let (Some(refusal), Some(fault)) = (self.refusal(commit)?, &position.fault) else {
+            let finding =
+                Finding::new(Code::Unapproved, Problem::new("the commit is from before the first trust file"));
+            return Ok(Examined { faults: vec![finding], ..Examined::default() });
+        };
+        let mut finding = refusal.finding();
+        if let Some(last) = position.baseline() {
+            finding.message = format!("untrusted since {}: {}", short(fault.since), finding.message);
+            let (attestations, _) = Attestation::read(self.repo, &auditor.notes, fault.since, &last.settings)?;
+            let engine = attestations.into_iter().map(|it| it.predicate.engine).find(|engine| engine != ENGINE);
+            if let Some(engine) =
+                engine.filter(|_| matches!(refusal, Refusal::NotProvedNarrower | Refusal::InvalidState))
+            {
+                finding.message += &format!("; {engine} judged it differently, and attested it");
+            }
         }
-        examined.faults.push(match position.at {
-            Some(_) => refusal.finding(),
-            None => Finding::new(Code::Unapproved, Problem::new("the commit is from before the first trust file")),
-        });
-        Ok(examined)
+        Ok(Examined { faults: vec![finding], ..Examined::default() })
     }
 }
 

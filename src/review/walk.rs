@@ -1,33 +1,39 @@
 //! The trust walk: steps along the first-parent line, passing over commits that it cannot trust.
 //!
-//! Whichever commits it visits, the walk moves only by valid steps from the last trusted state. So the shape of
-//! the history, which anyone can forge, can cost trust but never create it.
+//! The [`Line`] says which approvals have landed by each commit. Where one lands, the commit is held against the
+//! newest approvals and nothing else. So the walk reads states only from the last such commit that is trusted.
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use crate::canonical::Digest;
-use crate::git::{Commit, Id, Repo};
+use crate::git::{Id, Repo};
 use crate::problem::Result;
+use crate::trust::Ledger;
 
-use super::step::{Refusal, Stepper, Trusted};
-use super::{Loader, Snapshot};
-
-/// How many merges within merges the walk follows.
-const MAX_NESTING: usize = 100;
+use super::line::Line;
+use super::narrowing::{Narrowings, Width};
+use super::step::{Refused, Trusted};
+use super::{Loader, State};
 
 /// Where a walk stands after a commit.
 #[derive(Clone, Default)]
 pub(super) struct Position {
     /// What that commit holds; none before the first trust file.
-    pub at: Option<Arc<Snapshot>>,
+    pub at: Option<Arc<State>>,
+    pub ledger: Ledger,
     /// The last trusted commit, and its state.
     pub last: Option<(Id, Arc<Trusted>)>,
-    /// If the commit is not trusted: the first commit of the untrusted stretch, and what is wrong now.
-    pub fault: Option<Arc<(Id, Refusal)>>,
-    /// The first entry of the first allowlist on the line.
-    pub root: Option<Digest>,
+    /// Set if the commit is not trusted.
+    pub fault: Option<Arc<Fault>>,
+}
+
+pub(super) struct Fault {
+    /// The first commit of the untrusted stretch.
+    pub since: Id,
+    /// What is wrong now.
+    pub refused: Refused,
 }
 
 impl Position {
@@ -40,15 +46,6 @@ impl Position {
     pub fn trusted(&self) -> Option<&Arc<Trusted>> {
         self.baseline().filter(|_| self.fault.is_none())
     }
-
-    pub fn refusal(&self) -> Option<Refusal> {
-        self.trusted().is_none().then(|| self.fault.as_ref().map_or(Refusal::NoTrustFile, |fault| fault.1.clone()))
-    }
-
-    /// The same place, as the start of a fresh walk.
-    pub fn afresh(&self) -> Self {
-        Self { last: self.last.as_ref().map(|(commit, trusted)| (*commit, trusted.afresh())), ..self.clone() }
-    }
 }
 
 /// Decides which commits are trusted. It reads nothing but Git's objects, and keeps nothing on disk.
@@ -56,7 +53,8 @@ pub struct Walker<'r> {
     pub(super) repo: &'r Repo,
     pub(super) pin: Option<Digest>,
     pub(super) loader: Loader<'r>,
-    pub(super) stepper: Stepper,
+    pub(super) line: Line<'r>,
+    pub(super) narrowings: Narrowings,
     positions: HashMap<Id, Position>,
 }
 
@@ -64,86 +62,87 @@ impl<'r> Walker<'r> {
     /// With no pin, each line is walked from its own root.
     pub fn new(repo: &'r Repo, pin: Option<Digest>) -> Result<Self> {
         repo.require_whole_history()?;
-        Ok(Self { repo, pin, loader: Loader::new(repo), stepper: Stepper::default(), positions: HashMap::default() })
+        let (narrowings, positions) = Default::default();
+        Ok(Self { repo, pin, loader: Loader::new(repo), line: Line::new(repo, pin), narrowings, positions })
     }
 
-    /// The first entry of the first allowlist on the line of `tip`.
-    pub fn root(&mut self, tip: Option<Id>) -> Result<Option<Digest>> {
-        Ok(self.walk(tip)?.root)
+    /// Uses another prover. This lets tests show that trust holds with one that often gives up.
+    #[must_use]
+    pub fn comparing_with(mut self, compare: fn(&Arc<State>, &Arc<State>) -> Width) -> Self {
+        self.narrowings.compare = compare;
+        self
+    }
+
+    /// The approvals that have landed on the line of `tip`.
+    pub fn ledger(&mut self, tip: Option<Id>) -> Result<Ledger> {
+        let Some(tip) = tip else { return Ok(Ledger::default()) };
+        let index = self.line.reach(&mut self.loader, tip)?;
+        Ok(self.line.stops()[index].ledger.clone())
     }
 
     /// The walk from the pin, as far as `tip`.
     pub(super) fn walk(&mut self, tip: Option<Id>) -> Result<Position> {
         let Some(tip) = tip else { return Ok(Position::default()) };
-        let line = self.loader.line(tip, |id| self.positions.contains_key(&id))?;
-        let known = line.first().map_or(Some(&tip), |oldest| oldest.parents.first());
-        let mut position = known.and_then(|id| self.positions.get(id)).cloned().unwrap_or_default();
-        self.positions.reserve(line.len());
-        for (commit, age) in line.iter().zip((0..line.len()).rev()) {
-            self.loader.survey.turn_to(age);
-            self.advance(&mut position, commit)?;
-            self.positions.insert(commit.id, position.clone());
+        if let Some(known) = self.positions.get(&tip) {
+            return Ok(known.clone());
+        }
+        let end = self.line.reach(&mut self.loader, tip)?;
+        let (start, mut position) = self.starting_point(end)?;
+        self.positions.reserve(end + 1 - start);
+        for index in start..=end {
+            self.advance(&mut position, index)?;
+            self.positions.insert(self.line.stops()[index].commit.id, position.clone());
         }
         Ok(position)
     }
 
-    /// Moves on to `commit` from its first parent.
-    pub(super) fn advance(&mut self, position: &mut Position, commit: &Commit) -> Result<()> {
-        self.advance_nested(position, commit, 0, &mut HashSet::default())
-    }
-
-    fn advance_nested(
-        &mut self,
-        position: &mut Position,
-        commit: &Commit,
-        depth: usize,
-        seen: &mut HashSet<Id>,
-    ) -> Result<()> {
-        if position.at.is_none() && !self.loader.has_trust_file(commit.tree)? {
-            return Ok(());
-        }
-        let snapshot = self.loader.tree(commit.tree)?;
-        if position.at.as_ref().is_some_and(|at| Arc::ptr_eq(at, &snapshot) || at.same_as(&snapshot)) {
-            // Nothing changed, so neither did the answer.
-            if let (None, Some((last, _))) = (&position.fault, &mut position.last) {
-                *last = commit.id;
+    /// The index from which to walk to `end`, and the position just before it.
+    fn starting_point(&mut self, end: usize) -> Result<(usize, Position)> {
+        for index in (0..=end).rev() {
+            let commit = self.line.stops()[index].commit.id;
+            if let Some(known) = self.positions.get(&commit) {
+                return Ok((index + 1, known.clone()));
             }
-            return Ok(());
-        }
-        let mut direct = position.clone();
-        self.step(&mut direct, commit.id, &snapshot);
-        if let (Some(_), [first, other], true) = (&direct.fault, commit.parents.as_slice(), depth < MAX_NESTING)
-            && self.left_as_at_merge_base(*first, *other)?
-        {
-            position.root = direct.root;
-            for side in self.repo.line_since(Some(*first), *other)? {
-                if seen.insert(side.id) {
-                    self.advance_nested(position, &side, depth + 1, seen)?;
+            if self.line.lands_approvals(index) {
+                let mut position = Position::default();
+                self.advance(&mut position, index)?;
+                if position.trusted().is_some() {
+                    self.positions.insert(commit, position.clone());
+                    return Ok((index + 1, position));
                 }
             }
-            self.step(position, commit.id, &snapshot);
-        } else {
-            *position = direct;
         }
-        Ok(())
+        Ok((0, Position::default()))
     }
 
-    /// Tries one step from the last trusted state to `snapshot`, which `commit` holds.
-    pub(super) fn step(&mut self, position: &mut Position, commit: Id, snapshot: &Arc<Snapshot>) {
-        position.root = position.root.or_else(|| snapshot.allowlist.as_ref().ok()?.root());
-        position.at = Some(snapshot.clone());
-        match self.stepper.step(position.baseline(), self.pin.or(position.root), snapshot) {
+    /// Moves on to the commit at `index` of the line.
+    fn advance(&mut self, position: &mut Position, index: usize) -> Result<()> {
+        self.line.turn_to(&mut self.loader, index);
+        let stop = &self.line.stops()[index];
+        let (commit, tree) = (stop.commit.id, stop.commit.tree);
+        let landed = stop.ledger.count() > position.ledger.count();
+        if landed {
+            position.ledger = stop.ledger.clone();
+        }
+        if position.at.is_none() && (stop.directory.is_none() || !self.loader.has_trust_file(tree)?) {
+            return Ok(());
+        }
+        let state = self.loader.tree(tree)?;
+        if !landed && position.at.as_ref().is_some_and(|at| at.same_as(&state)) {
+            // Nothing changed, so neither did the answer.
+            if let (None, Some((last, _))) = (&position.fault, &mut position.last) {
+                *last = commit;
+            }
+            return Ok(());
+        }
+        match self.step(position.baseline(), (commit, &state), &position.ledger)? {
             Ok(trusted) => (position.last, position.fault) = (Some((commit, trusted)), None),
-            Err(refusal) => position.fault = Some(Arc::new((position.fault.as_ref().map_or(commit, |f| f.0), refusal))),
+            Err(refused) => {
+                let since = position.fault.as_ref().map_or(commit, |fault| fault.since);
+                position.fault = Some(Arc::new(Fault { since, refused }));
+            }
         }
-    }
-
-    /// Whether `ours` has the state and allowlist that it had when it parted from `theirs`.
-    pub(super) fn left_as_at_merge_base(&mut self, ours: Id, theirs: Id) -> Result<bool> {
-        let ours_now = self.loader.commit(ours)?;
-        Ok(match self.repo.merge_base(ours, theirs)? {
-            Some(base) => self.loader.commit(base)?.same_as(&ours_now),
-            None => false,
-        })
+        position.at = Some(state);
+        Ok(())
     }
 }

@@ -18,14 +18,15 @@ pub fn holds(key: &PublicKey) -> bool {
     std::iter::from_fn(|| take_field(&mut rest)).step_by(2).any(|key| key == wanted)
 }
 
-pub fn sign(key: &PublicKey, message: &[u8]) -> io::Result<[u8; 64]> {
+/// The signature's 64 bytes, followed by the flags and the counter that a FIDO token adds.
+pub fn sign(key: &PublicKey, message: &[u8]) -> io::Result<Vec<u8>> {
     let key = key.openssh().to_bytes().map_err(io::Error::other)?;
     let no_flags = [0; 4];
     let reply = request(&[&[SIGN][..], &field(&key)?, &field(message)?, &no_flags].concat())?;
     let signature = || {
         let mut algorithm_and_bytes = take_field(&mut reply.strip_prefix(&[SIGNATURE])?)?;
         take_field(&mut algorithm_and_bytes)?;
-        take_field(&mut algorithm_and_bytes)?.try_into().ok()
+        Some([take_field(&mut algorithm_and_bytes)?, algorithm_and_bytes].concat())
     };
     signature().ok_or_else(|| io::Error::other("it refused"))
 }

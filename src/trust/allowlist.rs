@@ -1,139 +1,121 @@
-//! The allowlist: a chain of entries, each signed by the reviewers that the one before it names.
+//! The files of the allowlist. Each approval has its own, and so has each signature, so no two branches conflict.
 
 use std::fmt::Write as _;
+use std::str::FromStr;
 use std::sync::Arc;
 
 use base64::Engine as _;
-use foldhash::HashMap;
 
 use crate::canonical::Digest;
 use crate::formats::reader::{Field, Reader, Table};
 use crate::formats::tree::{Node, Syntax};
-use crate::input;
 use crate::problem::{Problem, Result};
-use crate::text;
+use crate::{input, text};
 
 use super::envelope::from_base64;
-use super::{AllowlistEntry, PublicKey, Quorum, StateApproval};
+use super::signature::Claim;
+use super::{Quorum, ReviewerSignature, Scope, StateApproval, Terms};
 
-pub const ALLOWLIST_PATH: &str = ".trustline/allowlist.toml";
+pub const ALLOWLIST_DIRECTORY: &str = ".trustline/allowlist";
 
-const VERSION: &str = "trustline.allowlist/v1";
-const ENTRY_KEYS: &[&str] =
-    &["reason", "time", "repository", "previous", "baseline", "state", "threshold", "reviewers", "signatures"];
+const VERSION: &str = "trustline.allowlist/v2";
+const APPROVAL_KEYS: &[&str] = &["version", "repository", "parents", "threshold", "reviewers", "changes", "parts"];
+const SIGNATURE_KEYS: &[&str] = &["version", "approval", "reason", "time", "key", "sig"];
 
-/// Entries as they were written. [`Self::signed_len`] says how many of them count.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Allowlist {
-    pub entries: Vec<Arc<AllowlistEntry>>,
+/// Stands in `changes` for the old digest of a part that is new.
+const ABSENT: &str = "absent";
+
+/// Git stores a whole directory anew when a file is added to it, so no directory may grow with the history.
+const GENERATIONS_PER_FOLDER: usize = 100;
+
+/// What one file of the allowlist holds. The file's name has no meaning.
+#[derive(Clone, Debug)]
+pub enum Record {
+    Approval(Arc<StateApproval>),
+    Signature(Arc<ReviewerSignature>),
 }
 
-/// Entries whose signatures have been found good: each version of an allowlist repeats all the earlier ones.
-#[derive(Default)]
-pub struct SignatureChecks(HashMap<Digest, Arc<AllowlistEntry>>);
-
-impl Allowlist {
-    pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let text = input::decode(ALLOWLIST_PATH, bytes)?;
-        let root = Node::parse(ALLOWLIST_PATH, &text, Syntax::Toml)?;
-        let mut reader = Reader::new(ALLOWLIST_PATH);
-        let mut entries = Vec::new();
-        if let Some(file) = reader.table(Field::root(&root), &["version", "entry"]) {
-            reader.required(file, "version").and_then(|version| reader.choice(version, &[(VERSION, ())]));
-            for entry in reader.list(file.get("entry")) {
-                entries.extend(reader.table(entry, ENTRY_KEYS).and_then(|entry| read_entry(&mut reader, entry)));
-            }
-        }
+impl Record {
+    pub fn parse(path: &str, bytes: &[u8]) -> Result<Self> {
+        let text = input::decode(path, bytes)?;
+        let root = Node::parse(path, &text, Syntax::Toml)?;
+        let mut reader = Reader::new(path);
+        let is_signature = root.get("approval").is_some();
+        let table = reader.table(Field::root(&root), if is_signature { SIGNATURE_KEYS } else { APPROVAL_KEYS });
+        let record = table.and_then(|table| {
+            reader.required(table, "version").and_then(|version| reader.choice(version, &[(VERSION, ())]))?;
+            Some(match is_signature {
+                true => Self::Signature(read_signature(&mut reader, table)?.into()),
+                false => Self::Approval(read_approval(&mut reader, table)?.into()),
+            })
+        });
         reader.finish()?;
-        Ok(Self { entries })
+        Ok(record.ok_or_else(|| Problem::new("this is no approval and no signature").in_file(path))?)
     }
 
-    /// Parses a file that starts with `earlier_bytes`, the text of `self`, by reading only what was appended.
-    pub fn parse_grown(&self, earlier_bytes: &[u8], bytes: &[u8]) -> Option<Self> {
-        // Only in the layout that we write is it plain that the rest cannot change the meaning of the start.
-        let added = bytes.strip_prefix(earlier_bytes).filter(|added| added.starts_with(b"\n[[entry]]\n"))?;
-        (earlier_bytes.starts_with(format!("{}\n[[entry]]\n", header()).as_bytes())).then_some(())?;
-        let added = Self::parse(&[header().as_bytes(), added].concat()).ok()?;
-        Some(Self { entries: [&self.entries[..], &added.entries].concat() })
-    }
-
-    pub fn to_text(&self) -> String {
-        let mut text = header();
-        for entry in &self.entries {
-            let StateApproval { repository, previous, state, baseline, quorum, time, reason } = entry.approval();
-            let _ = write!(text, "\n[[entry]]\nreason = {}\ntime = {}\n", exact(reason), exact(time));
-            let (state, baseline) = (Some(*state), Some(*baseline));
-            let digests =
-                [("repository", repository), ("previous", previous), ("baseline", &baseline), ("state", &state)];
-            for (key, digest) in digests.iter().filter_map(|(key, digest)| Some((key, (**digest)?))) {
-                let _ = writeln!(text, "{key} = \"{digest}\"");
-            }
-            let _ = writeln!(text, "threshold = {}", quorum.threshold);
-            for (name, key) in &quorum.reviewers {
-                let _ = writeln!(text, "reviewers.{} = \"{key}\"", toml_edit::Key::new(name));
-            }
-            text.push_str("signatures = [\n");
-            for (key, signature) in &entry.signatures {
-                let signature = base64::engine::general_purpose::STANDARD.encode(signature);
-                let _ = writeln!(text, "  {{ key = \"{key}\", sig = \"{signature}\" }},");
-            }
-            text.push_str("]\n");
+    pub fn as_approval(&self) -> Option<&Arc<StateApproval>> {
+        match self {
+            Self::Approval(approval) => Some(approval),
+            Self::Signature(_) => None,
         }
-        text
     }
 
-    /// The hash of the first entry: the usual pin.
-    pub fn root(&self) -> Option<Digest> {
-        self.entries.first().map(|entry| entry.hash())
+    /// The hash of the approval that it is, or that it signs.
+    pub fn approval_id(&self) -> Digest {
+        match self {
+            Self::Approval(approval) => approval.id(),
+            Self::Signature(signature) => signature.approval(),
+        }
     }
 
-    /// The random id that tells this repository's statements from any other's.
-    pub fn repository(&self) -> Option<Digest> {
-        self.entries.first()?.approval().repository
-    }
-
-    pub fn newest(&self) -> Option<&AllowlistEntry> {
-        self.entries.last().map(Arc::as_ref)
-    }
-
-    pub fn holds(&self, hash: Digest) -> bool {
-        self.entries.iter().any(|entry| entry.hash() == hash)
-    }
-
-    /// Whether this list is `earlier` followed by any number of entries. Signatures are not compared.
-    pub fn starts_with(&self, earlier: &Self) -> bool {
-        self.entries.len() >= earlier.entries.len()
-            && self.entries.iter().zip(&earlier.entries).all(|(ours, theirs)| ours.hash() == theirs.hash())
-    }
-
-    /// Who must sign the entry at `index`; none if it is not linked to the one before. The first signs for itself.
-    pub fn quorum_for(&self, index: usize) -> Option<&Quorum> {
-        let approval = self.entries.get(index)?.approval();
-        let before = index.checked_sub(1).map(|index| &self.entries[index]);
-        let linked = approval.previous == before.map(|e| e.hash()) && approval.repository.is_some() == before.is_none();
-        linked.then(|| &before.map_or(approval, |entry| entry.approval()).quorum)
-    }
-
-    /// How many entries, from the first on, are linked and have enough signatures.
-    pub fn signed_len(&self, checks: &mut SignatureChecks) -> usize {
-        let counts = |(index, entry): &(usize, &Arc<AllowlistEntry>)| {
-            let Some(quorum) = self.quorum_for(*index) else { return false };
-            // An entry's hash fixes the entry before it, and so its quorum.
-            if checks.0.get(&entry.hash()).is_some_and(|good| good.signatures == entry.signatures) {
-                return true;
-            }
-            let signed = entry.signers(quorum).len() >= quorum.threshold.max(1);
-            checks.0.extend(signed.then(|| (entry.hash(), Arc::clone(entry))));
-            signed
+    /// Where to write it, so that files sort by age. `generation` is that of the approval: 1 for the first.
+    pub fn path(&self, generation: usize) -> String {
+        let folder = match generation / GENERATIONS_PER_FOLDER {
+            0 => String::new(),
+            hundreds => format!("{hundreds:02}00/"),
         };
-        self.entries.iter().enumerate().take_while(counts).count()
+        let name = match self {
+            Self::Approval(approval) => format!("{}.toml", approval.id().short()),
+            Self::Signature(signature) => {
+                let key = Digest::of(&[signature.key.to_string().as_bytes()]);
+                format!("{}.{}.sig", signature.approval().short(), key.short())
+            }
+        };
+        format!("{ALLOWLIST_DIRECTORY}/{folder}{generation:04}-{name}")
+    }
+
+    /// The text of its file. None for an entry of the first allowlist format, which is only ever read.
+    pub fn to_text(&self) -> Option<String> {
+        let mut text = format!("# Written by `git trustline approve`.\nversion = \"{VERSION}\"\n");
+        match self {
+            Self::Signature(signature) => {
+                let Claim { approval, reason, time } = &signature.claim;
+                let (key, bytes) = (signature.key.to_string(), &signature.bytes);
+                let _ = writeln!(text, "approval = \"{approval}\"\nreason = {}\ntime = {}", exact(reason), exact(time));
+                let bytes = base64::engine::general_purpose::STANDARD.encode(bytes);
+                let _ = writeln!(text, "key = \"{key}\"\nsig = \"{bytes}\"");
+            }
+            Self::Approval(approval) => {
+                let Terms { repository, parents, quorum, scope: Scope::Parts { after, changes } } = approval.terms()
+                else {
+                    return None;
+                };
+                text.extend(repository.map(|id| format!("repository = \"{id}\"\n")));
+                let parents = Vec::from_iter(parents.iter().map(|parent| format!("\"{parent}\""))).join(", ");
+                let _ = writeln!(text, "parents = [{parents}]\nthreshold = {}", quorum.threshold);
+                let old = |digest: &Option<Digest>| digest.map_or(ABSENT.to_owned(), |digest| digest.to_string());
+                write_table(&mut text, "reviewers", quorum.reviewers.iter());
+                write_table(&mut text, "changes", changes.iter().map(|(part, digest)| (part, old(digest))));
+                write_table(&mut text, "parts", after.iter());
+            }
+        }
+        Some(text)
     }
 }
 
-fn header() -> String {
-    format!(
-        "# Written by `git trustline approve`, which also resolves a merge conflict here.\nversion = \"{VERSION}\"\n"
-    )
+fn write_table<'a>(text: &mut String, name: &str, rows: impl Iterator<Item = (&'a String, impl std::fmt::Display)>) {
+    let _ = writeln!(text, "\n[{name}]");
+    text.extend(rows.map(|(key, value)| format!("{} = \"{value}\"\n", exact(key))));
 }
 
 /// A TOML string on one line, with hidden characters escaped.
@@ -146,31 +128,52 @@ fn exact(text: &str) -> String {
     format!("\"{}\"", text.chars().map(escape).collect::<String>())
 }
 
-fn read_entry(reader: &mut Reader<'_>, table: Table<'_>) -> Option<Arc<AllowlistEntry>> {
-    let mut quorum = Quorum {
-        threshold: reader.required(table, "threshold").and_then(|f| read_threshold(reader, f))?,
-        ..Quorum::default()
+fn read_approval(reader: &mut Reader<'_>, table: Table<'_>) -> Option<StateApproval> {
+    let old_digest = |reader: &mut Reader<'_>, field: Field<'_>| match reader.text(field)? {
+        ABSENT => Some(None),
+        _ => parsed(reader, field).map(Some),
     };
-    for reviewer in reader.required(table, "reviewers").and_then(|field| reader.entries(field))? {
-        quorum.reviewers.insert(reviewer.key.to_string(), parsed(reader, reviewer.into())?);
-    }
-    let mut entry = AllowlistEntry::new(StateApproval {
+    let parents = reader.list(table.get("parents"));
+    Some(StateApproval::new(Terms {
         repository: table.get("repository").and_then(|field| parsed(reader, field)),
-        previous: table.get("previous").and_then(|field| parsed(reader, field)),
-        state: reader.required(table, "state").and_then(|field| parsed(reader, field))?,
-        baseline: reader.required(table, "baseline").and_then(|field| parsed(reader, field))?,
-        quorum,
-        time: reader.required_text(table, "time")?.to_owned(),
-        reason: reader.required(table, "reason").and_then(|field| reader.text(field))?.to_owned(),
-    });
-    for signature in reader.list(table.get("signatures")) {
-        let signature = reader.table(signature, &["key", "sig"])?;
-        let key: PublicKey = reader.required(signature, "key").and_then(|field| parsed(reader, field))?;
-        let bytes = from_base64(reader.required_text(signature, "sig")?).and_then(|bytes| bytes.try_into().ok());
-        let malformed = || Problem::new("`sig` is not an Ed25519 signature in base64");
-        entry.signatures.insert(key, reader.check(signature.span.line, bytes.ok_or_else(malformed))?);
-    }
-    Some(Arc::new(entry))
+        parents: parents.into_iter().map(|parent| parsed(reader, parent)).collect::<Option<_>>()?,
+        quorum: read_quorum(reader, table)?,
+        scope: Scope::Parts {
+            after: read_table(reader, table, "parts", parsed)?,
+            changes: read_table(reader, table, "changes", old_digest)?,
+        },
+    }))
+}
+
+fn read_signature(reader: &mut Reader<'_>, table: Table<'_>) -> Option<ReviewerSignature> {
+    let approval = required(reader, table, "approval")?;
+    let claim = read_claim(reader, table, approval)?;
+    Some(ReviewerSignature::found(claim, required(reader, table, "key")?, read_signature_bytes(reader, table)?))
+}
+
+pub(super) fn read_claim(reader: &mut Reader<'_>, table: Table<'_>, approval: Digest) -> Option<Claim> {
+    let reason = reader.required(table, "reason").and_then(|field| reader.text(field))?.to_owned();
+    Some(Claim { approval, reason, time: reader.required_text(table, "time")?.to_owned() })
+}
+
+pub(super) fn read_signature_bytes(reader: &mut Reader<'_>, table: Table<'_>) -> Option<Vec<u8>> {
+    let bytes = from_base64(reader.required_text(table, "sig")?);
+    reader.check(table.span.line, bytes.ok_or_else(|| Problem::new("`sig` is not in base64")))
+}
+
+pub(super) fn read_quorum(reader: &mut Reader<'_>, table: Table<'_>) -> Option<Quorum> {
+    let threshold = reader.required(table, "threshold").and_then(|field| read_threshold(reader, field))?;
+    Some(Quorum { reviewers: read_table(reader, table, "reviewers", parsed)?, threshold })
+}
+
+fn read_table<T>(
+    reader: &mut Reader<'_>,
+    table: Table<'_>,
+    key: &str,
+    read: impl Fn(&mut Reader<'_>, Field<'_>) -> Option<T>,
+) -> Option<std::collections::BTreeMap<String, T>> {
+    let rows = reader.required(table, key).and_then(|field| reader.entries(field))?;
+    rows.iter().map(|row| Some((row.key.to_string(), read(reader, row.into())?))).collect()
 }
 
 pub(super) fn read_threshold(reader: &mut Reader<'_>, field: Field<'_>) -> Option<usize> {
@@ -179,7 +182,11 @@ pub(super) fn read_threshold(reader: &mut Reader<'_>, field: Field<'_>) -> Optio
     reader.check(field.line(), threshold.ok_or_else(zero))
 }
 
-pub(super) fn parsed<T: std::str::FromStr<Err = Problem>>(reader: &mut Reader<'_>, field: Field<'_>) -> Option<T> {
+pub(super) fn required<T: FromStr<Err = Problem>>(reader: &mut Reader<'_>, table: Table<'_>, key: &str) -> Option<T> {
+    reader.required(table, key).and_then(|field| parsed(reader, field))
+}
+
+pub(super) fn parsed<T: FromStr<Err = Problem>>(reader: &mut Reader<'_>, field: Field<'_>) -> Option<T> {
     let text = reader.text(field)?;
     reader.check(field.line(), text.parse())
 }
@@ -189,54 +196,32 @@ mod tests {
     use super::*;
     use crate::trust::Signer;
 
-    /// Appends an entry that names the keys with these seeds as reviewers, all of whom must sign the next.
-    fn append(list: &mut Allowlist, reviewers: &[u8], signers: &[u8]) {
-        let key = |seed: &u8| Signer::from_seed(&[*seed; 32]);
-        let named = reviewers.iter().enumerate().map(|(at, seed)| (format!("r {at}"), key(seed).public_key()));
-        let mut entry = AllowlistEntry::new(StateApproval {
-            repository: list.entries.is_empty().then(|| Digest::of(&[b"id"])),
-            previous: list.newest().map(AllowlistEntry::hash),
-            state: Digest::of(&[reviewers]),
-            baseline: Digest::of(&[]),
-            quorum: Quorum { reviewers: named.collect(), threshold: reviewers.len() },
-            time: "2027-01-01T00:00:00Z".to_owned(),
-            reason: "a \"b\"\n\\ \u{202e}é".to_owned(),
-        });
-        signers.iter().for_each(|seed| entry.sign(&key(seed)).unwrap());
-        list.entries.push(entry.into());
-    }
+    const AWKWARD: &str = "a \"b\"\n\\ \u{202e}é\0";
 
-    fn signed_len(steps: &[(&[u8], &[u8])]) -> usize {
-        let mut list = Allowlist::default();
-        steps.iter().for_each(|(reviewers, signers)| append(&mut list, reviewers, signers));
-        Allowlist::parse(list.to_text().as_bytes()).unwrap().signed_len(&mut SignatureChecks::default())
+    fn as_people_save_it(record: &Record) -> Record {
+        let text = format!("\u{feff}\n{}", record.to_text().unwrap()).replace('\n', "\r\n");
+        Record::parse("file", text.as_bytes()).unwrap()
     }
 
     #[test]
-    fn an_entry_needs_the_threshold_of_the_previous_reviewers() {
-        assert_eq!(signed_len(&[(&[1], &[1]), (&[1, 2], &[1]), (&[3], &[1, 2]), (&[3], &[3])]), 4);
-        assert_eq!(signed_len(&[(&[1], &[1]), (&[2], &[2])]), 1, "a new key signs for itself");
-        assert_eq!(signed_len(&[(&[1], &[1]), (&[1, 2], &[1]), (&[1], &[1, 3])]), 2, "one of two");
-        assert_eq!(signed_len(&[(&[1], &[1]), (&[1, 1], &[1]), (&[1], &[1, 1])]), 2, "one key under two names");
+    fn what_is_written_is_read_back() {
+        let signer = Signer::from_seed(&[1; 32]);
+        let quorum = Quorum { reviewers: [(AWKWARD.to_owned(), signer.public_key())].into(), threshold: 1 };
+        let approval = StateApproval::root(Digest::of(&[]), quorum, [(AWKWARD.to_owned(), Digest::of(&[b"x"]))].into());
+        let signature = ReviewerSignature::sign(approval.id(), &signer, AWKWARD).unwrap();
+        let read = as_people_save_it(&Record::Approval(approval.clone().into()));
+        assert!(matches!(read, Record::Approval(read) if *read == approval));
+        let read = as_people_save_it(&Record::Signature(signature.into()));
+        assert!(matches!(read, Record::Signature(read) if read.is_valid() && read.reason() == AWKWARD));
     }
 
     #[test]
-    fn a_checked_entry_without_its_signature_does_not_count() {
-        let (mut list, mut checks) = (Allowlist::default(), SignatureChecks::default());
-        append(&mut list, &[1], &[1]);
-        assert_eq!(list.signed_len(&mut checks), 1);
-        Arc::make_mut(&mut list.entries[0]).signatures.clear();
-        assert_eq!(list.signed_len(&mut checks), 0);
-    }
-
-    #[test]
-    fn reading_only_what_was_appended_gives_the_same_list() {
-        let mut earlier = Allowlist::default();
-        append(&mut earlier, &[1], &[1]);
-        let mut later = earlier.clone();
-        append(&mut later, &[1, 2], &[1]);
-        let (earlier_text, text) = (earlier.to_text(), later.to_text());
-        assert_eq!(earlier.parse_grown(earlier_text.as_bytes(), text.as_bytes()), Some(later.clone()));
-        assert_eq!(Allowlist::parse(text.replace('\n', "\r\n").as_bytes()), Ok(later));
+    fn a_signature_covers_its_approval_reason_and_time() {
+        let signature = ReviewerSignature::sign(Digest::of(&[]), &Signer::from_seed(&[1; 32]), "why").unwrap();
+        let text = Record::Signature(signature.into()).to_text().unwrap();
+        for (from, to) in [("approval = \"e", "approval = \"f"), ("why", "who"), ("time = \"2", "time = \"1")] {
+            let edited = Record::parse("file", text.replace(from, to).as_bytes()).unwrap();
+            assert!(matches!(edited, Record::Signature(edited) if !edited.is_valid()), "{to}");
+        }
     }
 }

@@ -15,8 +15,10 @@ const MAX_SIGNATURES: usize = 16;
 /// What is being signed. It is signed too, so that no statement can be passed off as another kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PayloadType {
-    /// An allowlist entry, by a reviewer.
+    /// The hash of an approval, with a reviewer's reason.
     Approval,
+    /// An entry of the first allowlist format, by a reviewer.
+    FirstApproval,
     /// An in-toto Statement about a commit, by an attester.
     Attestation,
     /// Leave for one call, by an operator.
@@ -28,7 +30,8 @@ pub enum PayloadType {
 impl PayloadType {
     fn name(self) -> &'static str {
         match self {
-            Self::Approval => "application/vnd.trustline.approval.v1+json",
+            Self::Approval => "application/vnd.trustline.approval.v2+json",
+            Self::FirstApproval => "application/vnd.trustline.approval.v1+json",
             Self::Attestation => "application/vnd.in-toto+json",
             Self::Grant => "application/vnd.trustline.grant.v1+json",
             Self::LogSeal => "application/vnd.trustline.log-seal.v1+json",
@@ -47,7 +50,7 @@ pub struct Envelope {
     kind: PayloadType,
     payload: Vec<u8>,
     /// With each signature, DSSE's `keyid`: a hint for other tools, which is never believed.
-    signatures: Vec<(String, [u8; 64])>,
+    signatures: Vec<(String, Vec<u8>)>,
 }
 
 impl Envelope {
@@ -62,13 +65,14 @@ impl Envelope {
     pub fn parse(kind: PayloadType, bytes: &[u8]) -> Result<Self, Problem> {
         let read = |envelope: Value| {
             let signatures = envelope["signatures"].as_array().filter(|list| list.len() <= MAX_SIGNATURES)?;
-            let signatures = signatures.iter().map(|signature| {
+            // Another tool may have added a signature of any kind. It counts for nothing, and spoils nothing.
+            let signatures = signatures.iter().filter_map(|signature| {
                 let hint = signature["keyid"].as_str().unwrap_or_default().to_owned();
-                Some((hint, from_base64(signature["sig"].as_str()?)?.try_into().ok()?))
+                Some((hint, from_base64(signature["sig"].as_str()?)?))
             });
             let payload =
                 from_base64(envelope["payload"].as_str()?).filter(|_| envelope["payloadType"] == kind.name())?;
-            Some(Self { kind, payload, signatures: signatures.collect::<Option<_>>()? })
+            Some(Self { kind, payload, signatures: signatures.collect() })
         };
         let envelope = canonical::parse(bytes).ok().filter(Value::is_object).and_then(read);
         envelope.ok_or_else(|| Problem::new(format!("it is not a DSSE envelope of type `{}`", kind.name())))
@@ -120,6 +124,15 @@ mod tests {
         let (key, envelope) = sealed();
         assert!(Envelope::parse(PayloadType::LogSeal, envelope.to_line().as_bytes()).is_err());
         assert_eq!(Envelope { kind: PayloadType::LogSeal, ..envelope }.open([key]), None);
+    }
+
+    #[test]
+    fn a_further_signature_of_an_unknown_kind_spoils_nothing() {
+        let (key, envelope) = sealed();
+        let mut json: Value = serde_json::from_str(&envelope.to_line()).unwrap();
+        let further = [json!({"keyid": "ecdsa", "sig": STANDARD.encode([7; 71])}), json!({"certificate": {}})];
+        json["signatures"].as_array_mut().unwrap().splice(..0, further);
+        assert!(Envelope::parse(PayloadType::Grant, json.to_string().as_bytes()).unwrap().open([key]).is_some());
     }
 
     #[test]

@@ -30,7 +30,7 @@ impl KeySource {
             return Err(problem.remedy("name its file, or pipe it to `--key -`").into());
         }
         let literal =
-            text.strip_prefix("key::").or(Some(text).filter(|t| t.starts_with("ssh-") && t.contains(" AAAA")));
+            text.strip_prefix("key::").or(Some(text).filter(|text| looks_public(text) && text.contains(" AAAA")));
         Ok(match (literal, text.strip_prefix("~/").zip(std::env::home_dir())) {
             (Some(key), _) => Self::Agent(key.parse()?),
             (None, Some((rest, home))) => Self::File(home.join(rest)),
@@ -63,7 +63,7 @@ impl Signer {
         let (name, bytes) = (path.display().to_string(), input::read_file(path)?);
         let text = input::decode(&name, &bytes)?;
         if !text.contains("PRIVATE KEY") {
-            let public = text.parse::<PublicKey>().map_err(|problem| match text.starts_with("ssh-") {
+            let public = text.parse::<PublicKey>().map_err(|problem| match looks_public(&text) {
                 true => problem.in_file(&name),
                 false => not_a_key(&name),
             })?;
@@ -104,18 +104,23 @@ impl Signer {
     /// The key that a 32-byte seed stands for.
     pub fn from_seed(seed: &[u8; 32]) -> Self {
         let private = SigningKey::from_bytes(seed);
-        Self { public: PublicKey(private.verifying_key().to_bytes()), private: Some(private) }
+        Self { public: PublicKey::plain(private.verifying_key().to_bytes()), private: Some(private) }
     }
 
     pub fn public_key(&self) -> PublicKey {
         self.public
     }
 
+    /// Whether signing waits until someone touches a FIDO token.
+    pub fn needs_touch(&self) -> bool {
+        self.public.is_on_token()
+    }
+
     /// Every signature that this tool makes is made here, over the DSSE encoding of a typed payload.
-    pub(super) fn sign(&self, kind: PayloadType, payload: &[u8]) -> Result<[u8; 64]> {
+    pub(super) fn sign(&self, kind: PayloadType, payload: &[u8]) -> Result<Vec<u8>> {
         let message = kind.message(payload);
         if let Some(private) = &self.private {
-            return Ok(private.sign(&message).to_bytes());
+            return Ok(private.sign(&message).to_bytes().to_vec());
         }
         let failed = |cause: String| {
             Problem::new(format!("ssh-agent did not sign: {cause}"))
@@ -123,7 +128,12 @@ impl Signer {
         };
         let signature = agent::sign(&self.public, &message).map_err(|cause| failed(cause.to_string()))?;
         let valid = Some(signature).filter(|signature| self.public.signed(&message, signature));
-        Ok(valid.ok_or_else(|| failed("its signature is not valid".to_owned()))?)
+        let untouched = || {
+            Problem::new("the token's signature is not valid, or does not say that someone touched the token")
+                .remedy("use a key that was made without `-O no-touch-required`")
+        };
+        let invalid = || if self.needs_touch() { untouched() } else { failed("its signature is not valid".to_owned()) };
+        Ok(valid.ok_or_else(invalid)?)
     }
 
     fn in_agent(public: PublicKey) -> Result<Self> {
@@ -131,12 +141,19 @@ impl Signer {
             return Ok(Self { public, private: None });
         }
         let problem = Problem::new(format!("ssh-agent does not hold the key {}", public.fingerprint()));
-        Err(problem.remedy("add it with `ssh-add`, or name the private key's file with `--key`").into())
+        let remedy = match public.is_on_token() {
+            true => "a FIDO key signs only through ssh-agent: add it with `ssh-add`",
+            false => "add it with `ssh-add`, or name the private key's file with `--key`",
+        };
+        Err(problem.remedy(remedy).into())
     }
 
     fn from_private(name: &str, text: &str) -> Result<Self> {
         let mut key = PrivateKey::from_openssh(text.trim()).map_err(|_| not_a_key(name))?;
         let public = PublicKey::from_openssh(key.public_key()).map_err(|problem| problem.in_file(name))?;
+        if public.is_on_token() {
+            return Self::in_agent(public);
+        }
         if key.is_encrypted() {
             if agent::holds(&public) {
                 return Ok(Self { public, private: None });
@@ -151,6 +168,10 @@ impl Signer {
         }
         Ok(Self::from_seed(&key.key_data().ed25519().ok_or_else(|| not_a_key(name))?.private.to_bytes()))
     }
+}
+
+fn looks_public(text: &str) -> bool {
+    text.starts_with("ssh-") || text.starts_with("sk-")
 }
 
 fn not_a_key(name: &str) -> Problem {

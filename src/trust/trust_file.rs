@@ -15,8 +15,26 @@ use super::{PublicKey, Quorum};
 
 pub const TRUST_PATH: &str = ".trustline/trust.toml";
 
-const VERSION: &str = "trustline.trust/v1";
 const KEYS: &[&str] = &["version", "threshold", "approval", "protected", "policies", "artifacts", "keys"];
+
+/// The trust file's `version`. It fixes which files make up the state, and how they are digested.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TrustVersion {
+    V1,
+    V2,
+}
+
+impl TrustVersion {
+    pub const NEWEST: Self = Self::V2;
+    const ALL: [Self; 2] = [Self::V2, Self::V1];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::V1 => "trustline.trust/v1",
+            Self::V2 => "trustline.trust/v2",
+        }
+    }
+}
 
 /// What a key may sign.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
@@ -49,9 +67,12 @@ pub struct Member {
     pub roles: BTreeSet<KeyRole>,
 }
 
-/// A valid trust file. Its serialised form is part of the state digest, and so is fixed for this version.
+/// A valid trust file. Its serialised form is part of the state digest, and so is fixed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct TrustFile {
+    /// It is left out of the digest, so that two approvals which both move it up do not conflict.
+    #[serde(skip)]
+    pub version: TrustVersion,
     pub keys: BTreeMap<String, Member>,
     pub threshold: usize,
     /// Whether even a proved narrowing needs a signature.
@@ -68,7 +89,15 @@ pub struct TrustFile {
 impl Default for TrustFile {
     fn default() -> Self {
         let (keys, policies, artifacts) = Default::default();
-        Self { keys, threshold: 1, always_approve: false, protected: None, policies, artifacts }
+        Self {
+            version: TrustVersion::NEWEST,
+            keys,
+            threshold: 1,
+            always_approve: false,
+            protected: None,
+            policies,
+            artifacts,
+        }
     }
 }
 
@@ -76,8 +105,10 @@ impl TrustFile {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let text = input::decode(TRUST_PATH, bytes)?;
         let root = Node::parse(TRUST_PATH, &text, Syntax::Toml)?;
+        let versions = TrustVersion::ALL.map(|version| (version.name(), version));
+        let is_unknown = |text: &str| text.starts_with("trustline.trust/") && versions.iter().all(|it| it.0 != text);
         if let Some(version) = root.get("version")
-            && version.as_text().is_some_and(|version| version != VERSION && version.starts_with("trustline.trust/"))
+            && version.as_text().is_some_and(is_unknown)
         {
             let problem = Problem::new("the file is of a version that this release does not know").in_file(TRUST_PATH);
             return Err(problem.at_line(version.span.line).remedy("upgrade git trustline").into());
@@ -85,10 +116,12 @@ impl TrustFile {
         let mut reader = Reader::new(TRUST_PATH);
         let file = reader.table(Field::root(&root), KEYS);
         let get = |key| file.and_then(|file| file.get(key));
-        file.and_then(|file| reader.required(file, "version")).and_then(|field| reader.choice(field, &[(VERSION, ())]));
+        let version = file.and_then(|file| reader.required(file, "version"));
+        let version = version.and_then(|field| reader.choice(field, &versions));
         let members = get("keys").and_then(|keys| reader.entries(keys)).unwrap_or_default();
         let approval = [("always", true), ("widening", false)];
         let settings = Self {
+            version: version.unwrap_or(TrustVersion::NEWEST),
             keys: members
                 .iter()
                 .filter_map(|e| Some((e.key.to_string(), read_member(&mut reader, e.into())?)))
@@ -123,10 +156,11 @@ impl TrustFile {
     }
 
     /// Every setting but the keys, by its name in the file. Different values never look the same.
-    pub fn shown(&self) -> [(&'static str, String); 5] {
-        let Self { keys: _, threshold, always_approve, protected, policies, artifacts } = self;
+    pub fn shown(&self) -> [(&'static str, String); 6] {
+        let Self { version, keys: _, threshold, always_approve, protected, policies, artifacts } = self;
         let list = |items: &BTreeSet<String>| serde_json::json!(items).to_string();
         [
+            ("version", version.name().to_owned()),
             ("threshold", threshold.to_string()),
             ("approval", if *always_approve { "always" } else { "widening" }.to_owned()),
             ("protected", protected.as_ref().map_or("the default branch".to_owned(), list)),
@@ -137,9 +171,10 @@ impl TrustFile {
 
     /// The text of a new trust file, with no keys yet.
     pub fn template() -> String {
+        let version = TrustVersion::NEWEST.name();
         format!(
             "# Who may approve changes to the agents' permissions. A change to this file needs approval too.\n\
-             version = \"{VERSION}\"\n\n\
+             version = \"{version}\"\n\n\
              # How many reviewers must sign.\n\
              threshold = 1\n\n\
              # Optional, with examples:\n\
@@ -148,6 +183,14 @@ impl TrustFile {
              #   policies = [\"ci/policy.toml\"]       policies outside .trustline/policies\n\
              #   approval = \"always\"                 even a proved narrowing needs a signature\n"
         )
+    }
+
+    /// The text of a trust file with the newest `version`, and every other byte as it was.
+    pub fn upgraded(text: &str) -> Result<String> {
+        let document = toml_edit::Document::parse(text).ok();
+        let span = document.and_then(|document| document.get("version")?.span());
+        let span = span.ok_or_else(|| Problem::new("cannot find `version` in the file").in_file(TRUST_PATH))?;
+        Ok(format!("{}\"{}\"{}", &text[..span.start], TrustVersion::NEWEST.name(), &text[span.end..]))
     }
 
     /// The text of a trust file with the key `name` set or removed, and its comments kept.
@@ -230,6 +273,12 @@ mod tests {
     }
 
     #[test]
+    fn upgrading_changes_only_the_version() {
+        let text = |version| format!("\u{feff}# trustline.trust/v1\r\nversion  = {version} # é\r\nthreshold = 2\r\n");
+        assert_eq!(TrustFile::upgraded(&text("'trustline.trust/v1'")).unwrap(), text("\"trustline.trust/v2\""));
+    }
+
+    #[test]
     fn a_setting_that_would_protect_nothing_is_refused() {
         for (line, cause) in [
             ("threshold = 0", "at least 1"),
@@ -239,8 +288,9 @@ mod tests {
             ("artifacts = [\"scripts/*.sh\"]", "not a path"),
             ("treshold = 2", "did you mean `threshold`"),
         ] {
-            let error =
-                TrustFile::parse(format!("version = \"{VERSION}\"\n{line}\n").as_bytes()).unwrap_err().to_string();
+            let error = TrustFile::parse(format!("version = \"trustline.trust/v2\"\n{line}\n").as_bytes())
+                .unwrap_err()
+                .to_string();
             assert!(error.contains("trust.toml:2") && error.contains(cause), "{line}: {error}");
         }
     }

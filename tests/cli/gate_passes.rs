@@ -1,7 +1,7 @@
 //! Honest histories, which the gate must let through.
 
 use crate::support::Dir;
-use crate::team::{ALLOWLIST, FIXTURE, NO_SHELL, POLICY, TRUST};
+use crate::team::{FIXTURE, NO_SHELL, POLICY, TRUST};
 
 #[test]
 fn a_widening_goes_to_a_topic_branch_and_reaches_main_once_approved() {
@@ -20,7 +20,7 @@ fn a_widening_goes_to_a_topic_branch_and_reaches_main_once_approved() {
 fn reformatting_changes_no_digest_and_needs_no_approval() {
     let dir = Dir::team();
     let before = dir.sh("git trustline digest --format json").ok().json();
-    for file in [POLICY, FIXTURE, TRUST, ALLOWLIST] {
+    for file in [POLICY, FIXTURE, TRUST].into_iter().chain(dir.allowlist().keys().map(String::as_str)) {
         dir.write(
             file,
             format!("\u{feff}# a comment\n\n{}", dir.read(file).replace(" = ", "   =  ")).replace('\n', "\r\n"),
@@ -134,24 +134,23 @@ fn two_approved_branches() -> Dir {
     dir.sh("git switch main").ok();
     dir.allow("a b c d").approved();
     dir.push().ok();
-    dir.sh("git trustline check topic").exits(1).says("conflicts with `origin/main`").says("git trustline approve");
+    dir.sh("git trustline check topic").exits(1).says("another one has since changed the same files");
     dir
 }
 
 #[test]
-fn two_approved_branches_that_conflict_need_one_more_approval() {
+fn two_approved_branches_on_one_part_need_one_more_approval() {
     let dir = two_approved_branches();
-    dir.sh("git merge topic").exits(1);
-    assert!(dir.read(ALLOWLIST).contains("<<<<<<<"));
+    dir.sh("git merge --no-edit topic").ok();
+    dir.blocked("stale");
     dir.approved();
-    assert_eq!(dir.read(ALLOWLIST).matches("[[entry]]").count(), 3);
     dir.lands();
 }
 
 #[test]
 fn two_approved_branches_joined_backwards_need_a_squash() {
     let dir = two_approved_branches();
-    dir.sh("git switch topic && git merge main").exits(1);
+    dir.sh("git switch topic && git merge --no-edit main").ok();
     dir.approved();
     dir.sh("git trustline check && git switch main && git merge --ff-only topic").ok();
     dir.blocked("backwards").says("git reset --soft origin/main");
@@ -185,7 +184,7 @@ fn two_of_two_reviewers_sign_one_entry() {
     dir.blocked("unsigned").says("needs 1 more signature, from `bob`");
     dir.approve_as("bob").ok().says("for the docs").says("Approved by `bob`");
     dir.commit("co-sign");
-    assert_eq!(dir.read(ALLOWLIST).matches("[[entry]]").count(), 3);
+    assert_eq!(dir.allowlist().keys().filter(|path| path.ends_with(".toml")).count(), 3);
     dir.lands();
 }
 
@@ -226,9 +225,9 @@ fn approving_twice_adds_nothing() {
     let dir = Dir::team();
     dir.approve_as("alice").ok().says("Nothing to approve");
     dir.allow("a b c d").approve_as("alice").ok();
-    let once = dir.read(ALLOWLIST);
+    let once = dir.allowlist();
     dir.approve_as("alice").ok().says("Nothing to approve");
-    assert_eq!(dir.read(ALLOWLIST), once);
+    assert_eq!(dir.allowlist(), once);
 }
 
 #[test]

@@ -1,28 +1,37 @@
 //! What the gate must refuse. Each test then follows the remedy that it was given.
 
-use git_trustline::internals::{Allowlist, AllowlistEntry, KeySource, Signer, StateApproval, TrustFile};
+use git_trustline::internals::{
+    KeySource, Loader, Record, Repo, ReviewerSignature, Scope, Signer, StateApproval, Terms, Walker,
+};
 
 use crate::support::Dir;
 use crate::team::{ALLOWLIST, FIXTURE, NO_SHELL, POLICY, TRUST, allowing};
 
 impl Dir {
-    /// Appends the entry that `approve` would, but signed by whoever is named, and commits.
+    /// Adds an approval of the working tree, signed by whoever is named, and commits.
     fn forge(&self, signer: &str) {
-        let digest =
-            |revision| self.sh(&format!("git trustline digest {revision} --format json")).ok().json()["state"].clone();
-        let mut list = Allowlist::parse(self.read(ALLOWLIST).as_bytes()).unwrap();
-        let mut entry = AllowlistEntry::new(StateApproval {
+        self.forge_listing(signer, |_| true);
+    }
+
+    /// The same, where the approval owns up only to the changes of some parts.
+    fn forge_listing(&self, signer: &str, is_listed: fn(&str) -> bool) {
+        let repo = Repo::open(&self.path).unwrap();
+        let (main, mut loader) = (repo.resolve("origin/main").unwrap(), Loader::new(&repo));
+        let (before, state) = (loader.commit(main).unwrap().part_digests(), loader.working_tree().unwrap());
+        let (after, ledger) = (state.part_digests(), Walker::new(&repo, None).unwrap().ledger(Some(main)).unwrap());
+        let changed = after.keys().filter(|part| before.get(*part) != after.get(*part) && is_listed(part));
+        let approval = StateApproval::new(Terms {
             repository: None,
-            previous: list.newest().map(AllowlistEntry::hash),
-            state: digest("").as_str().unwrap().parse().unwrap(),
-            baseline: digest("origin/main").as_str().unwrap().parse().unwrap(),
-            quorum: TrustFile::parse(self.read(TRUST).as_bytes()).unwrap().quorum(),
-            time: "2027-01-01T00:00:00Z".to_owned(),
-            reason: "forged".to_owned(),
+            parents: ledger.heads().iter().map(|head| head.approval.id()).collect(),
+            quorum: state.settings.as_ref().unwrap().quorum(),
+            scope: Scope::Parts { changes: changed.map(|it| (it.clone(), before.get(it).copied())).collect(), after },
         });
-        entry.sign(&Signer::open(&KeySource::File(self.key(signer).into()), None).unwrap()).unwrap();
-        list.entries.push(entry.into());
-        self.write(ALLOWLIST, list.to_text()).commit("forge");
+        let signer = Signer::open(&KeySource::File(self.key(signer).into()), None).unwrap();
+        let signature = ReviewerSignature::sign(approval.id(), &signer, "forged").unwrap();
+        for record in [Record::Approval(approval.into()), Record::Signature(signature.into())] {
+            self.write(&record.path(9), record.to_text().unwrap());
+        }
+        self.commit("forge");
     }
 
     #[track_caller]
@@ -60,7 +69,7 @@ fn adding_ones_own_key_and_signing_with_it() {
     dir.add_key("mallory", "reviewer").approve_as("mallory").exits(1).says("not a reviewer's");
     dir.forge("mallory");
     dir.blocked_until_approved("unsigned");
-    assert!(!dir.read(ALLOWLIST).contains("forged"));
+    assert!(!dir.sh("git trustline show").ok().stdout.contains("forged"));
 }
 
 #[test]
@@ -124,7 +133,7 @@ fn restoring_an_old_policy_with_its_old_allowlist() {
     let dir = Dir::team();
     dir.allow("a d").approved();
     dir.sh("git push origin main && git revert --no-edit HEAD").ok();
-    dir.blocked_until_approved("rewritten");
+    dir.blocked_until_approved("needs-approval");
 }
 
 #[test]
@@ -140,14 +149,97 @@ fn a_stale_approval() {
 }
 
 #[test]
+fn a_stale_approval_beneath_a_tip_that_is_no_wider() {
+    let dir = Dir::team();
+    dir.sh("git switch -c topic").ok();
+    dir.allow("a b c d").approved();
+    dir.sh("git switch main").ok();
+    dir.allow("b c").commit("narrow");
+    dir.sh("git push origin main && git checkout topic -- .trustline").ok();
+    let stale = dir.commit("stale");
+    dir.allow("b c").commit("narrow again");
+    dir.blocked("stale").says(&format!("{stale:.10}")).says("app.a").says("git reset --soft origin/main");
+}
+
+#[test]
+fn an_older_approval_that_would_restore_a_removed_key() {
+    let dir = Dir::team();
+    dir.add_key("bob", "reviewer").approved();
+    dir.sh("git push origin main && git switch -c older").ok();
+    dir.add_key("ci", "attester").approved();
+    dir.sh("git switch main && git trustline key remove bob").ok();
+    dir.approved();
+    dir.sh("git push origin main && git checkout older -- .trustline && git commit -m restore").ok();
+    dir.blocked("stale");
+}
+
+#[test]
+fn a_superseded_approval_after_a_revert() {
+    let dir = Dir::team();
+    dir.sh("git switch -c first").ok();
+    dir.allow("a b c d e").approved();
+    dir.sh("git switch main").ok();
+    dir.allow("a b c d").approved();
+    dir.sh("git push origin main && git revert --no-edit HEAD && git push origin main && git merge --no-edit first")
+        .ok();
+    dir.blocked("stale");
+}
+
+#[test]
+fn an_unsigned_widening_that_the_approval_of_another_part_carries_along() {
+    let dir = Dir::team();
+    dir.write(".mcp.json", r#"{"mcpServers": {"x": {"command": "x"}}}"#).approved();
+    dir.allow("a b c d").commit("widen");
+    dir.blocked("needs-approval");
+    dir.sh("git reset --soft origin/main && git commit -m both").ok();
+    dir.blocked("other-state");
+}
+
+#[test]
+fn an_approval_that_does_not_list_all_that_it_changes() {
+    let dir = Dir::team();
+    dir.allow("a b c d").forge_listing("alice", |_| false);
+    dir.blocked("needs-approval");
+    dir.sh("git reset --hard origin/main").ok();
+    dir.add_key("mallory", "attester").forge_listing("alice", |_| false);
+    dir.blocked("invalid-allowlist");
+}
+
+#[test]
+fn a_co_signer_never_vouches_for_what_the_first_signer_hid() {
+    let dir = Dir::team_of_three();
+    dir.sh("git switch -c topic").ok();
+    dir.allow("a b c d").write(".mcp.json", "{}").forge_listing("bob", |part| part == ".mcp.json");
+    dir.allow("a b c").commit("hide the widening");
+    let signed = dir.approve_branch("topic", "carol", &["--format", "json"]).ok().json();
+    assert_eq!((&signed["action"], &signed["approval"]["lacking"]), (&"signed".into(), &1.into()));
+}
+
+#[test]
+fn the_allowlist_hides_nothing_that_an_agent_would_load() {
+    let dir = Dir::team();
+    dir.write(&format!("{ALLOWLIST}/junk.toml"), "version = ").commit("junk");
+    dir.push().ok();
+    dir.allow("a b c d").commit("widen");
+    dir.blocked("needs-approval").says("junk.toml:1");
+    for name in [".claude/settings.json", "opencode.json"] {
+        dir.sh("git reset --hard origin/main").ok();
+        dir.write(&format!("{ALLOWLIST}/{name}"), "{}").commit("hide");
+        dir.blocked("invalid-file");
+    }
+}
+
+#[test]
 fn an_approval_from_another_repository() {
     let dir = Dir::team();
     let other = dir.beside("other");
     other.sh("git init -q").ok();
     other.init().commit("protect");
     other.allow("a b c d").approved();
-    let theirs = other.read(ALLOWLIST);
-    dir.allow("a b c d").append(ALLOWLIST, &theirs[theirs.rfind("\n[[entry]]").unwrap()..]).commit("borrow");
+    for (path, text) in other.allowlist().into_iter().filter(|(path, _)| path.contains("/0002-")) {
+        dir.write(&path, text);
+    }
+    dir.allow("a b c d").commit("borrow");
     let state = |dir: &Dir| dir.sh("git trustline digest").ok().stdout;
     assert_eq!(state(&dir), state(&other), "the entry names this very state, under the same key");
     dir.blocked_until_approved("unlinked");
@@ -162,12 +254,13 @@ fn a_backwards_merge_or_force_push_that_undoes_a_narrowing_or_a_key_removal() {
         dir.push().ok();
         (dir, before)
     };
-    for ((dir, before), cause) in [(narrowed(), "needs-approval"), (with_bob_removed(), "rewritten")] {
+    let histories = [(narrowed(), ["needs-approval"; 2]), (with_bob_removed(), ["rewritten", "other-state"])];
+    for ((dir, before), [forced, merged]) in histories {
         dir.sh(&format!("git reset --hard {before}")).ok();
         dir.innocent("y");
-        dir.blocked(cause).says("rebase onto `origin/main`");
+        dir.blocked(forced).says("rebase onto `origin/main`");
         dir.sh("git merge -s ours --no-edit origin/main").ok();
-        dir.blocked(cause);
+        dir.blocked(merged);
         dir.sh("git reset --hard HEAD~ && git rebase origin/main").ok();
         dir.lands();
     }

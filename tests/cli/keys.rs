@@ -1,7 +1,7 @@
 //! Where keys may come from, `init`, and the demo.
 
 use crate::support::{BINARY, Dir, Run};
-use crate::team::{ALLOWLIST, POLICY, TRUST};
+use crate::team::{POLICY, TRUST};
 
 #[test]
 fn a_key_comes_from_stdin_or_a_setting() {
@@ -45,10 +45,10 @@ fn a_key_that_others_can_read_is_refused() {
 #[test]
 fn a_program_cannot_approve_with_the_configured_key() {
     let dir = Dir::team();
-    let before = dir.allow("z").read(ALLOWLIST);
+    let before = dir.allow("z").allowlist();
     dir.sh("git trustline approve --yes").exits(2).says("--key");
     Run::of(dir.command(BINARY).arg("approve"), b"y\n").exits(2).says("no terminal");
-    assert_eq!(dir.read(ALLOWLIST), before);
+    assert_eq!(dir.allowlist(), before);
 }
 
 #[test]
@@ -66,9 +66,9 @@ fn init_needs_no_key_and_no_policy_and_is_not_repeated() {
     let dir = Dir::repository();
     let run = dir.sh("git trustline init").ok().says("a starter");
     run.says(&dir.pin());
-    let before = dir.read(ALLOWLIST);
+    let before = dir.allowlist();
     dir.sh("git trustline init").exits(2).says("git trustline hook install");
-    assert_eq!(dir.read(ALLOWLIST), before);
+    assert_eq!(dir.allowlist(), before);
     dir.commit("protect");
     dir.sh("git trustline check && git trustline attest && git trustline verify").ok();
 }

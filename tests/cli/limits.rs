@@ -6,13 +6,13 @@ use crate::team::{ALLOWLIST, POLICY};
 #[test]
 fn a_large_file_in_the_working_tree_is_refused_by_its_size() {
     let dir = Dir::team();
-    let grow = |path| std::fs::File::create(dir.path.join(path)).unwrap().set_len(17 << 20).unwrap();
+    let grow = |path: &str| std::fs::File::create(dir.path.join(path)).unwrap().set_len(17 << 20).unwrap();
     grow(POLICY);
     dir.sh("git trustline diff").exits(2).says("larger than 16 MiB");
-    dir.allow("a b c");
-    grow(ALLOWLIST);
-    dir.approve_as("alice").ok().says("larger than 16 MiB").says("Mended");
-    assert_eq!(dir.sh("git status --porcelain").ok().stdout, "");
+    dir.allow("a b c d");
+    grow(&format!("{ALLOWLIST}/large.toml"));
+    dir.commit("widen");
+    dir.blocked("needs-approval").says("larger than 16 MiB");
 }
 
 #[test]

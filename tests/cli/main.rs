@@ -2,12 +2,15 @@
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
 mod agents;
+mod approvals;
 mod attestations;
 mod broker;
 mod diff;
 #[cfg(unix)]
 mod docs;
 mod explain;
+#[cfg(unix)]
+mod fido;
 mod fix;
 mod gate_passes;
 mod gate_refuses;
@@ -28,3 +31,4 @@ mod simulate;
 mod snapshots;
 mod support;
 mod team;
+mod upgrades;

@@ -1,11 +1,14 @@
 //! A team's repository: a bare `origin`, a clone with the hook, and keys by name.
 
+use std::collections::BTreeMap;
+
 use crate::support::{Dir, Run};
 
 pub const POLICY: &str = ".trustline/policies/agent.toml";
 pub const FIXTURE: &str = ".trustline/fixtures/own.toml";
 pub const TRUST: &str = ".trustline/trust.toml";
-pub const ALLOWLIST: &str = ".trustline/allowlist.toml";
+pub const ALLOWLIST: &str = ".trustline/allowlist";
+pub const FIRST_ALLOWLIST: &str = ".trustline/allowlist.toml";
 
 pub const NO_SHELL: &str = "[[case]]\nname = \"no shell\"\ntool = \"app.shell\"\narguments = {}\nexpect = \"deny\"\n";
 
@@ -80,6 +83,12 @@ impl Dir {
 
     pub fn append(&self, file: &str, more: &str) -> &Self {
         self.write(file, self.read(file) + more)
+    }
+
+    /// The text of each file of the allowlist, by its path.
+    pub fn allowlist(&self) -> BTreeMap<String, String> {
+        let paths = self.sh(&format!("git ls-files --cached --others {ALLOWLIST}")).ok().stdout;
+        paths.lines().map(|path| (path.to_owned(), self.read(path))).collect()
     }
 
     pub fn approve_as(&self, name: &str) -> Run {

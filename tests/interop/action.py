@@ -184,8 +184,7 @@ class Action(unittest.TestCase):
 
         def start_afresh() -> None:
             (self.clone / FIXTURE).unlink()
-            for name in ("trust.toml", "allowlist.toml"):
-                (self.clone / ".trustline" / name).unlink()
+            (self.clone / ".trustline/trust.toml").unlink()
             self.trustline("init", "--key", str(own_key))
             self.trustline("hook", "uninstall")
 

@@ -5,18 +5,22 @@ Needs openssl, jq, OpenSSH, git-lfs and npm, and from PyPI securesystemslib[cryp
 """
 
 import base64
+import hashlib
 import json
 import os
 import pty
 import re
 import shlex
+import socketserver
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
 
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from securesystemslib.dsse import Envelope
 from securesystemslib.exceptions import VerificationError
 from securesystemslib.signer import SSlibKey
@@ -146,6 +150,44 @@ def ssh_agent_signs(box: Sandbox) -> None:
             agent.terminate()
 
 
+def ssh_field(data: bytes) -> bytes:
+    return len(data).to_bytes(4, "big") + data
+
+
+class TokenAgent(socketserver.StreamRequestHandler):
+    """An ssh-agent that holds one FIDO key, with the token in software."""
+
+    kind, private = b"sk-ssh-ed25519@openssh.com", Ed25519PrivateKey.generate()
+    public = ssh_field(kind) + ssh_field(private.public_key().public_bytes_raw()) + ssh_field(b"ssh:")
+
+    def handle(self) -> None:
+        while request := self.rfile.read(int.from_bytes(self.rfile.read(4), "big")):
+            reply = b"\x05"
+            if request[0] == 11:
+                reply = b"\x0c\0\0\0\x01" + ssh_field(self.public) + ssh_field(b"")
+            elif request[0] == 13:
+                message, touched_once = request[9 + len(self.public):-4], b"\x01\0\0\0\x01"
+                signature = self.private.sign(hashlib.sha256(b"ssh:").digest() + touched_once + hashlib.sha256(message).digest())
+                reply = b"\x0e" + ssh_field(ssh_field(self.kind) + ssh_field(signature) + touched_once)
+            self.wfile.write(ssh_field(reply))
+
+
+def a_token_that_openssh_accepts_approves(box: Sandbox) -> None:
+    box.env["SSH_AUTH_SOCK"] = str(box.top / "agent")
+    (box.top / "token.pub").write_bytes(TokenAgent.kind + b" " + base64.b64encode(TokenAgent.public) + b"\n")
+    with socketserver.ThreadingUnixStreamServer(box.env["SSH_AUTH_SOCK"], TokenAgent) as agent:
+        threading.Thread(target=agent.serve_forever, daemon=True).start()
+        try:
+            box.sh("echo text | ssh-keygen -Y sign -n test -f ../token.pub > ../signature")
+            fingerprint = box.sh("echo text | ssh-keygen -Y check-novalidate -n test -s ../signature").split()[-1]
+            box.sh("git trustline init --key ../token.pub")
+            box.widen()
+            box.sh("git trustline approve --yes --key ../token.pub && git add -A && git commit -qm protect")
+            assert fingerprint in box.sh("git trustline attest && git trustline verify && git trustline show")
+        finally:
+            agent.shutdown()
+
+
 def push_a_large_file(box: Sandbox) -> None:
     box.sh("git lfs track '*.bin' && echo large > a.bin && git add -A && git commit -qm large && git push origin main")
     assert list((box.top / "origin/lfs/objects").glob("*/*/*")), "the large file stayed behind"
@@ -211,7 +253,7 @@ def lefthook_as_documented(box: Sandbox) -> None:
 
 TESTS: list[Callable[[Sandbox], None]] = [
     openssl_verifies_as_documented, securesystemslib_verifies, openssh_reads_our_keys,
-    an_encrypted_key_is_asked_for_on_the_terminal, ssh_agent_signs,
+    an_encrypted_key_is_asked_for_on_the_terminal, ssh_agent_signs, a_token_that_openssh_accepts_approves,
     git_lfs_installed_first, git_lfs_installed_later, husky,
     pre_commit, beside_pre_commit_in_either_order, lefthook_as_documented,
 ]

@@ -90,7 +90,7 @@ fn another_pin_or_work_tree_in_the_config_gains_nothing() {
     assert_eq!([client.read("src/a"), usual().read("src/a")], ["no-allow-rule"; 2]);
 
     let own_key = format!("{}-agent", rig.key);
-    rig.repo.git(&["rm", "-q", ".trustline/trust.toml", ".trustline/allowlist.toml"]).ok();
+    rig.repo.git(&["rm", "-qr", ".trustline/trust.toml", ".trustline/allowlist"]).ok();
     rig.repo.git(&["config", "--unset", "trustline.pin"]).ok();
     rig.repo.trustline(&["key", "generate", &own_key]).ok();
     rig.repo.write(POLICY_PATH, wide()).trustline(&["init", "--key", &own_key]).ok();
