@@ -11,6 +11,7 @@ mod executables;
 mod patterns;
 mod rules;
 mod starlark;
+pub mod step;
 mod validity;
 
 use serde_json::Value;

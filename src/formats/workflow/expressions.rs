@@ -56,7 +56,7 @@ pub fn conjuncts(condition: &str) -> Vec<String> {
         // Text around an expression makes the condition always true.
         _ => return Vec::new(),
     };
-    while rest.starts_with('(') && outermost(rest).nth(1).is_none() && rest.ends_with(')') {
+    if rest.starts_with('(') && outermost(rest).nth(1).is_none() && rest.ends_with(')') {
         rest = rest[1..rest.len() - 1].trim();
     }
     let operators = |operator: &str| Vec::from_iter(outermost(rest).filter(|at| rest[*at..].starts_with(operator)));

@@ -1,6 +1,6 @@
 //! What bounds an agent from outside: when its job runs, and which token and secrets it has.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
 
@@ -24,7 +24,7 @@ impl Place<'_> {
         self.read_conditions(collector);
         self.read_secrets(collector);
         let variables = [self.workflow, self.job, self.step].into_iter().flat_map(|scope| entries(scope.get("env")));
-        for entry in variables.filter(|it| self.variable(&it.key).is_some_and(|seen| std::ptr::eq(seen, &it.value))) {
+        for entry in BTreeMap::from_iter(variables.map(|entry| (&entry.key, entry))).into_values() {
             read_variable(collector, &entry.key, &text_of(&entry.value), entry.span);
         }
         if let Some(runner) = self.job.get("runs-on").filter(|runner| text_of(runner).contains("self-hosted")) {

@@ -1,5 +1,7 @@
 //! A step in its job and its workflow, and what its values draw on there.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value};
 
 use super::expressions;
@@ -7,6 +9,9 @@ use crate::formats::agent;
 use crate::formats::reader::Field;
 use crate::formats::tree::{Entry, Kind, Node};
 use crate::location::Span;
+
+/// Each variable costs a search of the job. Any further one stays an expression, which is never harmless.
+const MAX_RESOLVED: usize = 32;
 
 /// In a composite action, `runs` stands for the job.
 #[derive(Clone, Copy)]
@@ -55,8 +60,11 @@ impl<'t> Place<'t> {
             let scripts = items(self.job.get("steps")).into_iter().filter_map(|step| step.get("run")?.as_text());
             scripts.into_iter().any(|script| script.contains("GITHUB_ENV") && script.contains(name))
         };
+        let mut tried = 0;
         expressions::replace(text, |expression| {
             let name = expressions::inside(expression).first().and_then(|inside| inside.strip_prefix("env."));
+            tried += usize::from(name.is_some());
+            let name = name.filter(|_| tried <= MAX_RESOLVED);
             let value = name.and_then(|name| self.variable(name).filter(|_| !may_change(name)));
             value.map_or_else(|| expression.to_owned(), text_of)
         })
@@ -79,13 +87,13 @@ impl<'t> Place<'t> {
 
     fn named_in(self, text: &str) -> Vec<(String, &'t Node<'t>)> {
         let used = expressions::inside(text);
-        let members = |context| Vec::from_iter(used.iter().flat_map(|it| expressions::members(it, context)));
+        let members = |context| BTreeSet::from_iter(used.iter().flat_map(|it| expressions::members(it, context)));
         let steps = items(self.job.get("steps"));
         let in_shell = text.split('$').skip(1).filter_map(|rest| {
             rest.trim_start_matches('{').split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()
         });
         let mut found = Vec::new();
-        for name in members("env").into_iter().chain(in_shell).filter(|name| !name.is_empty()) {
+        for name in BTreeSet::from_iter(members("env").into_iter().chain(in_shell).filter(|name| !name.is_empty())) {
             found.extend(self.variable(name).map(|value| (format!("env.{name}"), value)));
             let sets = |script: &&Node<'_>| {
                 script

@@ -17,6 +17,10 @@ use crate::formats::spans::{Finder, move_to};
 use crate::formats::tree::{Node, Syntax};
 use crate::formats::{Content, Extent, Included, Setting, mcp};
 use crate::location::Span;
+use crate::problem::Problem;
+
+/// Each value that is set at run time costs a search of the job.
+const MAX_OPEN: usize = 200;
 
 /// A step that starts an agent.
 pub struct Start<'t> {
@@ -84,6 +88,10 @@ impl<'t> Start<'t> {
 
     /// Adds the step to `content`, and its settings to `collector`. It returns what else the digest must cover.
     pub fn read(&self, name: &str, collector: &mut Collector, content: &mut Content) -> Result<Value, Stop> {
+        if self.given.iter().filter(|given| given.is_open).count() > MAX_OPEN {
+            let problem = Problem::new(format!("more than {MAX_OPEN} of this step's values are set at run time"));
+            return Err(Stop::Unreadable(problem.at_line(self.span.line).remedy("write them out")));
+        }
         let (declared, modelled) = vendors::read(self, name, collector, content)?;
         for given in self.given.iter().filter(|given| !matches!(given.role, Role::Free | Role::Prompt)) {
             match given.role {

@@ -7,7 +7,7 @@ use super::expressions;
 use super::given::Given;
 use super::step::{Start, include};
 use crate::formats::agent::{Collector, Stop};
-use crate::formats::{Content, SettingKind, claude, copilot, gemini};
+use crate::formats::{Content, Extent, SettingKind, claude, codex, copilot, gemini};
 use crate::location::Span;
 use crate::policy::Effect;
 
@@ -73,6 +73,10 @@ pub fn read(
             content.includes.extend(launched.includes);
             Ok((launched.declared, &[Role::Allow, Role::Mode, Role::Settings]))
         }
+        "codex" => {
+            read_codex(start, name, collector, content);
+            Ok((Value::Null, &[Role::Mode, Role::Settings]))
+        }
         "copilot" => {
             let lists = [(Role::Allow, Effect::Allow), (Role::Deny, Effect::Deny)].into_iter();
             let lists = lists.flat_map(|(role, effect)| known(role).map(move |given| (effect, given)));
@@ -82,6 +86,33 @@ pub fn read(
         }
         _ => Ok((Value::Null, &[])),
     }
+}
+
+/// Where flags disagree on the sandbox, the most open one counts. Any other override is compared as text.
+fn read_codex(start: &Start<'_>, name: &str, collector: &mut Collector, content: &mut Content) {
+    use codex::step::SANDBOXES;
+    const INHERITED: &str = "as the project's settings say";
+    let mut chosen = Vec::new();
+    for given in start.with(Role::Mode).chain(start.with(Role::Settings)).filter(|given| !given.is_open) {
+        let overridden = given.value.split_once('=').filter(|_| given.role == Role::Settings);
+        let (key, value) = overridden.unwrap_or(("sandbox_mode", &given.value));
+        let (key, value) = (key.trim(), value.trim().trim_matches(['"', '\'']));
+        match SANDBOXES.iter().position(|sandbox| *sandbox == value) {
+            Some(level) if key == "sandbox_mode" => chosen.push((level, given.span)),
+            _ if key == "model" || key.starts_with("model_reasoning") || key == "model_verbosity" => {}
+            _ => collector.add_program(collector.setting(SettingKind::Extension, &[key], given.span).saying(value)),
+        }
+    }
+    // The action always passes a sandbox, and its default is the middle one.
+    let by_default = start.is_action && !start.with(Role::Mode).any(|given| given.name == "sandbox");
+    chosen.extend(by_default.then_some((1, start.span)));
+    let sandbox = chosen.into_iter().max().map(|(level, span)| (SANDBOXES[level], span));
+    // With no flag, the project's files choose, and they may choose any.
+    let (shown, span) = sandbox.unwrap_or((INHERITED, start.span));
+    let levels = [SANDBOXES[0], SANDBOXES[1], INHERITED, SANDBOXES[2]];
+    let setting = collector.setting(SettingKind::Grant, &["sandbox"], span).labelled("sandbox");
+    collector.add(setting.saying(shown).reaching(Extent::level(shown, &levels)));
+    content.overlays.push(codex::step::overlay(name, sandbox.map(|(mode, span)| (mode, collector.at(span)))));
 }
 
 fn known_part(list: &Given) -> (Span, String) {

@@ -209,6 +209,12 @@ fn a_script_is_searched_for_agents() {
 #[test]
 fn the_other_vendors_actions_are_ordered_too() {
     let codex = |inputs: &str| with_step(&format!("uses: openai/codex-action@v1\nwith: {{prompt: a, {inputs}}}"));
+    assert_wider(&codex("sandbox: read-only"), &codex(""));
+    assert_wider(&codex(""), &codex("codex-args: '[\"--yolo\"]'"));
+    assert_wider(&run("codex exec -s workspace-write a"), &run("codex exec -c sandbox_mode=danger-full-access a"));
+    assert_eq!(codex("").digest(), codex("sandbox: workspace-write, codex-args: -c model=large").digest());
+    assert_widens(&codex(""), &codex("codex-args: -c sandbox_workspace_write.network_access=true"));
+    assert_eq!(steps(codex("")), ["codex agent.yml"]);
     assert_wider(&codex(""), &codex("safety-strategy: unsafe"));
     assert_wider(&codex("safety-strategy: unprivileged-user"), &codex(""));
     assert_wider(&codex("allow-users: a"), &codex("allow-users: '*'"));
