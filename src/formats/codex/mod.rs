@@ -4,6 +4,8 @@
 //! calls among them, and [`validity`] tells whether Codex loads it. [`combine`] puts several files together. Where no
 //! rule matches, Codex's sandbox and approval settings decide, which the model calls `approval`.
 
+pub mod step;
+
 mod calls;
 mod combine;
 mod dialect;
@@ -11,7 +13,6 @@ mod executables;
 mod patterns;
 mod rules;
 mod starlark;
-pub mod step;
 mod validity;
 
 use serde_json::Value;
