@@ -62,6 +62,7 @@ mod redact;
 
 mod audit;
 
+mod scratch;
 mod simulate;
 
 mod fixtures;

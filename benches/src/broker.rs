@@ -1,4 +1,5 @@
-//! A call through the broker, against the same call straight to the official filesystem server.
+//! A call through the broker, against the same call straight to the official filesystem server, and through
+//! the broker of an earlier release.
 
 use std::io::{BufRead as _, BufReader, Write as _};
 use std::process::{Child, ChildStdin, ChildStdout, Stdio};
@@ -13,6 +14,9 @@ use crate::scratch::Scratch;
 use crate::workload::line;
 
 const SERVER: &str = "mcp-server-filesystem .";
+
+/// Each with its size in kB.
+const FILES: [(&str, usize); 2] = [("small.md", 1), ("large.md", 100)];
 
 struct Client {
     server: Child,
@@ -54,29 +58,43 @@ impl Drop for Client {
     }
 }
 
-pub fn run(scratch: &Scratch, _: u64) -> Result<()> {
-    let repository = protected(scratch, "served", 10)?;
-    let files = [("small.md", 1), ("large.md", 100)];
-    for (file, kilobytes) in files {
+/// A repository with the files and the server, and a client of its broker. Each release makes its own, in its own formats.
+fn served(scratch: &Scratch, name: &str) -> Result<(Scratch, Client)> {
+    let repository = protected(scratch, name, 10)?;
+    for (file, kilobytes) in FILES {
         repository.write(file, &"A line of ordinary text, fifty bytes long in all.\n".repeat(20 * kilobytes))?;
     }
     repository.run(&format!("trustline tools register fs -- {SERVER}"))?;
     repository.run(&format!("trustline approve --yes {KEY}"))?;
     repository.run("git add -A")?;
     repository.run("git commit -q -m register")?;
+    let client = Client::start(&repository, &format!("trustline broker fs --state-dir ../{name}-broker"))?;
+    Ok((repository, client))
+}
 
-    let mut brokered = Client::start(&repository, "trustline broker fs --state-dir ../broker")?;
-    let mut direct = Client::start(&repository, SERVER)?;
-    heading(&["`read_text_file`", "Through the broker", "Direct", "Slower by"]);
-    for (file, kilobytes) in files {
+/// Prints how much longer a call takes through the broker than by the `other` way.
+fn compare(scratch: &Scratch, name: &str, other: impl FnOnce(&Scratch) -> Result<Client>) -> Result<()> {
+    let (repository, mut brokered) = served(scratch, &format!("against-{name}"))?;
+    let mut other = other(&repository)?;
+    heading(&["`read_text_file`", "Through the broker", name, "Slower by"]);
+    for (file, kilobytes) in FILES {
         let content =
             |answer: String| serde_json::from_str::<Value>(&answer).map(|answer| answer["result"]["content"].clone());
         // Both servers get the same warming up, which matters to Node's compiler.
         for _ in 0..500 {
-            ensure!(content(brokered.read(file)?)? == content(direct.read(file)?)?, "the two answers differ");
+            ensure!(content(brokered.read(file)?)? == content(other.read(file)?)?, "the two answers differ");
         }
-        let [ours, straight] = in_turns([&mut || once(|| brokered.read(file)), &mut || once(|| direct.read(file))])?;
-        println!("| {kilobytes} kB | {ours} | {straight} | {:.0}% |", (ours / straight - 1.0) * 100.0);
+        let [ours, theirs] = in_turns([&mut || once(|| brokered.read(file)), &mut || once(|| other.read(file))])?;
+        println!("| {kilobytes} kB | {ours} | {theirs} | {:.0}% |", (ours / theirs - 1.0) * 100.0);
+    }
+    Ok(())
+}
+
+pub fn run(scratch: &Scratch, _: u64) -> Result<()> {
+    compare(scratch, "Direct", |repository| Client::start(repository, SERVER))?;
+    if let Some(older) = scratch.with_older() {
+        println!();
+        compare(scratch, "Older", |_| Ok(served(&older, "older")?.1))?;
     }
     Ok(())
 }

@@ -28,22 +28,23 @@ const SECTIONS: [(&str, Section); 6] = [
     ("scaling", scaling::run),
 ];
 
-const USAGE: &str = "usage: peers BINARY [--seed N] [diff|decide|audit|history|broker|scaling]...";
+const USAGE: &str = "usage: peers BINARY [--seed N] [--older BINARY] [diff|decide|audit|history|broker|scaling]...";
 
 fn main() -> Result<()> {
     let mut arguments = std::env::args().skip(1);
     let binary = PathBuf::from(arguments.next().context(USAGE)?).canonicalize().context(USAGE)?;
-    let (mut seed, mut chosen) = (1, Vec::new());
+    let (mut seed, mut older, mut chosen) = (1, None, Vec::new());
     while let Some(argument) = arguments.next() {
         match SECTIONS.iter().find(|(name, _)| *name == argument) {
             Some(section) => chosen.push(*section),
             None if argument == "--seed" => seed = arguments.next().context(USAGE)?.parse()?,
+            None if argument == "--older" => older = Some(std::fs::canonicalize(arguments.next().context(USAGE)?)?),
             None => bail!(USAGE),
         }
     }
     for (name, run) in if chosen.is_empty() { SECTIONS.to_vec() } else { chosen } {
         println!("\n## {name} (seed {seed})\n");
-        run(&Scratch::new(&binary)?, seed).with_context(|| format!("in the {name} benchmark"))?;
+        run(&Scratch::new(&binary, older.clone())?, seed).with_context(|| format!("in the {name} benchmark"))?;
     }
     Ok(())
 }

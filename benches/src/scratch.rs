@@ -12,16 +12,23 @@ use tempfile::TempDir;
 pub struct Scratch {
     top: Rc<TempDir>,
     binary: PathBuf,
+    /// An earlier release to compare with.
+    older: Option<PathBuf>,
     pub path: PathBuf,
 }
 
 impl Scratch {
-    pub fn new(binary: &Path) -> Result<Self> {
+    pub fn new(binary: &Path, older: Option<PathBuf>) -> Result<Self> {
         let top = Rc::new(TempDir::new()?);
-        let scratch = Self { path: top.path().to_owned(), binary: binary.to_owned(), top };
+        let scratch = Self { path: top.path().to_owned(), binary: binary.to_owned(), older, top };
         let settings = "[user]\nname = Benchmark\nemail = benchmark@example.invalid\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n";
         scratch.write(".gitconfig", settings)?;
         Ok(scratch)
+    }
+
+    /// The same directory, with the earlier release as `trustline`.
+    pub fn with_older(&self) -> Option<Self> {
+        Some(Self { binary: self.older.clone()?, ..self.clone() })
     }
 
     /// Another directory at the top.

@@ -26,10 +26,15 @@ impl<'p> Ruling<'p> {
         used: &Usage,
         approval: Approval,
     ) -> Self {
-        match server.and_then(|server| server.refusal(call)) {
-            Some(refusal) => Self::Refused(refusal),
-            None => Self::Decided(decide(policy, call, at, used, approval)),
-        }
+        let others = match server.map_or(Ok(Vec::new()), |server| server.other_readings(call)) {
+            Ok(others) => others,
+            Err(refusal) => return Self::Refused(refusal),
+        };
+        let decided = |call| decide(policy, call, at, used, approval);
+        let stricter = |one: Decision<'p>, other: Decision<'p>| {
+            if other.effect.level() < one.effect.level() { other } else { one }
+        };
+        Self::Decided(others.iter().map(decided).fold(decided(call), stricter))
     }
 
     pub fn effect(&self) -> Effect {

@@ -3,19 +3,19 @@
 use serde_json::{Map, Value, json};
 
 use crate::audit::{AuditEntry, Judged, Ruling, Treatment};
-use crate::formats::registry::Refusal;
+use crate::formats::registry::{Refusal, Tool};
 use crate::policy::{Approval, Call, Effect};
 use crate::problem::Result;
 use crate::rpc::{Fault, TOOLS_CALL, ToolCall};
 
-use super::grant::{self, Claim, Request};
+use super::grant::{Claim, Request};
 use super::session::Session;
 use super::terms::Terms;
 use super::upstream::Upstream;
 use super::wire::Asker;
 
-/// Past this many for one connection, the oldest waiting call is forgotten.
-const MOST_WAITING: usize = 100;
+/// The key in a refusal's `_meta` that holds the decision.
+const DECISION_KEY: &str = "trustline/decision";
 
 impl Session<'_> {
     pub fn call(&mut self, mut call: ToolCall) -> Result<()> {
@@ -46,7 +46,7 @@ impl Session<'_> {
                 Claim::Void(why) => advice = format!(". The grant {why}{}", self.hold(request, &ruling)?),
             }
         }
-        let started = if ruling.effect() == Effect::Allow { self.start_server() } else { Ok(()) };
+        let started = if ruling.effect() == Effect::Allow { self.start_server(&asker) } else { Ok(()) };
         if self.changed.contains(&call.call.tool) {
             ruling = Ruling::Refused(Refusal::Changed);
         }
@@ -57,7 +57,9 @@ impl Session<'_> {
         ruling.count(&mut self.used);
         match (params, &entry.treatment) {
             (Some(params), _) => self.forward(started, asker, TOOLS_CALL, params),
-            (None, Treatment::Judged(judged)) => self.client.error(&id, &refusal(judged, &ruling, &advice)),
+            (None, Treatment::Judged(judged)) => {
+                self.client.result(&asker, &refusal(judged, &ruling, &advice).to_string())
+            }
             (None, _) => {}
         }
         Ok(())
@@ -73,12 +75,7 @@ impl Session<'_> {
     /// Lists the call as waiting, and says how to get it through.
     fn hold(&mut self, request: Request, ruling: &Ruling<'_>) -> Result<String> {
         let id = request.id();
-        request.wait(&self.broker.home, ruling.decision().map(|decision| decision.rule_ids()).unwrap_or_default())?;
-        self.waiting.retain(|other| *other != id);
-        self.waiting.push_back(id.clone());
-        for forgotten in self.waiting.drain(..self.waiting.len().saturating_sub(MOST_WAITING)) {
-            grant::withdraw(&self.broker.home, &forgotten);
-        }
+        self.waiting.add(request, ruling.decision().map(|decision| decision.rule_ids()).unwrap_or_default())?;
         Ok(format!(". Ask a person to run `git trustline grant {id}`, then make the very same call again"))
     }
 
@@ -87,11 +84,16 @@ impl Session<'_> {
         let is_stateless = self.upstream.as_ref().is_some_and(Upstream::is_stateless);
         let copied: &[&str] = if is_stateless { &["name", "requestState", "inputResponses"] } else { &["name"] };
         let copied = copied.iter().filter_map(|key| Some(((*key).to_owned(), call.parameter(key)?.clone())));
-        copied.chain([("arguments".to_owned(), call.call.arguments.clone().into())]).collect::<Map<_, _>>().into()
+        let mut params: Map<_, _> = copied.collect();
+        params.insert("arguments".to_owned(), call.call.arguments.clone().into());
+        if !is_stateless && self.terms.server.tool(&call.call.tool).is_some_and(Tool::requires_task) {
+            params.insert("task".to_owned(), json!({}));
+        }
+        params.into()
     }
 }
 
-/// The error for a call that is not allowed. Its message is all that most agents are shown.
+/// The result of a call that is not allowed. It is no JSON-RPC error, since many clients keep those from the model.
 fn refusal(judged: &Judged, ruling: &Ruling<'_>, advice: &str) -> Value {
     let why = match ruling {
         Ruling::Refused(refusal) => refusal.to_string(),
@@ -99,6 +101,6 @@ fn refusal(judged: &Judged, ruling: &Ruling<'_>, advice: &str) -> Value {
         Ruling::Decided(_) if judged.rule_ids.is_empty() => judged.reason_codes.join(", "),
         Ruling::Decided(_) => format!("by `{}` ({})", judged.rule_ids.join("`, `"), judged.reason_codes.join(", ")),
     };
-    let (code, title) = judged.error();
-    json!({"code": code, "message": format!("{title}: {why}{advice}"), "data": judged.to_value()})
+    let text = format!("{}: {why}{advice}", judged.error().1);
+    json!({"content": [{"type": "text", "text": text}], "isError": true, "_meta": {DECISION_KEY: judged.to_value()}})
 }

@@ -2,7 +2,7 @@
 
 use std::io::Read as _;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -15,6 +15,7 @@ use crate::input::{self, MAX_FILE_BYTES};
 use crate::problem::{Problem, Result};
 
 use super::home::{self, is_within};
+use super::threads::happens_within;
 
 /// A part of a credential, or an encoding of one, that is shorter than this could be any text.
 const SHORTEST_FRAGMENT: usize = 8;
@@ -88,8 +89,10 @@ fn output(command: &mut Command, timeout: Duration) -> Option<Vec<u8>> {
         sender.send(stdout.take(MAX_FILE_BYTES as u64).read_to_end(&mut bytes).map(|_| bytes).ok()).ok()
     });
     let bytes = printed.recv_timeout(timeout).ok().flatten();
-    let status = super::process::end(&mut child, if bytes.is_some() { timeout } else { Duration::ZERO });
-    bytes.filter(|_| status.is_some_and(|status| status.success()))
+    if bytes.is_none() || !happens_within(timeout, || !matches!(child.try_wait(), Ok(None))) {
+        let _ = child.kill();
+    }
+    child.wait().ok().filter(ExitStatus::success).and(bytes)
 }
 
 /// The ways in which a server is likely to repeat `value` by mistake, longest first.

@@ -52,10 +52,14 @@ impl Home {
 
     /// Waits until no other broker holds the lock, and holds it while the file lives.
     pub(super) fn lock(&self) -> Result<File> {
-        let path = self.path("lock");
-        let locked = private_file().create(true).open(&path).and_then(|file| file.lock().map(|()| file));
-        Ok(locked.map_err(|cause| Problem::io("lock", &path, &cause))?)
+        locked(&self.path("lock"))
     }
+}
+
+/// The file at `path`, created if need be, and locked for as long as it is open.
+pub(super) fn locked(path: &Path) -> Result<File> {
+    let locked = private_file().create(true).open(path).and_then(|file| file.lock().map(|()| file));
+    Ok(locked.map_err(|cause| Problem::io("lock", path, &cause))?)
 }
 
 fn usual_directory() -> Result<PathBuf> {

@@ -1,18 +1,18 @@
 //! Sets up a server's command so that nothing an agent can edit decides which code runs.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-
-use tempfile::TempDir;
 
 use crate::formats::registry::{Server, StartIn};
 use crate::git::{Repo, Trees};
 use crate::problem::{Problem, Result};
+use crate::scratch::Scratch;
 
 use super::authority::Accepted;
 use super::credentials::spellings;
 use super::home::{self, Home, is_within};
+use super::process::{self, Processes};
 use super::settings::BrokerSettings;
 
 /// In a command, the project's directory, for data that the server reads or writes there.
@@ -30,6 +30,8 @@ const INHERITED: &[&str] = &[
     "APPDATA",
     "LOCALAPPDATA",
     "PATHEXT",
+    "COMSPEC",
+    "PROGRAMFILES",
     "TEMP",
 ];
 
@@ -39,14 +41,14 @@ pub(super) struct Launch {
     /// What to scrub from all that it sends.
     pub secrets: Vec<String>,
     /// Holds the trusted copy of its code for as long as it runs.
-    pub scratch: Option<TempDir>,
+    pub scratch: Option<Scratch>,
 }
 
 /// Copies the accepted commit's artifacts to a new directory, under `code`, beside an empty one called `start`.
-pub(super) fn export(home: &Home, repo: &Repo, accepted: &Accepted) -> Result<TempDir> {
+pub(super) fn export(home: &Home, repo: &Repo, accepted: &Accepted) -> Result<Scratch> {
     let folder = home.folder("running")?;
     let failed = |cause| Problem::io("write", &folder, &cause).remedy("free some space");
-    let scratch = TempDir::new_in(&folder).map_err(failed)?;
+    let scratch = Scratch::new_in(&folder, ".tmp").map_err(failed)?;
     std::fs::create_dir(scratch.path().join("start")).map_err(failed)?;
     let (mut trees, root) = (Trees::new(repo), repo.commit(accepted.commit)?.tree);
     for (path, artifact) in &accepted.state.artifacts {
@@ -70,19 +72,18 @@ fn write_read_only(path: &Path, bytes: &[u8], executable: bool) -> std::io::Resu
 
 impl Launch {
     /// The pinned command, on the code in `scratch`. Credentials are read last, once nothing else can fail.
-    pub fn trusted(server: &Server, project: &Path, scratch: TempDir, settings: &BrokerSettings) -> Result<Self> {
+    pub fn trusted(server: &Server, project: &Path, scratch: Scratch, settings: &BrokerSettings) -> Result<Self> {
         let (code, empty) = (scratch.path().join("code"), scratch.path().join("start"));
         let words = server.command.iter().enumerate().map(|(at, word)| resolved(word, at == 0, project, &code));
         let words = words.collect::<Result<Vec<_>>>()?;
-        let confined = |program: &str| {
-            let mut command = Command::new(program);
+        let search_path = search_path(project);
+        let confined = |mut command: Command| {
             let names = INHERITED.iter().copied().chain(settings.pass_environment.iter().map(String::as_str));
             command.env_clear().envs(names.filter_map(|name| Some((name, std::env::var_os(name)?))));
-            command.env("PATH", search_path(project)).current_dir(&empty);
+            command.env("PATH", &search_path).current_dir(&empty);
             command
         };
-        let mut command = confined(words.first().map_or("", String::as_str));
-        command.args(words.iter().skip(1));
+        let mut command = confined(server_command(&words, &search_path)?);
         if server.start_in == StartIn::Project {
             command.current_dir(project);
         }
@@ -90,13 +91,22 @@ impl Launch {
         credentials.iter().try_for_each(|credential| credential.require_bound_to(server))?;
         let mut secrets = Vec::new();
         for credential in credentials {
-            let value = credential.read(project, settings.timeout, confined)?;
+            let program = |name: &str| confined(Command::new(process::program(name, &search_path)));
+            let value = credential.read(project, settings.timeout, program)?;
             secrets.extend(spellings(&value));
             command.env(&credential.variable, value);
         }
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         Ok(Self { command, secrets, scratch: Some(scratch) })
     }
+}
+
+/// The command that starts the program and arguments in `words` as a server.
+pub(super) fn server_command(words: &[String], search_path: &OsStr) -> Result<Command> {
+    let program = process::program(words.first().map_or("", String::as_str), search_path);
+    let mut command = Processes::command(&program).map_err(|cause| Problem::io("start", &program, &cause))?;
+    command.args(words.iter().skip(1));
+    Ok(command)
 }
 
 /// An option with its `=`, if the word is one, and the rest.

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde_json::Value;
 
@@ -11,12 +10,12 @@ use crate::policy::{Label, Tools};
 use crate::problem::{Problem, Result};
 use crate::redact::Redactor;
 
+use super::client::Client;
 use super::home;
-use super::launch::{Launch, PROJECT, split_option};
+use super::launch::{Launch, PROJECT, server_command, split_option};
 use super::settings::BrokerSettings;
 use super::threads::Say;
-use super::upstream::Upstream;
-use super::wire::Client;
+use super::upstream::{Greeting, Upstream};
 
 /// Programs that load code or settings from the directory that they start in.
 #[rustfmt::skip]
@@ -47,11 +46,11 @@ pub fn register(name: &str, command: &[String], say: Say) -> Result<Registration
             .remedy("export it for this run, and name it as a `credential` in the broker's settings")
             .into());
     }
-    let mut words = command.iter().map(|word| word.replace(PROJECT, &project.to_string_lossy()));
-    let mut process = Command::new(words.next().unwrap_or_default());
-    process.args(words);
+    let words: Vec<String> = command.iter().map(|word| word.replace(PROJECT, &project.to_string_lossy())).collect();
+    let process = server_command(&words, &std::env::var_os("PATH").unwrap_or_default())?;
     let launch = Launch { command: process, secrets: Vec::new(), scratch: None };
-    let upstream = Upstream::start(name, launch, &BrokerSettings::default(), Client::new(std::io::sink()), say)?;
+    let upstream = Upstream::start(name, launch, &BrokerSettings::default(), Client::default(), say)?;
+    let upstream = upstream.greet(Greeting::Handshake)?;
 
     let mut tools = BTreeMap::new();
     for definition in upstream.tools()? {

@@ -6,13 +6,14 @@ use serde_json::{Value, json};
 
 use crate::audit::AuditEntry;
 use crate::problem::{Problem, Result};
-use crate::rpc::{Fault, Line, LineReader, MAX_LINE_BYTES, Message, Messages};
+use crate::rpc::{Fault, Line, LineReader, MAX_LINE_BYTES, Message, Messages, lenient};
 
-use super::process;
+use super::client::Client;
+use super::pipes;
 use super::session::Session;
 use super::settings::BrokerSettings;
 use super::terms::Broker;
-use super::wire::{self, Asker, Client, INTERNAL_ERROR, NOT_ADMITTED};
+use super::wire::{self, Asker, INTERNAL_ERROR, NOT_ADMITTED};
 
 pub(super) const SHARED_USER: &str =
     "note: the client runs as the same user, so the broker guards against mistakes and is no boundary; see `--listen`";
@@ -21,8 +22,11 @@ impl Broker {
     /// Serves the one client that started this process, until it closes stdin.
     pub fn serve(&self) -> Result<()> {
         (self.say)(SHARED_USER);
-        process::widen(&io::stdout());
-        Session::new(self, Client::new(io::stdout()), None)?.run(io::stdin().lock())
+        pipes::widen(&io::stdout());
+        let duplicates = pipes::duplicate(&io::stdin()).and_then(|input| Ok((input, pipes::duplicate(&io::stdout())?)));
+        let (input, output) =
+            duplicates.map_err(|cause| Problem::new(format!("cannot use stdin and stdout: {cause}")))?;
+        Session::new(self, Client::new(input, output), None)?.run(io::stdin().lock())
     }
 }
 
@@ -35,18 +39,43 @@ pub(super) fn admit(broker: &Broker, uid: u32) -> Result<()> {
     Err(Problem::new(format!("uid {uid} is not admitted")).remedy(remedy).into())
 }
 
+/// The id to answer with. A request that cannot be parsed gets its own too, or the client would wait for it in vain.
+fn reply_id(message: &Message, line: Line<'_>) -> Value {
+    let id = match (message.id(), message, line) {
+        (None, Message::Invalid(..), Line::Whole(line)) => {
+            lenient::id_of_damaged(&String::from_utf8_lossy(line), &["method"])
+        }
+        (id, ..) => id.filter(|id| id.is_string() || id.is_number()).cloned(),
+    };
+    id.unwrap_or_default()
+}
+
 impl Session<'_> {
     /// Serves until the client has no more to say. An error means that the broker cannot go on safely.
     pub fn run(mut self, input: impl BufRead) -> Result<()> {
-        let mut lines = LineReader::new(input, MAX_LINE_BYTES);
+        let (served, client) = (self.serve(input), self.client.clone());
+        client.note_end_of_input();
+        // The server is ended first, since a client may take its time over the last answers.
+        drop(self);
+        client.flush();
+        served
+    }
+
+    fn serve(&mut self, input: impl BufRead) -> Result<()> {
+        let (mut lines, mut is_first) = (LineReader::new(input, MAX_LINE_BYTES), true);
         while let Ok(Some((_, line))) = lines.read() {
+            if std::mem::take(&mut is_first) {
+                self.client.note_first_message();
+            } else if self.client.is_deaf() {
+                return Err(Problem::new("the client no longer reads its answers").into());
+            }
             let message = self.read(line);
-            let id = message.id().cloned().unwrap_or_default();
+            let id = reply_id(&message, line);
             // Why is for the operator: it may name files that the agent has no business knowing of.
             let stop = |client: &Client, code, message| client.fail(&id, code, message);
             let admitted = self.caller.map_or(Ok(()), |uid| admit(self.broker, uid));
             admitted.inspect_err(|_| stop(&self.client, NOT_ADMITTED, "the broker no longer admits this user"))?;
-            let handled = self.follow().and_then(|()| self.handle(message));
+            let handled = self.follow().and_then(|()| self.handle(message, &id));
             handled.inspect_err(|_| {
                 stop(&self.client, INTERNAL_ERROR, "the broker has stopped; its operator can see why")
             })?;
@@ -64,15 +93,14 @@ impl Session<'_> {
         Message::raw(line, Fault { code: Fault::INVALID_REQUEST, cause: cause.to_owned() })
     }
 
-    fn handle(&mut self, message: Message) -> Result<()> {
+    fn handle(&mut self, message: Message, id: &Value) -> Result<()> {
         match message {
             Message::Call(call) => self.call(call),
             Message::Other(message) => self.other(message),
             Message::Invalid(message, fault) => {
-                let id = message.get("id").filter(|id| id.is_string() || id.is_number()).cloned().unwrap_or_default();
                 let (code, text) = (fault.code, format!("{}: {}", fault.title(), fault.cause));
                 self.record(&AuditEntry::unjudged(message, Some(fault), &self.redactor))?;
-                self.client.fail(&id, code, &text);
+                self.client.fail(id, code, &text);
                 Ok(())
             }
         }
@@ -102,14 +130,14 @@ impl Session<'_> {
         self.greeted |= method == "initialize";
         match (Asker::new(id, method, params.get("_meta")), own_answer) {
             (Err(error), _) => self.client.error(id, &error),
-            (Ok(asker), Some(result)) => self.client.result(&asker, result),
+            (Ok(asker), Some(result)) => self.client.result(&asker, &result.to_string()),
             _ if is_refused => {
                 self.client.fail(id, Fault::METHOD_NOT_FOUND, "method not found: the registry does not list it")
             }
             (Ok(asker), None) => {
                 let mut params = params.as_object().cloned().unwrap_or_default();
-                params.remove("_meta");
-                let started = self.start_server();
+                params.retain(|key, _| key != "_meta" && key != "task");
+                let started = self.start_server(&asker);
                 self.forward(started, asker, method, params.into());
             }
         }
@@ -122,6 +150,6 @@ impl Session<'_> {
         let _ = self.compare_tools();
         let server = &self.terms.server;
         let pinned = server.tools.iter().filter(|(name, _)| !self.changed.contains(&server.full_name(name)));
-        json!({"tools": pinned.map(|(_, tool)| tool.definition.clone()).collect::<Value>()})
+        json!({"tools": pinned.map(|(_, tool)| tool.as_listed()).collect::<Value>()})
     }
 }

@@ -1,6 +1,6 @@
 //! One client's connection: the commit that it follows, its counts and its log, and the server behind it.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -8,18 +8,19 @@ use serde_json::{Value, json};
 use crate::audit::{AuditEntry, Opening};
 use crate::canonical::Digest;
 use crate::policy::Usage;
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
 use crate::redact::Redactor;
 use crate::trust::random_bytes;
 
-use super::grant;
+use super::client::Client;
+use super::grant::WaitingRoom;
 use super::launch::{self, Launch};
 use super::log::Log;
 use super::settings::BrokerSettings;
 use super::terms::{Broker, Terms};
 use super::threads::lock;
-use super::upstream::Upstream;
-use super::wire::{Asker, Client, INTERNAL_ERROR, Outgoing};
+use super::upstream::{Greeting, Upstream};
+use super::wire::{Asker, INTERNAL_ERROR, Outgoing};
 
 pub(super) struct Session<'b> {
     pub broker: &'b Broker,
@@ -39,8 +40,9 @@ pub(super) struct Session<'b> {
     pub upstream: Option<Upstream>,
     /// The full names of pinned tools that the running server defines otherwise, or not at all.
     pub changed: BTreeSet<String>,
-    /// The ids of this connection's calls that wait for a grant.
-    pub waiting: VecDeque<String>,
+    /// Whether the server has turned out to work only after a handshake, whatever the client speaks.
+    needs_handshake: bool,
+    pub waiting: WaitingRoom,
     /// Whether the client shook hands, and so takes notifications that it has not subscribed to.
     pub greeted: bool,
 }
@@ -48,11 +50,12 @@ pub(super) struct Session<'b> {
 impl<'b> Session<'b> {
     pub fn new(broker: &'b Broker, client: Client, caller: Option<u32>) -> Result<Self> {
         let terms = broker.terms(lock(&broker.authority).accepted().clone());
+        let connection = Digest::of(&[&random_bytes()?]);
         Ok(Self {
             broker,
             client,
             caller,
-            connection: Digest::of(&[&random_bytes()?]),
+            connection,
             redactor: Redactor::new(&terms.document.policy.redact_keys),
             terms,
             used: Usage::default(),
@@ -61,7 +64,8 @@ impl<'b> Session<'b> {
             logs_started: 0,
             upstream: None,
             changed: BTreeSet::new(),
-            waiting: VecDeque::new(),
+            needs_handshake: false,
+            waiting: WaitingRoom::new(&broker.home, connection),
             greeted: false,
         })
     }
@@ -77,7 +81,7 @@ impl<'b> Session<'b> {
         self.used = self.used.carried_over(&old.document.policy, &self.terms.document.policy);
         (self.log, self.redactor) = (None, self.new_redactor());
         if old.server != self.terms.server || old.accepted.state.artifacts != self.terms.accepted.state.artifacts {
-            (self.upstream, self.changed) = (None, BTreeSet::new());
+            (self.upstream, self.changed, self.needs_handshake) = (None, BTreeSet::new(), false);
             self.announce_tools();
         }
         Ok(())
@@ -114,32 +118,51 @@ impl<'b> Session<'b> {
     }
 
     /// Makes sure that the server runs and that its definitions have been compared. This is what reads credentials.
-    pub fn start_server(&mut self) -> Result<()> {
-        if !self.upstream.as_ref().is_some_and(Upstream::is_running) {
-            let Broker { home, project, authority, server: name, say, .. } = self.broker;
-            self.upstream = None;
-            let settings = BrokerSettings::read(home)?;
-            let scratch = launch::export(home, lock(authority).repo(), &self.terms.accepted)?;
-            let launch = Launch::trusted(&self.terms.server, project, scratch, &settings)?;
-            let unseen: Vec<String> =
-                launch.secrets.iter().filter(|new| !self.secrets.contains(new)).cloned().collect();
-            self.secrets.extend(unseen);
-            self.redactor = self.new_redactor();
-            self.upstream = Some(Upstream::start(name, launch, &settings, self.client.clone(), *say)?);
+    pub fn start_server(&mut self, asker: &Asker) -> Result<()> {
+        if self.upstream.as_ref().is_some_and(Upstream::is_running) {
+            return self.compare_tools();
         }
+        self.upstream = None;
+        if asker.stateless && !self.needs_handshake {
+            // An older server may exit at this greeting. One that speaks both generations was registered after a
+            // handshake, and may define its tools otherwise without one.
+            if let Ok(upstream) = self.launch()?.greet(Greeting::Discovery)
+                && let Ok(Some(live)) = upstream.tools_if_changed()
+                && (!upstream.is_stateless() || self.terms.server.tools_not_among(&live).is_empty())
+            {
+                self.upstream = Some(upstream);
+                self.note_changes(&live);
+                return Ok(());
+            }
+            self.needs_handshake = true;
+        }
+        self.upstream = Some(self.launch()?.greet(Greeting::Handshake)?);
         self.compare_tools()
     }
 
+    fn launch(&mut self) -> Result<Upstream> {
+        if self.client.is_long_gone() {
+            return Err(Problem::new("the server is not started, since the client has closed the connection").into());
+        }
+        let Broker { home, project, authority, server: name, say, .. } = self.broker;
+        let settings = BrokerSettings::read(home)?;
+        let scratch = launch::export(home, lock(authority).repo(), &self.terms.accepted)?;
+        let launch = Launch::trusted(&self.terms.server, project, scratch, &settings)?;
+        let unseen: Vec<String> = launch.secrets.iter().filter(|new| !self.secrets.contains(new)).cloned().collect();
+        self.secrets.extend(unseen);
+        self.redactor = self.new_redactor();
+        Upstream::start(name, launch, &settings, self.client.clone(), *say)
+    }
+
     pub fn compare_tools(&mut self) -> Result<()> {
-        let Some(live) = self.upstream.as_ref().map(Upstream::tools_if_changed).transpose()?.flatten() else {
-            return Ok(());
-        };
-        let server = &self.terms.server;
-        let changed = server.tools.iter().filter(|(name, tool)| {
-            let mut offered = live.iter().filter(|definition| definition["name"] == **name).peekable();
-            offered.peek().is_none() || !offered.all(|definition| tool.is_defined_as(definition))
-        });
-        let changed: BTreeSet<String> = changed.map(|(name, _)| server.full_name(name)).collect();
+        if let Some(live) = self.upstream.as_ref().map(Upstream::tools_if_changed).transpose()?.flatten() {
+            self.note_changes(&live);
+        }
+        Ok(())
+    }
+
+    fn note_changes(&mut self, live: &[Value]) {
+        let changed = self.terms.server.tools_not_among(live);
         for tool in changed.difference(&self.changed) {
             let remedy = "to see how, run `git trustline tools register` again";
             (self.broker.say)(&crate::text::inert(&format!(
@@ -149,12 +172,11 @@ impl<'b> Session<'b> {
         if changed != std::mem::replace(&mut self.changed, changed.clone()) {
             self.announce_tools();
         }
-        Ok(())
     }
 
     fn announce_tools(&self) {
         if self.greeted {
-            self.client.send(&Outgoing::notification("notifications/tools/list_changed", &json!({})));
+            self.client.send(Outgoing::notification("notifications/tools/list_changed", "{}"));
         }
     }
 
@@ -171,11 +193,5 @@ impl<'b> Session<'b> {
                 );
             }
         }
-    }
-}
-
-impl Drop for Session<'_> {
-    fn drop(&mut self) {
-        self.waiting.iter().for_each(|id| grant::withdraw(&self.broker.home, id));
     }
 }

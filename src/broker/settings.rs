@@ -39,13 +39,16 @@ impl BrokerSettings {
         home.path("settings.toml")
     }
 
-    /// The defaults, if there is no file.
+    /// The defaults, if there is no file or it sets nothing.
     pub fn read(home: &Home) -> Result<Self> {
         let (path, mut settings) = (Self::path(home), Self::default());
         let Some(bytes) = home::read(&path)? else { return Ok(settings) };
         home::require_closed(&path, 0o022, "others can write to", "600")?;
         let path = path.to_string_lossy();
         let text = input::decode(&path, &bytes)?;
+        if text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#')) {
+            return Ok(settings);
+        }
         let root = Node::parse(&path, &text, Syntax::Toml)?;
         let mut reader = Reader::new(&path);
         if let Some(table) = reader.table(Field::root(&root), KEYS) {

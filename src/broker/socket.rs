@@ -14,11 +14,13 @@ use serde_json::Value;
 use crate::problem::{Problem, Result};
 use crate::text::inert;
 
+use super::client::Client;
+use super::pipes::{self, copy};
 use super::serve::{SHARED_USER, admit};
 use super::session::Session;
 use super::settings::BrokerSettings;
 use super::terms::Broker;
-use super::wire::{Client, NOT_ADMITTED};
+use super::wire::NOT_ADMITTED;
 
 const MOST_CONNECTIONS: usize = 64;
 
@@ -60,7 +62,7 @@ pub fn listen(broker: &Broker, path: &Path) -> Result<()> {
                     } else {
                         "the broker does not admit this user"
                     };
-                    Client::new(stream).fail(&Value::Null, NOT_ADMITTED, why);
+                    let _ = client(&stream).inspect(|client| client.fail(&Value::Null, NOT_ADMITTED, why));
                 }
             }
         }
@@ -78,7 +80,11 @@ fn session<'b>(broker: &'b Broker, stream: &UnixStream, is_full: bool) -> Result
     if uid == nix::unistd::geteuid().as_raw() {
         (broker.say)(SHARED_USER);
     }
-    Session::new(broker, Client::new(stream.try_clone().map_err(unusable)?), Some(uid))
+    Session::new(broker, client(stream).map_err(unusable)?, Some(uid))
+}
+
+fn client(stream: &UnixStream) -> io::Result<Client> {
+    Ok(Client::new(pipes::duplicate(stream)?, pipes::duplicate(stream)?))
 }
 
 #[cfg(any(target_os = "linux", target_os = "android"))]
@@ -115,15 +121,4 @@ pub fn connect(path: &Path, mut input: impl Read + Send + 'static, mut output: i
         None => "the broker closed the connection",
     };
     Err(Problem::new(why).remedy("ask the broker's operator, who can see why").into())
-}
-
-/// `io::copy` would splice from a pipe, which holds the socket's lock while it waits for input.
-fn copy(input: &mut impl Read, output: &mut impl Write) -> io::Result<()> {
-    let mut buffer = vec![0; 1 << 16];
-    loop {
-        match input.read(&mut buffer)? {
-            0 => return Ok(()),
-            length => output.write_all(&buffer[..length])?,
-        }
-    }
 }

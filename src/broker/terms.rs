@@ -11,6 +11,7 @@ use crate::problem::{Problem, Result};
 use crate::text::inert;
 
 use super::authority::{Accepted, Authority, FirstStart};
+use super::grant;
 use super::home::Home;
 use super::settings::BrokerSettings;
 use super::threads::Say;
@@ -39,6 +40,8 @@ impl Broker {
     /// `policy` is a name or a path, and is needed only where there are several.
     pub fn open(server: &str, policy: Option<&str>, home: Home, first: &FirstStart, say: Say) -> Result<Self> {
         BrokerSettings::read(&home)?;
+        // This clears away the unredacted calls that a killed broker has left.
+        grant::waiting(&home, say)?;
         let mut authority = Authority::open(&home, first, say)?;
         let accepted = authority.current()?;
         let commit = short(accepted.commit);

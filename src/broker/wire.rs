@@ -1,17 +1,15 @@
-//! The client's side of a connection, and what the two generations of MCP spell differently.
+//! Messages as they are sent, and what the two generations of MCP spell differently.
 //!
 //! Up to 2025-11-25 a connection opens with `initialize`. From 2026-07-28 there is no handshake, and each
 //! request carries its version. The broker speaks either to each side, whatever the other side speaks.
 
-use std::io::Write;
-use std::sync::{Arc, Mutex};
+use std::borrow::Cow;
 
 use serde_json::{Value, json};
 
 use crate::canonical;
 use crate::formats::registry::Server;
-
-use super::threads::lock;
+use crate::rpc::lenient::Members;
 
 /// Oldest first.
 pub(super) const HANDSHAKE_VERSIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
@@ -23,10 +21,6 @@ const UNSUPPORTED_VERSION: i32 = -32022;
 
 const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
-
-/// Writes whole messages to the client, from any thread.
-#[derive(Clone)]
-pub(super) struct Client(Arc<Mutex<dyn Write + Send>>);
 
 /// Who is waiting for an answer, and how to word it.
 #[derive(Clone, Debug)]
@@ -59,52 +53,36 @@ impl Asker {
             elicitation: meta[CAPABILITIES_KEY].get("elicitation").cloned(),
         })
     }
-}
 
-impl Client {
-    pub fn new(output: impl Write + Send + 'static) -> Self {
-        Self(Arc::new(Mutex::new(output)))
-    }
-
-    pub fn send(&self, message: &Outgoing) {
-        // A client that has gone is noticed where its requests are read.
-        let _ = message.write_to(&mut *lock(&self.0));
-    }
-
-    pub fn result(&self, asker: &Asker, mut result: Value) {
-        if !asker.stateless && result.get("resultType").is_some_and(|kind| kind != "complete") {
-            return self.fail(
-                &asker.id,
-                INTERNAL_ERROR,
-                "the server needs input that this client's protocol cannot give",
-            );
+    /// The text of a `result` as this client's generation words it. None if that has no way to.
+    pub fn worded<'a>(&self, result: &'a str) -> Option<Cow<'a, str>> {
+        if !self.stateless && !result.contains("resultType") {
+            return Some(result.into());
         }
-        if let Some(fields) = result.as_object_mut().filter(|_| asker.stateless) {
-            fields.entry("resultType").or_insert("complete".into());
-            if asker.cacheable {
-                // The next commit may change the answer.
-                fields.extend([("ttlMs".to_owned(), 0.into()), ("cacheScope".to_owned(), "private".into())]);
-            }
+        let mut members = Members::of(result)?;
+        let kind = members.value("resultType");
+        if !self.stateless {
+            return (kind.is_null() || kind == "complete").then_some(result.into());
         }
-        self.send(&Outgoing::result(&asker.id, &result));
-    }
-
-    pub fn error(&self, id: &Value, error: &Value) {
-        self.send(&Outgoing::error(id, error));
-    }
-
-    pub fn fail(&self, id: &Value, code: i32, message: &str) {
-        self.error(id, &json!({"code": code, "message": message}));
+        if kind.is_null() {
+            members.set("resultType", r#""complete""#);
+        }
+        if self.cacheable {
+            // The next commit may change the answer.
+            members.set("ttlMs", "0");
+            members.set("cacheScope", r#""private""#);
+        }
+        Some(members.to_json().into())
     }
 }
 
-/// A JSON-RPC message as it is sent.
+/// A JSON-RPC message as it is sent. Whatever is given as text is JSON on one line.
 pub(super) struct Outgoing(String);
 
 impl Outgoing {
-    /// `body` is `params`, `result` or `error`, with its value.
-    fn new(id: Option<&Value>, method: Option<&str>, (body, value): (&str, &Value)) -> Self {
-        let mut line = String::with_capacity(4096);
+    /// Starts a message, up to the value of its `body`: `params`, `result` or `error`.
+    fn start(id: Option<&Value>, method: Option<&str>, body: &str) -> Self {
+        let mut line = String::with_capacity(512);
         line.push_str(r#"{"jsonrpc":"2.0""#);
         if let Some(id) = id {
             line.push_str(r#","id":"#);
@@ -115,29 +93,34 @@ impl Outgoing {
             canonical::write_str(&mut line, method);
         }
         line.extend([",\"", body, "\":"]);
-        canonical::write_unchanged(&mut line, value);
-        Self(line + "}\n")
+        Self(line)
     }
 
-    pub fn request(id: u64, method: &str, params: &Value) -> Self {
-        Self::new(Some(&id.into()), Some(method), ("params", params))
+    fn with(mut self, json: &str) -> Self {
+        self.0.reserve(json.len() + "}\n".len());
+        Self(self.0 + json)
     }
 
-    pub fn notification(method: &str, params: &Value) -> Self {
-        Self::new(None, Some(method), ("params", params))
+    pub fn request(id: &Value, method: &str, params: &Value) -> Self {
+        let mut request = Self::start(Some(id), Some(method), "params");
+        canonical::write_unchanged(&mut request.0, params);
+        request
     }
 
-    pub fn result(id: &Value, result: &Value) -> Self {
-        Self::new(Some(id), None, ("result", result))
+    pub fn notification(method: &str, params: &str) -> Self {
+        Self::start(None, Some(method), "params").with(params)
     }
 
-    pub fn error(id: &Value, error: &Value) -> Self {
-        Self::new(Some(id), None, ("error", error))
+    pub fn result(id: &Value, result: &str) -> Self {
+        Self::start(Some(id), None, "result").with(result)
     }
 
-    /// In one write, so that the reader wakes once.
-    pub fn write_to(&self, output: &mut (impl Write + ?Sized)) -> std::io::Result<()> {
-        output.write_all(self.0.as_bytes()).and_then(|()| output.flush())
+    pub fn error(id: &Value, error: &str) -> Self {
+        Self::start(Some(id), None, "error").with(error)
+    }
+
+    pub fn into_line(self) -> String {
+        self.0 + "}\n"
     }
 }
 

@@ -22,7 +22,7 @@ use super::trust_options::{KeyOption, parse_pin};
   git trustline broker --logs")]
 pub struct Broker {
     /// A server that `tools register` has pinned
-    #[arg(required_unless_present_any = ["connect", "logs", "seal", "verify"])]
+    #[arg(required_unless_present_any = ["connect", "logs", "seal", "verify", "keep"])]
     server: Option<String>,
     /// The policy's name or path, where there are several
     #[arg(long, value_name = "POLICY")]
@@ -54,6 +54,11 @@ pub struct Broker {
     key: KeyOption,
     #[arg(long, value_enum, default_value_t, help_heading = "Logs")]
     format: TextOrJson,
+    /// Run the command after `--` as a broker's server. Only a broker asks for this
+    #[arg(long, hide = true)]
+    keep: bool,
+    #[arg(last = true, hide = true, requires = "keep")]
+    kept: Vec<std::ffi::OsString>,
 }
 
 #[derive(clap::Args)]
@@ -76,6 +81,11 @@ pub fn say(line: &str) {
 
 impl Broker {
     pub fn run(self, console: &mut Console) -> Result<Answer> {
+        #[cfg(unix)]
+        if self.keep {
+            let kept = broker::keeper::keep(&self.kept);
+            return Ok(kept.map(|()| Answer::Fine).map_err(|cause| crate::problem::Problem::new(cause.to_string()))?);
+        }
         if let Some(path) = &self.connect {
             return socket::connect(path, io::stdin(), io::stdout()).map(|()| Answer::Fine);
         }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anstyle::AnsiColor;
 use serde_json::{Map, Value, json};
 
+use crate::audit::Ruling;
 use crate::canonical;
 use crate::location::Location;
 use crate::policy::{
@@ -73,12 +74,14 @@ impl Explain {
         };
         let (policy, at, mut used) = (&policy, self.options.directories()?, Usage::default());
         used.record_times(&decide(policy, &call, &at, &used, Approval::Given), self.after);
-        let decision =
-            decide(policy, &call, &at, &used, if self.approved { Approval::Given } else { Approval::Missing });
+        let approval = if self.approved { Approval::Given } else { Approval::Missing };
+        let server = call.tool.split_once('.').and_then(|(server, _)| registry.server(server));
+        let (decision, refusal) = match Ruling::on(&call, server, policy, &at, &used, approval) {
+            Ruling::Decided(decision) => (decision, None),
+            Ruling::Refused(refusal) => (decide(policy, &call, &at, &used, approval), Some(refusal)),
+        };
 
         files.iter().for_each(|file| super::policy_file::warn_if_dropped(console, file));
-        let server = call.tool.split_once('.').and_then(|(server, _)| registry.server(server));
-        let refusal = server.and_then(|server| server.refusal(&call));
         let mut rule_ids = decision.rule_ids();
         let shown = Redactor::new(&policy.redact_keys).rules(&mut rule_ids).call(&call);
         if self.format == TextOrJson::Json {

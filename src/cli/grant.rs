@@ -41,7 +41,7 @@ pub struct Grant {
 impl Grant {
     pub fn run(self, console: &mut Console) -> Result<Answer> {
         let home = self.state.open()?;
-        let calls = waiting(&home)?;
+        let calls = waiting(&home, say)?;
         let Some(id) = &self.id else { return self.list(console, &calls).map(|()| Answer::Fine) };
         let gone = || {
             Problem::new(format!("no call `{id}` is waiting")).remedy("run `git trustline grant` to see those that are")

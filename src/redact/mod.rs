@@ -104,8 +104,8 @@ impl Redactor {
 
     /// A message without its secrets. A policy that hides `name` or `id` means arguments, and not the envelope's keys.
     pub fn message(&self, mut message: Value) -> Redacted {
-        replace_text(&mut message, &self.known);
         let mark = &mut plain;
+        walk::replace_all(&mut message, &self.known, mark);
         let mut walk = Walk::new(&self.search, mark);
         walk.envelope(&mut message, &["jsonrpc", "id", "method", "params"]);
         walk.finish(&mut message);
@@ -136,9 +136,9 @@ pub fn holds_credential(value: &Value) -> bool {
     Redactor::default().secrets_in(value).iter().any(|secret| looks::looks_issued(secret))
 }
 
-/// Replaces each of `secrets` wherever `value` holds it, and nothing else.
-pub fn replace_text(value: &mut Value, secrets: &[String]) {
-    walk::replace_all(value, secrets, &mut plain);
+/// `text` with each of `secrets` replaced, and nothing else, if it holds any.
+pub fn without(text: &str, secrets: &[String]) -> Option<String> {
+    walk::without(text, secrets, &mut plain)
 }
 
 fn plain(_secret: &str) -> String {

@@ -2,6 +2,7 @@
 //!
 //! Recorded transcripts and the broker's live traffic are both read here, so they cannot be understood differently.
 
+pub mod lenient;
 mod lines;
 mod message;
 

@@ -164,6 +164,26 @@ fn a_batch_is_bounded_and_warned_of_once() {
     batch(1_001).says("1 protocol error").says("more than 1,000 members");
 }
 
+#[cfg(unix)]
+#[test]
+fn a_run_that_is_killed_leaves_no_files() {
+    use std::io::Write as _;
+
+    let (dir, _) = simulate(call("a", &json!({})), &[]);
+    let listed = || std::fs::read_dir(dir.path.join("out")).unwrap().count();
+    let mut command = dir.command(BINARY);
+    command.args(["simulate", "policy.toml", "-", "--out", "out"]).stdin(std::process::Stdio::piped());
+    let mut run = command.spawn().unwrap();
+    // This is more than a pipe holds, so the run is under way when the write returns.
+    run.stdin.as_mut().unwrap().write_all(call("a", &json!({})).repeat(10_000).as_bytes()).unwrap();
+    run.kill().and_then(|()| run.wait()).unwrap();
+    assert_eq!(listed(), FILES.len());
+
+    dir.write("out/.unfinished-abc123/audit.json", "{");
+    dir.trustline(&["simulate", "policy.toml", "calls.jsonl", "--out", "out"]).ok();
+    assert_eq!(listed(), FILES.len());
+}
+
 #[test]
 fn a_run_that_fails_leaves_everything_as_it_was() {
     let (dir, run) = simulate(b"\xff\xfe{\0", &[]);

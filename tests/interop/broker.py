@@ -19,7 +19,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from mcp import Client, MCPError, StdioServerParameters
+from mcp import Client, StdioServerParameters
 
 
 def required(program: str) -> str:
@@ -66,12 +66,9 @@ class Project:
 
 
 async def call(client: Client, tool: str, **arguments: Any) -> str:
-    """The result's text, or the message of the broker's refusal."""
-    try:
-        result = await client.call_tool(tool, arguments)
-    except MCPError as refusal:
-        return str(refusal.error.message)
-    assert not result.is_error, result
+    """The text of the result, which is an error only if the broker has refused the call."""
+    result = await client.call_tool(tool, arguments)
+    assert result.is_error == ("trustline/decision" in (result.meta or {})), result
     return str(result.content[0].text)
 
 

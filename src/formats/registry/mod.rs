@@ -4,7 +4,7 @@ mod changes;
 mod file;
 mod schema;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 
@@ -83,6 +83,8 @@ pub enum Refusal {
     Unregistered,
     /// The argument's dotted name.
     Undeclared(String),
+    /// The dotted name of an argument whose type the schema does not admit, if one argument is to blame.
+    Mistyped(String),
     /// The running server no longer offers the pinned definition.
     Changed,
 }
@@ -93,6 +95,7 @@ impl Refusal {
         match self {
             Self::Unregistered => "tool-unregistered",
             Self::Undeclared(_) => "argument-undeclared",
+            Self::Mistyped(_) => "argument-mistyped",
             Self::Changed => "tool-changed",
         }
     }
@@ -104,6 +107,8 @@ impl fmt::Display for Refusal {
         match self {
             Self::Unregistered => f.write_str("the tool is not registered"),
             Self::Undeclared(name) => write!(f, "the tool declares no argument `{name}`"),
+            Self::Mistyped(name) if name.is_empty() => f.write_str("the arguments do not fit the tool's schema"),
+            Self::Mistyped(name) => write!(f, "the tool's schema does not admit this type or value for `{name}`"),
             Self::Changed => f.write_str("the server has changed the tool since it was reviewed"),
         }
     }
@@ -115,9 +120,30 @@ impl Tool {
         self.definition["inputSchema"]["properties"].as_object().into_iter().flatten()
     }
 
-    /// Whether `definition` is the pinned one, however its JSON is spelled.
+    /// Whether `definition` is the pinned one, however its JSON is spelled and its sets are ordered.
     pub fn is_defined_as(&self, definition: &Value) -> bool {
-        Digest::tagged(VERSION, &self.definition) == Digest::tagged(VERSION, definition)
+        let digest = |definition: &Value| {
+            let mut definition = definition.clone();
+            for key in ["inputSchema", "outputSchema"] {
+                definition.get_mut(key).into_iter().for_each(schema::sort_sets);
+            }
+            Digest::tagged(VERSION, &definition)
+        };
+        self.definition == *definition || digest(&self.definition) == digest(definition)
+    }
+
+    /// Whether the server runs it only as a task, whose result has to be asked for.
+    pub fn requires_task(&self) -> bool {
+        self.definition["execution"]["taskSupport"] == "required"
+    }
+
+    /// The definition for a client. The broker sees a task through by itself, so the client makes an ordinary call.
+    pub fn as_listed(&self) -> Value {
+        let mut definition = self.definition.clone();
+        if self.requires_task() {
+            definition["execution"]["taskSupport"] = "forbidden".into();
+        }
+        definition
     }
 }
 
@@ -151,11 +177,27 @@ impl Server {
         Digest::tagged("trustline.tools-digest/v1", &content)
     }
 
-    /// Why `call`, which names its tool in full, may not reach this server.
-    pub fn refusal(&self, call: &Call) -> Option<Refusal> {
-        let name = call.tool.strip_prefix(&self.name).and_then(|rest| rest.strip_prefix('.'));
-        let Some(tool) = name.and_then(|name| self.tools.get(name)) else { return Some(Refusal::Unregistered) };
-        schema::undeclared(&tool.definition["inputSchema"], &call.arguments).map(Refusal::Undeclared)
+    /// The tool that policies know by this name.
+    pub fn tool(&self, full_name: &str) -> Option<&Tool> {
+        self.tools.get(full_name.strip_prefix(&self.name)?.strip_prefix('.')?)
+    }
+
+    /// The full names of the tools that the `live` definitions lack, or define otherwise.
+    pub fn tools_not_among(&self, live: &[Value]) -> BTreeSet<String> {
+        let mut is_same = BTreeMap::new();
+        for definition in live {
+            if let Some((name, tool)) = definition["name"].as_str().and_then(|name| self.tools.get_key_value(name)) {
+                *is_same.entry(name).or_insert(true) &= tool.is_defined_as(definition);
+            }
+        }
+        self.tools.keys().filter(|name| is_same.get(name) != Some(&true)).map(|name| self.full_name(name)).collect()
+    }
+
+    /// Why `call` may not reach this server, or else the other calls that the server may take it for.
+    pub fn other_readings(&self, call: &Call) -> Result<Vec<Call>, Refusal> {
+        let tool = self.tool(&call.tool).ok_or(Refusal::Unregistered)?;
+        let readings = schema::Schema::new(&tool.definition["inputSchema"]).other_readings(&call.arguments)?;
+        Ok(readings.into_iter().map(|arguments| Call { tool: call.tool.clone(), arguments }).collect())
     }
 }
 

@@ -1,16 +1,16 @@
-//! Files that are written aside, and moved into their directory only once all of them are whole.
+//! Files that are written with no name, and put into their directory only once all of them are whole.
+//!
+//! So a run that is killed leaves nothing. If it is killed just as the files get their names, the next run clears up.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write as _};
+use std::io::{self, BufWriter, Seek as _, Write as _};
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
-
 use crate::problem::{Problem, Result};
+use crate::scratch::Scratch;
 
-/// A scratch directory inside the real one, so that moving a file there cannot run out of space.
+/// The directory that the files go to. They are written on its file system, so that moving them needs no space.
 pub(super) struct Staging {
-    scratch: TempDir,
     directory: Created,
 }
 
@@ -22,7 +22,6 @@ struct Created {
 
 pub(super) struct Staged {
     file: BufWriter<File>,
-    aside: PathBuf,
     destination: PathBuf,
 }
 
@@ -37,27 +36,45 @@ impl Staging {
         }
         let missing = directory.ancestors().take_while(|path| !path.as_os_str().is_empty() && !path.exists());
         let created = Created { path: directory.to_owned(), outermost: missing.last().map(Path::to_owned) };
-        let scratch = fs::create_dir_all(directory).and_then(|()| TempDir::with_prefix_in(".unfinished-", directory));
-        Ok(Self { scratch: scratch.map_err(unwritable(directory))?, directory: created })
+        fs::create_dir_all(directory).map_err(unwritable(directory))?;
+        Ok(Self { directory: created })
     }
 
     pub fn file(&self, name: &str) -> Result<Staged> {
-        let (aside, destination) = (self.scratch.path().join(name), self.directory.path.join(name));
-        let file = File::create(&aside).map_err(unwritable(&destination))?;
-        Ok(Staged { file: BufWriter::with_capacity(1 << 18, file), aside, destination })
+        let destination = self.directory.path.join(name);
+        let file = tempfile::tempfile_in(&self.directory.path).map_err(unwritable(&destination))?;
+        Ok(Staged { file: BufWriter::with_capacity(1 << 18, file), destination })
     }
 
     /// The files are not synced to the disk: a simulation can be run again, and is often large.
-    pub fn commit<const N: usize>(self, mut files: [Staged; N]) -> Result<()> {
-        for staged in &mut files {
-            staged.file.flush().map_err(unwritable(&staged.destination))?;
+    pub fn commit<const N: usize>(self, files: [Staged; N]) -> Result<()> {
+        let directory = &self.directory.path;
+        let scratch = Scratch::new_in(directory, ".unfinished-").map_err(unwritable(directory))?;
+        let mut named = Vec::new();
+        for Staged { mut file, destination } in files {
+            let aside = scratch.path().join(named.len().to_string());
+            file.flush().and_then(|()| give_name(file.get_mut(), &aside)).map_err(unwritable(&destination))?;
+            named.push((aside, destination));
         }
-        for Staged { file, aside, destination } in files {
-            drop(file);
+        for (aside, destination) in named {
             fs::rename(aside, &destination).map_err(unwritable(&destination))?;
         }
         Ok(())
     }
+}
+
+/// Linux can link a file that has no name. Elsewhere it is copied.
+fn give_name(file: &mut File, path: &Path) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    {
+        use nix::fcntl::{AT_FDCWD, AtFlags};
+        let unnamed = PathBuf::from(format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file)));
+        if nix::unistd::linkat(AT_FDCWD, unnamed.as_path(), AT_FDCWD, path, AtFlags::AT_SYMLINK_FOLLOW).is_ok() {
+            return Ok(());
+        }
+    }
+    file.rewind()?;
+    io::copy(file, &mut File::create(path)?).map(drop)
 }
 
 impl Staged {

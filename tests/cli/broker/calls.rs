@@ -71,12 +71,12 @@ fn a_refusal_names_the_rule_and_quotas_last_one_connection() {
     for _ in 0..2 {
         let mut client = rig.connect();
         assert_eq!([(); 3].map(|()| client.read("docs/a")), ["done"; 3]);
-        let error = &client.send(call(1, "read", &json!({"path": "docs/a"}))).response()["error"];
-        assert_eq!(
-            (&error["code"], &error["message"]),
-            (&json!(-32000), &json!("policy denied: by `few-reads` (quota-exceeded)"))
-        );
+        let result = &client.send(call(1, "read", &json!({"path": "docs/a"}))).response()["result"];
+        assert_eq!(result["isError"], true);
+        assert_eq!(result["content"][0]["text"], "policy denied: by `few-reads` (quota-exceeded)");
+        assert_eq!(result["_meta"]["trustline/decision"]["matchedRuleIds"], json!(["few-reads"]));
     }
+    assert!(std::fs::read_to_string(&rig.logs()[0]).unwrap().contains(r#""response":{"error":{"code":-32000,"#));
 }
 
 #[test]

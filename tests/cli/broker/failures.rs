@@ -8,14 +8,7 @@ use super::rig::{Rig, call, gist};
 fn a_server_that_misbehaves_is_ended_and_started_afresh() {
     let rig = Rig::new();
     let mut client = rig.connect();
-    let failures = [
-        ("overflow", "sent more than 2,097,152 bytes at once"),
-        ("garble", "sent a malformed message"),
-        ("repeat a key", "sent a malformed message"),
-        ("answer another", "sent a malformed message"),
-        ("answer nothing", "sent a malformed message"),
-        ("die", "has exited"),
-    ];
+    let failures = [("overflow", "sent more than 2,097,152 bytes at once"), ("die", "has exited")];
     for (how, why) in failures {
         client.send(call(1, "act", &json!({"how": "hang"}))).send(call(2, "act", &json!({"how": how})));
         assert_eq!([gist(&client.next()), gist(&client.next())], [(); 2].map(|()| format!("the server `fx` {why}")));
@@ -35,12 +28,31 @@ fn the_limit_on_results_is_a_setting() {
 }
 
 #[test]
-fn a_server_that_hangs_does_not_hold_the_connection_open() {
+fn settings_that_set_nothing_are_the_defaults() {
+    let rig = Rig::new();
+    for settings in ["", "\u{feff}\r\n", "# timeout_seconds = 5\n"] {
+        rig.store("settings.toml", settings);
+        assert_eq!(rig.connect().act("well"), "done");
+    }
+}
+
+#[test]
+fn a_client_that_leaves_does_not_wait_for_a_busy_server() {
     let rig = Rig::new();
     let mut client = rig.connect();
-    rig.store("settings.toml", "timeout_seconds = 3\n");
+    assert_eq!(client.act("well"), "done");
     client.send(call(1, "act", &json!({"how": "hang"})));
-    client.finish().ok().says("the server `fx` did not answer within 3 s");
+    client.finish().ok().says("was ended, since the client has closed the connection");
+}
+
+#[test]
+fn a_file_of_requests_is_answered_to_the_end_or_to_the_timeout() {
+    let rig = Rig::new();
+    rig.store("settings.toml", "timeout_seconds = 3\n");
+    rig.store("requests", &format!("{}\n", call(1, "act", &json!({"how": "hang"}))));
+    let requests = std::fs::File::open(rig.state.path.join("requests")).unwrap();
+    let output = rig.command(&["broker", "fx"]).stdin(requests).output().unwrap();
+    assert_eq!(gist(&serde_json::from_slice(&output.stdout).unwrap()), "the server `fx` did not answer within 3 s");
 }
 
 /// A limit on the size of files fails a write part way, as a full disk does, and needs no privileges.

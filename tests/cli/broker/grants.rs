@@ -3,12 +3,11 @@
 use git_trustline::internals::{Envelope, KeySource, PayloadType, Signer};
 use serde_json::{Value, json};
 
-use super::rig::{Client, POLICY, POLICY_PATH, Rig, call};
+use super::rig::{Client, POLICY, POLICY_PATH, Rig};
 
 /// The message of the refusal, or `done`.
 fn deploy(client: &mut Client, to: &str) -> String {
-    let response = client.send(call(1, "deploy", &json!({"to": to}))).response();
-    response["error"]["message"].as_str().unwrap_or("done").to_owned()
+    client.text_of("deploy", json!({"to": to}))
 }
 
 /// Makes a call that is held, and returns the id that the refusal gives.
@@ -125,4 +124,28 @@ fn only_an_operator_can_grant_and_never_a_denied_call() {
     rig.run(&["grant", &held(&mut client, "x"), "--yes", "--key", &other])
         .exits(2)
         .says("does not have the role `operator`");
+}
+
+#[test]
+fn no_waiting_call_keeps_another_from_its_grant() {
+    let rig = Rig::new();
+    let mut client = rig.connect();
+    let odd = json!({"to": {"$serde_json::private::RawValue": "{"}});
+    assert_eq!(client.call("deploy", odd.clone()), "tool-approval");
+    rig.state.write("waiting/damaged.json", "{");
+    let listed = rig.run(&["grant", "--format", "json"]).ok().says("damaged.json` is not a waiting call").stdout;
+    grant(&rig, listed.split_once("\"id\"").unwrap().1.split('"').nth(1).unwrap());
+    assert_eq!(client.call("deploy", odd), "done");
+}
+
+#[test]
+fn the_calls_of_a_killed_broker_no_longer_wait() {
+    let rig = Rig::new();
+    let (mut killed, mut living) = (rig.connect(), rig.connect());
+    let [_, id] = [held(&mut killed, "staging"), held(&mut living, "staging")];
+    drop(killed);
+    let listed = rig.run(&["grant"]).ok().stdout;
+    assert!(listed.starts_with(&id) && listed.lines().count() == 1, "{listed}");
+    living.finish().ok();
+    assert_eq!(std::fs::read_dir(rig.state.path.join("waiting")).unwrap().count(), 0);
 }

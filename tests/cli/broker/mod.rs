@@ -5,6 +5,7 @@ mod calls;
 mod credentials;
 mod failures;
 mod grants;
+mod habits;
 mod logs;
 mod registry;
 pub mod rig;

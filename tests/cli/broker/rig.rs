@@ -144,9 +144,9 @@ pub fn call(id: impl Into<Value>, tool: &str, arguments: &Value) -> Value {
     request(id, "tools/call", &json!({"name": tool, "arguments": arguments}))
 }
 
-/// A result's text, a refusal's first reason code, or another error's message.
+/// A refusal's first reason code, another result's text, or an error's message.
 pub fn gist(response: &Value) -> String {
-    let places = ["/result/content/0/text", "/error/data/reasonCodes/0", "/error/message"];
+    let places = ["/result/_meta/trustline~1decision/reasonCodes/0", "/result/content/0/text", "/error/message"];
     places.iter().find_map(|place| response.pointer(place)?.as_str()).unwrap_or_else(|| panic!("{response}")).to_owned()
 }
 
@@ -222,6 +222,12 @@ impl Client {
             .iter()
             .map(|tool| tool["name"].as_str().unwrap().to_owned())
             .collect()
+    }
+
+    /// Waits for the answer to a call, and gives all its text.
+    #[track_caller]
+    pub fn text_of(&mut self, tool: &str, arguments: Value) -> String {
+        self.send(call(1, tool, &arguments)).response()["result"]["content"][0]["text"].as_str().unwrap().to_owned()
     }
 
     /// Hangs up, and gives what the broker still sent.

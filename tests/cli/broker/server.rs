@@ -82,7 +82,7 @@ impl Server {
         self.state().starts.push(start.clone());
         let mut held = Vec::new();
         for line in lines {
-            let message: Value = serde_json::from_str(&line).unwrap();
+            let message = git_trustline::internals::parse_json(line.as_bytes()).unwrap();
             self.state().received.push(message.clone());
             let Some(answers) = self.answer(&message, &start, &mut held) else { return };
             let _ = stream.write_all(answers.iter().flat_map(|line| [line, "\n"]).collect::<String>().as_bytes());
@@ -119,6 +119,11 @@ impl Server {
                 let next = (page + 1 < state.tools.len()).then(|| (page + 1).to_string());
                 vec![result(json!({"tools": [state.tools[page]], "nextCursor": next}))]
             }
+            ("tools/call", how) if params["task"].is_object() => {
+                vec![result(json!({"task": {"taskId": how}})), progress("started")]
+            }
+            ("tasks/result", _) if params["taskId"] == "hang" => vec![],
+            ("tasks/result", _) => vec![text("done by a task")],
             (_, Some("die")) => return None,
             (_, Some("hang")) => vec![],
             (_, Some("hold")) => {
@@ -127,9 +132,25 @@ impl Server {
             }
             (_, Some("release")) => [text("released")].into_iter().chain(held.drain(..)).collect(),
             (_, Some("overflow")) => vec![text(&"x".repeat(2 << 20))],
-            (_, Some("garble")) => vec!["not JSON".to_owned()],
+            (_, Some("chatter")) => {
+                let unasked = [json!(999), Value::Null].map(|id| json!({"jsonrpc": "2.0", "id": id, "result": {}}));
+                let stray = unasked.into_iter().chain([json!({"level": "info", "id": id}), json!([1])]);
+                stray.map(|line| line.to_string()).chain(["Listening…".to_owned(), text("done")]).collect()
+            }
+            (_, Some("flood")) => {
+                let ping = json!({"jsonrpc": "2.0", "id": "p", "method": "ping"}).to_string();
+                let flood = [ping, notify("notifications/message", json!({"data": "x".repeat(1 << 20)}))];
+                flood.into_iter().cycle().take(32).chain([text("done")]).collect()
+            }
+            (_, Some("cut an emoji")) => vec![text("cut HALF").replace("HALF", "\\ud83d")],
+            (_, Some("break a string")) => vec![text("TAB").replace("TAB", "\t")],
+            (_, Some("nest")) => {
+                vec![
+                    result(json!({"deep": 0}))
+                        .replace(":0}", &format!(":{}{}}}", "[".repeat(10_000), "]".repeat(10_000))),
+                ]
+            }
             (_, Some("repeat a key")) => vec![text("x").replace("\"result\"", "\"result\":{},\"result\"")],
-            (_, Some("answer another")) => vec![json!({"jsonrpc": "2.0", "id": 999, "result": {}}).to_string()],
             (_, Some("answer nothing")) => vec![result(Value::Null)],
             (_, Some("echo")) => vec![format!("stderr {start}"), progress(start), text(start)],
             (_, Some("echo in error")) => vec![error(start)],
