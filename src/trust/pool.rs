@@ -208,7 +208,7 @@ impl Pool {
         self.ledger.quorum().unwrap_or(&approval.terms().quorum)
     }
 
-    fn satisfies(&self, approval: &StateApproval, quorum: &Quorum) -> bool {
+    pub fn satisfies(&self, approval: &StateApproval, quorum: &Quorum) -> bool {
         self.signatures(approval, quorum).len() >= quorum.threshold.max(1)
     }
 }

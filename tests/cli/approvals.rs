@@ -288,6 +288,19 @@ fn log_show_verify_and_audit_name_the_approvers_and_their_reasons() {
 }
 
 #[test]
+fn lowering_the_threshold_does_not_complete_an_approval_that_was_given_up() {
+    let dir = Dir::team_of_three();
+    dir.write(SERVERS, server("6.6")).approve_as("carol").ok();
+    dir.commit("half approved");
+    dir.sh("git revert --no-edit HEAD && git push").ok();
+    dir.edit(TRUST, "threshold = 2", "threshold = 1").approve_as("bob").ok();
+    dir.approved();
+    dir.lands();
+    dir.write(SERVERS, server("6.6")).commit("use it after all");
+    dir.blocked("stale");
+}
+
+#[test]
 fn a_team_with_no_key_to_spare_is_warned() {
     let dir = Dir::team();
     let warning = "losing one key locks everyone out";

@@ -77,7 +77,7 @@ impl Walker<'_> {
             return Err(problem.remedy(remedy).into());
         };
 
-        let needed = self.terms(&base, &ledger, &state, quorum);
+        let needed = self.terms(&base, merged, &state, quorum)?;
         let mut diff = StateDiff::between(&old, &state);
         let mut passes = self.objection(target_tip, merged)?.is_none();
         if let Some(target) = target_tip.filter(|_| passes && !(needed.is_news && diff.needs_approval()))

@@ -7,7 +7,7 @@ use crate::git::Id;
 use crate::problem::Result;
 use crate::review::walk::Position;
 use crate::review::{State, Walker};
-use crate::trust::{Ledger, Obstacle, PartDigests, Quorum, Scope, StateApproval, Terms, TrustVersion};
+use crate::trust::{Obstacle, PartDigests, Quorum, Scope, StateApproval, TRUST_PART, Terms, TrustVersion};
 
 /// The approval that a merged state calls for.
 pub struct Needed {
@@ -19,8 +19,11 @@ pub struct Needed {
 }
 
 impl Walker<'_> {
-    /// The approval of `state`, to follow all in `ledger`. `base` is where the walk stands on the target.
-    pub(super) fn terms(&self, base: &Position, ledger: &Ledger, state: &State, quorum: Quorum) -> Needed {
+    /// The approval of `state`, which the commit `merged` holds. `base` is where the walk stands on the target.
+    pub(super) fn terms(&mut self, base: &Position, merged: Id, state: &State, quorum: Quorum) -> Result<Needed> {
+        let index = self.line.reach(&mut self.loader, merged)?;
+        let pool = self.line.pool_after(index + 1);
+        let ledger = pool.ledger();
         let after = state.part_digests();
         let mut before = base.baseline().map(|trusted| trusted.fully_read.part_digests()).unwrap_or_default();
         // The signers see nothing of what these approvals did, since it is not in the baseline. So they overrule them.
@@ -42,8 +45,15 @@ impl Walker<'_> {
         let names = || before.keys().chain(after.keys());
         let mut changed: BTreeSet<&String> = names().filter(|part| before.get(*part) != after.get(*part)).collect();
         let is_news = !changed.is_empty();
-        for landed in overruled {
-            match &landed.approval.terms().scope {
+        // Half of an approval that was given up would become whole under a lower threshold, and land after this one.
+        let would_wake = |waiting: &&Arc<StateApproval>| {
+            !waiting.changes(TRUST_PART)
+                && pool.satisfies(waiting, &quorum)
+                && matches!(pool.obstacle(waiting), Some(Obstacle::Unsigned { .. }))
+        };
+        let woken = pool.waiting().into_iter().filter(would_wake);
+        for approval in overruled.into_iter().map(|landed| &landed.approval).chain(woken) {
+            match &approval.terms().scope {
                 Scope::Parts { changes, .. } => changed.extend(changes.keys()),
                 Scope::WholeState { .. } => changed.extend(names()),
             }
@@ -51,7 +61,7 @@ impl Walker<'_> {
         let changes = changed.into_iter().map(|part| (part.clone(), before.get(part).copied())).collect();
         let parents = ledger.heads().iter().map(|head| head.approval.id()).collect();
         let terms = Terms { repository: None, parents, quorum, scope: Scope::Parts { after, changes } };
-        Needed { approval: StateApproval::new(terms).into(), is_news, approved_earlier }
+        Ok(Needed { approval: StateApproval::new(terms).into(), is_news, approved_earlier })
     }
 
     /// An approval that a reviewer has signed, that lacks only more signatures, and that will do in place of `needed`.
@@ -123,5 +133,5 @@ fn makes_the_same_changes(one: &StateApproval, other: &StateApproval) -> bool {
     one.version() == TrustVersion::NEWEST
         && changes == others
         && changes.keys().all(|part| one.digest_of(part) == other.digest_of(part))
-        && (!one.changes(crate::trust::TRUST_PART) || one.terms().quorum == other.terms().quorum)
+        && (!one.changes(TRUST_PART) || one.terms().quorum == other.terms().quorum)
 }

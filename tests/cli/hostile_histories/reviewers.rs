@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use git_trustline::Digest;
-use git_trustline::internals::{Action, Candidate, StateApproval, TrustFile};
+use git_trustline::internals::{Action, Candidate, Record, StateApproval, TrustFile};
 
 use super::World;
-use super::model::{ATTACKER, Files, Model, NEWLY_WATCHED, TRUST_FILE, bits, key};
+use super::model::{ATTACKER, Files, Model, NEWLY_WATCHED, PARTS, TRUST_FILE, bits, key};
 use super::oracle::Known;
 
 /// A branch of two commits: a change, and its approval.
@@ -79,7 +79,16 @@ impl World<'_> {
             }
             let signed = proposal.sign(key(signer), "").unwrap();
             let saw = self.oracle.used.iter().copied().collect();
-            let known = Known { from: main, to, changes: to.changes_from(main), saw, signers: 0 };
+            // It may claim more parts than differ, in order to overrule other approvals.
+            let claims = |part: &usize| {
+                let records =
+                    signed.files.0.iter().filter_map(|(path, text)| Record::parse(path, text.as_bytes()).ok());
+                records
+                    .filter_map(|it| it.as_approval().cloned())
+                    .any(|it| it.id() == signed.entry && it.changes(PARTS[*part]))
+            };
+            let changes = (0..5).filter(claims).fold(to.changes_from(main), |changes, part| changes | 1 << part);
+            let known = Known { from: main, to, changes, saw, signers: 0 };
             self.oracle.approvals.entry(signed.entry).or_insert(known).signers |= 1 << signer;
             files.records.extend(signed.files.0.into_iter().filter(|(path, _)| path.contains("allowlist/")));
             (change, approval) = (self.commit(files.with(to), &[change]), Some(signed.entry));
