@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 const MAX_THREADS: usize = 8;
 const WORTH_A_THREAD: Duration = Duration::from_micros(500);
 /// As much as the main thread has, for the prover.
-const STACK_BYTES: usize = 8 << 20;
+pub const STACK_BYTES: usize = 8 << 20;
 
 thread_local! {
     /// Whether this thread shares its work already, so that no core is left for work within that.

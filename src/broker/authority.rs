@@ -16,6 +16,7 @@ use crate::trust::{KeyRole, PublicKey, TrustFile};
 use super::home::{self, Home};
 use super::stamps::Stamps;
 use super::threads::Say;
+use super::walks::Walks;
 
 const VERSION: &str = "trustline.broker-memory/v1";
 
@@ -72,6 +73,7 @@ impl Accepted {
 pub struct Authority {
     home: Home,
     repo: Repo,
+    walks: Walks,
     memory: Memory,
     accepted: Arc<Accepted>,
     /// The memory's text and the ref's commit when they were last looked at.
@@ -87,7 +89,8 @@ impl Authority {
         let recalled = home::read(&path(home))?.map(|bytes| parse(home, &bytes)).transpose()?;
         let project = recalled.as_ref().map_or_else(home::project, |memory| Ok(memory.project.clone()))?;
         let repo = Repo::open(&project)?.without_fetching();
-        let memory = recalled.map_or_else(|| first_memory(&repo, project, first), Ok)?;
+        let mut walks = Walks::new(&project);
+        let memory = recalled.map_or_else(|| first_memory(&repo, &mut walks, project, first), Ok)?;
         let differs = first.pin.is_some_and(|pin| pin != memory.pin)
             || first.reference.as_ref().is_some_and(|reference| *reference != memory.reference)
             || home::project().is_ok_and(|here| here != memory.project);
@@ -96,8 +99,8 @@ impl Authority {
             let kept = format!("`{}` in `{project}` with the pin {}", memory.reference, memory.pin.short());
             say(&inert(&format!("warning: the broker keeps to {kept}; delete `{}` to start afresh", path.display())));
         }
-        let accepted = recall(&repo, &memory, home)?;
-        Ok(Self { home: home.clone(), repo, memory, accepted, seen: None, stamps: None, say })
+        let accepted = recall(&repo, &mut walks, &memory, home)?;
+        Ok(Self { home: home.clone(), repo, walks, memory, accepted, seen: None, stamps: None, say })
     }
 
     pub fn accepted(&self) -> &Arc<Accepted> {
@@ -137,7 +140,7 @@ impl Authority {
         if let Some(memory) = stored.as_ref().map(|bytes| parse(&self.home, bytes)).transpose()?
             && memory != self.memory
         {
-            (self.accepted, self.memory) = (recall(&self.repo, &memory, &self.home)?, memory);
+            (self.accepted, self.memory) = (recall(&self.repo, &mut self.walks, &memory, &self.home)?, memory);
         }
         if let Err(error) = tip.and_then(|tip| self.advance(tip)) {
             let reason = &error.problems()[0];
@@ -157,14 +160,16 @@ impl Authority {
         if tip == self.accepted.commit {
             return Ok(());
         }
-        let mut walker = Walker::new(&self.repo, Some(self.memory.pin))?;
-        let at_tip = walker.check_merge(None, tip)?;
-        if let Some(commit) = at_tip.baseline.filter(|commit| *commit != self.accepted.commit) {
-            let from = Branch { name: short(self.accepted.commit), tip: self.accepted.commit };
-            self.accepted = walker.check_move(Some(&from), commit).and_then(|report| accept(&mut walker, report))?;
+        let (pin, from) = (self.memory.pin, self.accepted.commit);
+        let (baseline, why_not_tip) = last_trusted(&mut self.walks, pin, tip)?;
+        if let Some(commit) = baseline.filter(|commit| *commit != from) {
+            self.accepted = self.walks.ask(pin, move |walker| {
+                let report = walker.check_move(Some(&Branch { name: short(from), tip: from }), commit)?;
+                accept(walker, report)
+            })??;
             self.memory.commit = commit.to_string();
         }
-        if at_tip.baseline == Some(tip) { Ok(()) } else { Err(refusal(&at_tip).into()) }
+        if baseline == Some(tip) { Ok(()) } else { Err(why_not_tip.into()) }
     }
 }
 
@@ -182,7 +187,7 @@ fn parse(home: &Home, bytes: &[u8]) -> Result<Memory> {
         .ok_or_else(|| Problem::new("the broker's memory is damaged, or from a later release").remedy(forget(home)))?)
 }
 
-fn first_memory(repo: &Repo, project: PathBuf, first: &FirstStart) -> Result<Memory> {
+fn first_memory(repo: &Repo, walks: &mut Walks, project: PathBuf, first: &FirstStart) -> Result<Memory> {
     let unpinned =
         || Problem::new("the broker has no pin").remedy("pass `--pin HASH`, or run `git trustline pin HASH`");
     let pin = match first.pin {
@@ -190,28 +195,34 @@ fn first_memory(repo: &Repo, project: PathBuf, first: &FirstStart) -> Result<Mem
         None => repo.setting("trustline.pin")?.ok_or_else(unpinned)?.parse()?,
     };
     let reference = first.reference.clone().unwrap_or_else(|| "HEAD".to_owned());
-    let report = Walker::new(repo, Some(pin))?.check_merge(None, repo.resolve(&reference)?)?;
-    let commit = report.baseline.ok_or_else(|| refusal(&report))?.to_string();
+    let (baseline, why_not) = last_trusted(walks, pin, repo.resolve(&reference)?)?;
+    let commit = baseline.ok_or(why_not)?.to_string();
     Ok(Memory { version: VERSION.to_owned(), project, pin, reference, commit })
 }
 
-fn recall(repo: &Repo, memory: &Memory, home: &Home) -> Result<Arc<Accepted>> {
+fn recall(repo: &Repo, walks: &mut Walks, memory: &Memory, home: &Home) -> Result<Arc<Accepted>> {
     let gone = || Problem::new(format!("the last accepted commit, {}, is gone", memory.commit));
     let commit = repo.parse_id(memory.commit.as_bytes()).filter(|commit| repo.has(*commit));
     let commit = commit.ok_or_else(|| gone().remedy(format!("fetch it, or {}", forget(home))))?;
-    let mut walker = Walker::new(repo, Some(memory.pin))?;
-    walker.check_merge(None, commit).and_then(|report| accept(&mut walker, report))
+    Ok(walks
+        .ask(memory.pin, move |walker| walker.check_merge(None, commit).and_then(|report| accept(walker, report)))??)
 }
 
-fn accept(walker: &mut Walker<'_>, report: CheckReport) -> Result<Arc<Accepted>> {
+/// The last trusted commit on the line of `tip`, and what to say if that is not `tip` itself.
+fn last_trusted(walks: &mut Walks, pin: Digest, tip: Id) -> Result<(Option<Id>, Problem)> {
+    walks.ask(pin, move |walker| walker.check_merge(None, tip).map(|report| (report.baseline, refusal(&report))))
+}
+
+/// The inner error is the gate's refusal, and the outer one a failure to read the repository.
+fn accept(walker: &mut Walker<'_>, report: CheckReport) -> Result<Result<Arc<Accepted>, Problem>> {
     let state = report.state.as_declared().clone();
     let passed = report.ok() && report.trusted && state.hazards().is_empty();
     let repository = walker.ledger(Some(report.tip))?.repository();
     match (passed, state.digest(), state.settings.clone(), repository) {
         (true, Some(digest), Some(settings), Some(repository)) => {
-            Ok(Arc::new(Accepted { commit: report.tip, state, digest, repository, settings }))
+            Ok(Ok(Arc::new(Accepted { commit: report.tip, state, digest, repository, settings })))
         }
-        _ => Err(refusal(&report).into()),
+        _ => Ok(Err(refusal(&report))),
     }
 }
 

@@ -32,6 +32,7 @@ mod stamps;
 mod terms;
 mod threads;
 mod upstream;
+mod walks;
 mod wire;
 
 pub use authority::{Authority, FirstStart};

@@ -183,3 +183,28 @@ fn a_missing_object_does_not_make_the_broker_run_what_the_config_names() {
     rig.repo.git(&["cat-file", "-t", tree.trim()]);
     assert!(rig.repo.path.join("fetched").exists());
 }
+
+#[test]
+fn a_new_commit_is_judged_without_reading_the_history_again() {
+    let rig = Rig::new();
+    let early = rig.repo.write("notes", "1").commit("early");
+    (2..5).for_each(|number| drop(rig.repo.write("notes", number.to_string()).commit("later")));
+    let mut client = rig.connect();
+    assert_eq!(client.read("docs/a"), "done");
+    rig.repo.write(POLICY_PATH, POLICY.replace("[\"docs\"]", "[\"docs/public\"]")).commit("narrow");
+    // A walk from the start would now fail, and leave the broker where it was.
+    std::fs::remove_file(rig.repo.path.join(".git/objects").join(&early[..2]).join(&early[2..])).unwrap();
+    assert_eq!(client.read("docs/a"), "no-allow-rule");
+}
+
+#[test]
+fn a_running_broker_follows_commits_that_git_has_repacked() {
+    let rig = Rig::new();
+    rig.repo.sh("git gc --quiet").ok();
+    let mut client = rig.connect();
+    assert_eq!(client.read("docs/a"), "done");
+    rig.repo.write(POLICY_PATH, POLICY.replace("[\"docs\"]", "[\"src\"]"));
+    rig.approve();
+    rig.repo.sh("git gc --quiet --prune=now").ok();
+    assert_eq!([client.read("docs/a"), client.read("src/a")], ["no-allow-rule", "done"]);
+}
