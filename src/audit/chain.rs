@@ -62,6 +62,8 @@ pub enum Allowed {
 pub struct Audit {
     chain: Chain,
     allowed: Allowed,
+    /// The same in every entry, so it is spelled once.
+    policy_digest: String,
     text: String,
     decision: String,
 }
@@ -77,7 +79,8 @@ impl Audit {
         let mut opening = format!(r#"{{"version":"{BUNDLE_VERSION}","policy":"#);
         canonical::write_unrounded(&mut opening, &policy);
         let _ = write!(opening, r#","policyDigest":"{}","entries":["#, chain.policy_digest);
-        (Self { chain, allowed, text: String::new(), decision: String::new() }, opening)
+        let policy_digest = chain.policy_digest.to_string();
+        (Self { chain, allowed, policy_digest, text: String::new(), decision: String::new() }, opening)
     }
 
     pub fn chain(&self) -> Chain {
@@ -86,7 +89,7 @@ impl Audit {
 
     /// Links `entry` into the chain, and returns the text to add to the bundle.
     pub fn append(&mut self, entry: &AuditEntry) -> &str {
-        let Chain { policy_digest, length, last_hash } = self.chain;
+        let (Chain { length, last_hash, .. }, policy_digest) = (self.chain, &self.policy_digest);
         self.decision.clear();
         match &entry.treatment {
             Treatment::Judged(judged) => write_decision(&mut self.decision, judged),

@@ -24,7 +24,8 @@ pub(super) fn word_end(text: &str, start: usize) -> usize {
 
 /// The start of `text` up to a space or quote.
 pub(super) fn first_word(text: &str) -> &str {
-    head(text).split(|c: char| c.is_ascii_whitespace() || QUOTES.contains(&c)).next().unwrap_or_default()
+    let end = head(text).bytes().position(|byte| byte.is_ascii_whitespace() || QUOTES.contains(&byte.into()));
+    end.map_or(head(text), |end| &text[..end])
 }
 
 fn runs(word: &str) -> impl Iterator<Item = &[u8]> {

@@ -78,9 +78,10 @@ impl Scan<'_> {
         if text[word.end..].starts_with("://") {
             return logins::in_url(text, word.end + "://".len());
         }
-        if text[self.previous.end..word.start].contains([';', '|', '&', '\n']) {
+        let gap = &text[self.previous.end..word.start];
+        if (self.flags.is_some() || self.in_cookies) && gap.contains([';', '|', '&', '\n']) {
             self.flags = None;
-            self.in_cookies &= !text[self.previous.end..word.start].contains('\n');
+            self.in_cookies &= !gap.contains('\n');
         }
         if self.in_cookies && text[word.end..].starts_with('=') && text[..word.start].trim_end().ends_with(';') {
             return self.value(word.end + 1, Link::Equals).filter(|_| hides(Secrecy::Secret, &text[word.end + 1..]));
@@ -207,10 +208,10 @@ impl Scan<'_> {
         let is_scheme = name == "Basic" && next.len() >= 12 && next.len().is_multiple_of(4);
         let is_key = link == Link::Comma && rest.get(next.len() + 2..).is_some_and(|after| after.starts_with(':'));
         let is_announced = name == "Bearer" || self.text[start..].starts_with("is ");
-        let is_file = next.contains('/') && next.contains('.');
+        let is_file = || next.contains('/') && next.contains('.');
         // With only its place to go by, a short word is too likely a name, as in `kubectl get secret db01`.
-        let is_secret = (looks_generated(next) || (name == "Bearer" && next.len() >= 16))
-            && (is_announced || (next.len() >= 12 && !is_file))
+        let is_secret = (is_announced || (next.len() >= 12 && !is_file()))
+            && (looks_generated(next) || (name == "Bearer" && next.len() >= 16))
             && !is_key
             && !next.contains("://")
             && (is_scheme || !matches!(self.secrecy(&word, link, start), Secrecy::Public | Secrecy::Listed))

@@ -29,16 +29,17 @@ pub(super) fn in_telling_places(text: &str) -> Vec<Range<usize>> {
         let url = pattern!(r#"://[^\s"'`/]+/[^\s"'`?#]*$"#).find(before);
         url.is_some_and(|url| !is_id || pattern!(grants).is_match(&before[url.range()]))
     };
-    let text = if text.contains("://") || text.contains("--key") { text } else { "" };
-    tokens(text, "", |token, before| is_in_url(token, before) || pattern!(r#"--key[ =]["']?$"#).is_match(before))
+    let is_wanted =
+        |token: &str, before: &str| is_in_url(token, before) || pattern!(r#"--key[ =]["']?$"#).is_match(before);
+    if text.contains("://") || text.contains("--key") { tokens(text, "", is_wanted) } else { Vec::new() }
 }
 
 /// The random-looking tokens that are no pin, host or file, and that are `wanted` after the text before them.
 fn tokens(text: &str, lead: &str, wanted: impl Fn(&str, &str) -> bool) -> Vec<Range<usize>> {
     let before = |at: usize| format!("{} {}", tail(lead), tail(&text[..at]));
     let mut found = Vec::new();
-    let runs = if text.len() < 12 { Vec::new() } else { matches(pattern!(r"[\w+/.~][\w+/.~-]{11,}"), text) };
-    for Range { mut start, end } in runs.into_iter().filter(|run| is_random(&text[run.clone()])) {
+    let runs = pattern!(r"[\w+/.~][\w+/.~-]{11,}").find_iter(text).map(|run| run.range());
+    for Range { mut start, end } in runs.filter(|run| is_random(&text[run.clone()])) {
         let (run, opening) = (&text[start..end], before(start));
         if pattern!(r"^(sha[0-9]*|md5)-").is_match(run) || pattern!(before_checksum).is_match(&opening) {
             continue;

@@ -14,6 +14,9 @@ pub const REDACTED: &str = "[REDACTED]";
 /// How many layers of escaping, or of JSON inside a string, are looked through.
 pub(super) const LAYERS: usize = 4;
 
+/// Nothing shorter shows by itself that it is a secret.
+pub(super) const SHORTEST_TOKEN: usize = 10;
+
 #[derive(Clone, Default)]
 pub(super) struct Search {
     pub names: Names,
@@ -43,8 +46,7 @@ impl Search {
         if self.in_settings {
             found = found.into_iter().flat_map(|value| literal_parts(text, value)).collect();
         }
-        // Nothing shorter shows by itself that it is a secret.
-        if text.len() >= 10 {
+        if text.len() >= SHORTEST_TOKEN {
             found.extend(shapes::tokens(text).into_iter().chain(shapes::private_keys(text)));
         }
         found.extend(match Unescaped::of(text).filter(|_| layers > 0) {

@@ -6,9 +6,9 @@ use serde_json::{Map, Value};
 
 use crate::canonical;
 
-use super::looks::{head, is_opaque, looks_generated};
+use super::looks::{head, in_word, is_opaque, looks_generated};
 use super::names::{self, Secrecy};
-use super::search::{LAYERS, REDACTED, Search};
+use super::search::{LAYERS, REDACTED, SHORTEST_TOKEN, Search};
 use super::{commands, pairs, shapes};
 
 /// A secret this long is also taken out wherever else its value repeats it. A shorter one may be a common word.
@@ -41,6 +41,7 @@ impl<'a> Walk<'a> {
     pub fn envelope(&mut self, value: &mut Value, own_keys: &[&str]) {
         match value {
             Value::Object(object) => self.object(object, own_keys, Secrecy::Public),
+            Value::String(text) if matches!(text.as_str(), "2.0" | "tools/call") => {}
             _ => self.value(value, Secrecy::Public, ""),
         }
     }
@@ -145,7 +146,10 @@ impl<'a> Walk<'a> {
 
     /// `text` without its secrets, if it has any.
     pub fn text(&mut self, text: &str, lead: &str, named: Vec<Range<usize>>) -> Option<String> {
-        if let Some(clean) = named.is_empty().then(|| self.embedded_json(text)).flatten() {
+        // Most keys and many values are one short word, which shows nothing by itself.
+        if named.is_empty() && text.len() < SHORTEST_TOKEN && text.bytes().all(in_word) {
+            return None;
+        } else if let Some(clean) = named.is_empty().then(|| self.embedded_json(text)).flatten() {
             return Some(clean);
         }
         let (mut clean, mut copied) = (String::new(), 0);
