@@ -56,7 +56,7 @@ fn a_policy_that_lets_an_attack_through_is_blocked_on_any_branch() {
     dir.sh("git trustline init && git add -A && git commit -m protect && git push origin main && git switch -c topic")
         .ok();
     let starter = dir.read(POLICY);
-    dir.edit(POLICY, "\"**/.env\", ", "").commit("let secrets through");
+    dir.edit(POLICY, "\"**/*.env\", ", "").commit("let secrets through");
     dir.push().exits(1).says(".env").says("git commit --amend");
     dir.trustline(&["approve"]).exits(1).says("Nothing was signed");
     dir.write(POLICY, starter).sh("git commit -a --amend --allow-empty --no-edit").ok();

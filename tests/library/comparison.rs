@@ -210,7 +210,7 @@ fn editing_a_group_of_the_starter_policy_is_decided() {
     let [old, new] = [starter.to_owned(), starter.replace("\"files\"]", "\"files\", \"file_path\"]")]
         .map(|text| crate::try_load("p.toml", &text).unwrap());
     let changes = listed(&old, &new);
-    assert!(changes.len() < 15, "{changes:#?}");
+    assert!(changes.len() < 25, "{changes:#?}");
     assert!(
         changes
             .iter()

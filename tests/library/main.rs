@@ -8,6 +8,7 @@ mod decisions;
 mod findings;
 mod loading;
 mod random_pairs;
+mod starter;
 
 use git_trustline::internals::{self, Labels};
 use git_trustline::{Call, Document, Result};
