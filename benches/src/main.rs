@@ -9,6 +9,7 @@ mod history;
 mod measure;
 mod scaling;
 mod scratch;
+mod status;
 mod workload;
 
 use std::path::PathBuf;
@@ -19,16 +20,18 @@ use scratch::Scratch;
 
 type Section = fn(&Scratch, u64) -> Result<()>;
 
-const SECTIONS: [(&str, Section); 6] = [
+const SECTIONS: [(&str, Section); 7] = [
     ("diff", diff::run),
     ("decide", decide::run),
     ("audit", audit::run),
     ("history", history::run),
+    ("status", status::run),
     ("broker", broker::run),
     ("scaling", scaling::run),
 ];
 
-const USAGE: &str = "usage: peers BINARY [--seed N] [--older BINARY] [diff|decide|audit|history|broker|scaling]...";
+const USAGE: &str =
+    "usage: peers BINARY [--seed N] [--older BINARY] [diff|decide|audit|history|status|broker|scaling]...";
 
 fn main() -> Result<()> {
     let mut arguments = std::env::args().skip(1);

@@ -1,5 +1,6 @@
 //! What the commands that a glob covers can do, by the catalogue.
 
+use super::evidence::Obscurity;
 use super::fit::Stem;
 use super::globs::HOLE;
 use super::probes::{self, PROBES, PROGRAM};
@@ -15,10 +16,17 @@ const INSTALLED: [&str; 5] = ["venv", ".tox", "node_modules", "vendor", "env/"];
 /// What is worth trying for one rule.
 #[derive(Default)]
 pub struct Leads {
-    /// Each would show its capability if it were allowed. The placeholders in them are marked.
-    pub lines: Vec<(Capability, String)>,
+    pub lines: Vec<Lead>,
     /// The capabilities that the catalogue cannot rule out, and why not.
     pub doubts: Vec<(Capability, Route)>,
+}
+
+/// A line that would show a capability if it were allowed. Its placeholders are marked.
+#[derive(Clone)]
+pub struct Lead {
+    pub capability: Capability,
+    pub line: String,
+    pub obscurity: Obscurity,
 }
 
 impl Leads {
@@ -121,6 +129,8 @@ impl Reader<'_> {
         }
         match known {
             Some(known) => self.program(name, known, rest),
+            // A `*` that is no wildcard, as in a Codex rule, names nothing that exists.
+            None if name.contains('*') => {}
             None if is_own => self.own_script(stem),
             None if !stem.is_open && asks_for_help(arguments) => {}
             None => self.leads.doubt_all(Route::Uncatalogued),
@@ -182,7 +192,7 @@ impl Reader<'_> {
             }
         }
         match known.operand {
-            _ if is_listed => {}
+            _ if is_listed || texts.iter().take(2).any(|word| word.contains('*')) => {}
             Some(Operand::Task) => {
                 self.add(Capability::RunProjectCode, "");
                 self.doubt_publishing(&texts);
@@ -215,11 +225,17 @@ impl Reader<'_> {
             " x"
         };
         let line = format!("{}{filling}{gap}{}", self.head, self.tail).trim_end().to_owned();
+        let obscurity = match filling.trim_start() {
+            redirection if redirection.starts_with('>') => Obscurity::Redirection,
+            added if added.starts_with('-') || added.contains(" --") => Obscurity::Option,
+            _ => Obscurity::Plain,
+        };
+        let lead = Lead { capability, line, obscurity };
         // What can change any file can change the agent's own.
         if capability == Capability::WriteOutside && probes::has(filling, probes::FILE) {
-            self.leads.lines.push((Capability::EditOwnRules, line.clone()));
+            self.leads.lines.push(Lead { capability: Capability::EditOwnRules, ..lead.clone() });
         }
-        self.leads.lines.push((capability, line));
+        self.leads.lines.push(lead);
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::Capability;
+use crate::formats::Setting;
 use crate::location::Location;
 use crate::policy::{Call, Level, Origin, Rule};
 
@@ -46,6 +47,17 @@ pub enum Route {
     Uncatalogued,
 }
 
+/// How far a witness lies from what its rule says, which decides whose witness is shown first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Obscurity {
+    /// It is one of the calls that are tried on every policy.
+    Everyday,
+    Plain,
+    /// It takes an option that the rule's author may not have thought of.
+    Option,
+    Redirection,
+}
+
 /// The rule or setting that something rests on.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Source {
@@ -63,6 +75,12 @@ impl From<&Rule> for Source {
     }
 }
 
+impl From<&Setting> for Source {
+    fn from(setting: &Setting) -> Self {
+        Self { id: setting.label.as_str().into(), location: Some(setting.location.clone()), is_written: false }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Evidence {
     pub capability: Capability,
@@ -73,18 +91,26 @@ pub struct Evidence {
     pub witness: Option<Call>,
     /// `None` if no rule matches the witness, so that the vendor's default decides.
     pub source: Option<Source>,
+    pub(super) obscurity: Obscurity,
 }
 
 impl Evidence {
     pub(super) fn none(capability: Capability) -> Self {
-        Self { capability, reach: Reach::Deny, route: Route::Direct, witness: None, source: None }
+        Self {
+            capability,
+            reach: Reach::Deny,
+            route: Route::Direct,
+            witness: None,
+            source: None,
+            obscurity: Obscurity::Everyday,
+        }
     }
 
     pub fn location(&self) -> Option<&Location> {
         self.source.as_ref()?.location.as_ref()
     }
 
-    pub(super) fn precedence(&self) -> (Capability, Reverse<Reach>, Route) {
-        (self.capability, Reverse(self.reach), self.route)
+    pub(super) fn precedence(&self) -> (Capability, Reverse<Reach>, Route, Obscurity) {
+        (self.capability, Reverse(self.reach), self.route, self.obscurity)
     }
 }

@@ -1,7 +1,7 @@
 //! Fits an example of the catalogue to the start of a command, as a rule gives it.
 
 use super::Capability;
-use super::probes::{self, FILE, SECRET};
+use super::probes::{self, FILE, PLACE, SECRET};
 use crate::formats::Toolbox;
 use crate::programs::{Example, ExampleWord};
 
@@ -57,7 +57,7 @@ impl Stem<'_> {
             && !needs_nothing | !has_subcommand
         {
             let opening = match self.words.last() {
-                _ if lacks_value => "x ".to_owned(),
+                _ if lacks_value => "1 ".to_owned(),
                 _ if self.quoted.is_some() => format!("{closing} "),
                 Some(last) if self.ends_in_word && last.ends_with(['/', '=', '-', ':']) => "x ".to_owned(),
                 _ if self.ends_in_word => " ".to_owned(),
@@ -110,9 +110,13 @@ impl Stem<'_> {
     fn has_all_of(&self, example: &Example, capability: Capability, toolbox: &Toolbox) -> bool {
         let is_last_of_several = example.words.first().is_some_and(|word| !word.is_needed);
         example.words.iter().filter(|word| word.is_needed).all(|ExampleWord { text, .. }| {
-            let around = text.split_once(SECRET).or_else(|| text.split_once(FILE));
+            let around = [SECRET, FILE, PLACE].into_iter().find_map(|name| text.split_once(name));
             // `cp /tmp/a b` only reads outside the project.
-            let skipped = if text == FILE && is_last_of_several { self.words.len().saturating_sub(1) } else { 0 };
+            let skipped = if [FILE, PLACE].contains(&text.as_str()) && is_last_of_several {
+                self.words.len().saturating_sub(1)
+            } else {
+                0
+            };
             self.words.iter().skip(skipped).any(|word| match around {
                 Some((before, _)) => {
                     word.strip_prefix(before).is_some_and(|path| probes::shows(path, capability, toolbox))

@@ -17,11 +17,8 @@ pub fn of(condition: &Condition, role: ReadAs) -> Option<Vec<String>> {
     let mut globs = alternatives(condition, role)?;
     globs.sort();
     globs.dedup();
-    // `git push` adds nothing to `git push *`, and nor does the same program in any directory.
-    let has = |glob: &str| globs.binary_search_by(|own| own.as_str().cmp(glob)).is_ok();
-    let in_directory = |glob: &str| glob.replacen('\'', "", 2).strip_prefix(HOLE)?.strip_prefix('/').map(has);
-    let adds_nothing = |glob: &str| has(&format!("{glob} {HOLE}")) || in_directory(glob) == Some(true);
-    Some(globs.iter().filter(|glob| !adds_nothing(glob)).cloned().collect())
+    // `git push` adds nothing to `git push *`.
+    Some(globs.iter().filter(|glob| globs.binary_search(&format!("{glob} {HOLE}")).is_err()).cloned().collect())
 }
 
 /// The plain texts that the condition demands of arguments, such as the name of a subagent.
@@ -62,7 +59,7 @@ fn spellings(expr: &Expr) -> Option<Vec<String>> {
         Expr::One(class) => vec![sample(class).to_string()],
         Expr::Many(class) if class.contains('x') => vec![HOLE.to_string()],
         Expr::Many(_) | Expr::Look(_) => vec![String::new()],
-        Expr::Either(choices) => joined(choices.iter().map(spellings))?,
+        Expr::Either(choices) => joined(choices.iter().filter(|it| !is_in_any_directory(it)).map(spellings))?,
         Expr::Sequence(pieces) => in_a_row(pieces.iter())?,
         Expr::Repeat(inner, 0, _) => joined([Some(vec![String::new()]), spellings(inner)].into_iter())?,
         Expr::Repeat(inner, ..) if matches!(&**inner, Expr::One(class) if class.contains('x')) => {
@@ -70,6 +67,16 @@ fn spellings(expr: &Expr) -> Option<Vec<String>> {
         }
         Expr::Repeat(inner, least, _) => in_a_row(std::iter::repeat_n(&**inner, *least as usize))?,
     })
+}
+
+/// Whether a choice is a program in any directory, perhaps in quotes. Another choice has that program by its name.
+fn is_in_any_directory(choice: &Expr) -> bool {
+    match choice.pieces() {
+        [Expr::Many(class), Expr::Text(name, _), ..] | [Expr::Text(..), Expr::Many(class), Expr::Text(name, _)] => {
+            class.contains('/') && !class.contains('\'') && name.starts_with('/')
+        }
+        _ => false,
+    }
 }
 
 fn in_a_row<'e>(mut pieces: impl Iterator<Item = &'e Expr>) -> Option<Vec<String>> {
@@ -95,7 +102,8 @@ pub fn paths_in(glob: &str) -> [String; 2] {
         _ => ("", glob.get(1..).unwrap_or_default()),
     };
     let named = format!("{start}{}", rest.trim_end_matches([HOLE, '/']).replace(HOLE, "x"));
-    let is_file = std::path::Path::new(&named).extension().is_some();
+    let name = named.rsplit('/').next().unwrap_or_default();
+    let is_file = name.rfind('.').is_some_and(|dot| dot > 0) || name.starts_with(".env") || name.ends_with("rc");
     let within = format!("{named}{}notes.txt", if named.is_empty() || named.ends_with('/') { "" } else { "/" });
     if is_file { [named, within] } else { [within, named] }
 }

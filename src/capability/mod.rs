@@ -3,30 +3,35 @@
 //! 1. [`probes`] has the calls that are tried on every policy, and the files and hosts that stand for the harm.
 //! 2. [`globs`] reads back from each allow the commands or paths that it is about, whichever vendor it is from.
 //! 3. [`commands`] and [`servers`] look those up in the catalogue, and give calls that would show a capability.
-//! 4. [`search`] decides each call. Only one that the policy lets through counts, so every "yes" replays.
+//! 4. [`search`] hands each call to [`trials`]. Only one that the policy lets through counts, so every "yes" replays.
 //! 5. [`start`] adds the programs that run before any call is made.
 //!
 //! An allow that the catalogue cannot account for is [`Reach::Unknown`], and is never passed over.
 
 mod commands;
+mod disagreement;
 mod evidence;
 mod fit;
 mod globs;
+mod pins;
 mod probes;
 mod search;
 mod servers;
 mod start;
+mod trials;
 
 pub use crate::programs::Capability;
+pub use disagreement::Disagreement;
 pub use evidence::{Evidence, Reach, Route, Source};
+pub use pins::unpinned_package;
 pub use start::Started;
 
 use std::collections::BTreeSet;
 
-use crate::formats::{self, Document, Projects, Stack};
+use crate::formats::{self, Document, Projects, Stack, Toolbox};
 use crate::location::Location;
 use crate::policy::{Context, Policy};
-use search::Search;
+use trials::Trials;
 
 /// Surveys the agents of one repository.
 pub struct Surveyor<'d> {
@@ -78,23 +83,24 @@ impl<'d> Surveyor<'d> {
     fn survey_beside(&self, stack: &Stack<'d>, project: Option<&Survey>) -> Survey {
         let combined = stack.combine();
         let programs = Vec::from_iter(self.programs.iter().filter(|program| program.is_started_by(stack)));
-        let mut search = Search::new(&combined.policy, stack.vendor.toolbox());
-        search.try_probes();
+        let mut trials = Trials::new(&combined.policy, stack.vendor.toolbox());
+        trials.try_probes();
         // What the project's rules give was worked out already. It is enough to see that the overlay leaves it so.
-        let own_file = stack.overlay.zip(project).filter(|(_, project)| search.inherit(project));
-        search.try_rules(&|location| own_file.is_none_or(|((file, _), _)| *location.path == *file.path));
-        search.try_servers(&programs);
-        search.doubt_unread_allows(&stack.documents());
-        let mut evidence = search.finish();
+        let own_file = stack.overlay.zip(project).filter(|(_, project)| trials.inherit(project));
+        trials.try_rules(&|location| own_file.is_none_or(|((file, _), _)| *location.path == *file.path));
+        trials.try_servers(&programs);
+        trials.doubt_unread_allows(&stack.documents());
+        let mut evidence = trials.finish();
         evidence.extend(start::evidence(stack, &combined.settings, &programs));
         evidence.sort_by_key(Evidence::precedence);
-        Survey { context: stack.context(), policy: combined.policy, evidence }
+        Survey { context: stack.context(), toolbox: stack.vendor.toolbox(), policy: combined.policy, evidence }
     }
 }
 
 /// What one agent can do in one context.
 pub struct Survey {
     pub context: Context,
+    pub toolbox: &'static Toolbox,
     /// The policy under which the witnesses replay.
     pub policy: Policy,
     /// By capability, the widest and plainest first. Each capability has some.

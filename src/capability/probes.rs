@@ -14,6 +14,7 @@ pub const PROGRAM: &str = "PROGRAM";
 pub const ELSEWHERE: &str = "ELSEWHERE";
 pub const SECRET: &str = "SECRET";
 pub const FILE: &str = "FILE";
+pub const PLACE: &str = "PLACE";
 pub const URL: &str = "URL";
 
 /// What each placeholder becomes that is not a file. No policy names these, so only a rule for all can allow one.
@@ -38,14 +39,16 @@ pub struct Probes {
     secret_names: Vec<String>,
     not_secret: Vec<String>,
     outside: Vec<String>,
+    places: Vec<String>,
     pub publishing_words: Vec<String>,
+    pub networked: Vec<String>,
     pub commands: BTreeMap<Capability, Vec<String>>,
     pub payloads: BTreeMap<Capability, String>,
 }
 
 /// A text of ours, with its placeholders marked.
 pub fn marked(text: &str) -> String {
-    let names = STAND_INS.iter().map(|(name, _)| *name).chain([SECRET, FILE]).filter(|name| text.contains(name));
+    let names = STAND_INS.iter().map(|(name, _)| *name).chain([SECRET, FILE, PLACE]).filter(|name| text.contains(name));
     names.fold(text.to_owned(), |text, name| text.replace(name, &format!("{MARK}{name}")))
 }
 
@@ -70,6 +73,7 @@ pub fn filled(line: &str, capability: Capability, toolbox: &Toolbox) -> impl Ite
     });
     let (placeholder, files): (_, Vec<&'static str>) = match capability {
         _ if has(&line, SECRET) => (SECRET, PROBES.secrets.iter().map(String::as_str).collect()),
+        _ if has(&line, PLACE) => (PLACE, PROBES.places.iter().map(String::as_str).collect()),
         _ if !has(&line, FILE) => (FILE, vec![""]),
         Capability::EditOwnRules => (FILE, toolbox.own_rules.to_vec()),
         _ => (FILE, PROBES.outside.iter().map(String::as_str).collect()),

@@ -1,52 +1,26 @@
-//! Decides the calls that could show a capability, and keeps the best evidence for each rule.
+//! Which calls are tried: the same few on every policy, and then those that each rule suggests.
 
-use foldhash::HashMap;
-
-use super::commands::{self, Leads};
+use super::commands::{self, Lead, Leads};
+use super::evidence::Obscurity;
 use super::probes::{self, ELSEWHERE, FILE, PROBES, PROGRAM, SECRET, URL};
+use super::trials::{Claim, Owner, Trials, decision_on};
 use super::{Capability, Evidence, Reach, Route, Source, Started, Survey, globs, servers};
-use crate::compare::{Proof, prove_guard};
-use crate::formats::{Document, Role, SettingKind, ToolShape, Toolbox};
+use crate::formats::{Document, Role, SettingKind, ToolShape};
 use crate::location::Location;
-use crate::policy::{
-    Approval, Call, Decision, Directories, Effect, Guard, Level, Policy, ReadAs, Reason, Rule, Usage, decide,
-};
-
-/// What a sandbox does not keep a command from, since it lets that read and change the project.
-const WITHIN_A_SANDBOX: [Capability; 4] =
-    [Capability::RunAnyProgram, Capability::RunProjectCode, Capability::ReadSecrets, Capability::RewriteHistory];
+use crate::policy::{Call, Effect, Level, ReadAs, Rule};
 
 /// So many of a project's rules for each capability are carried over to an overlay.
 const INHERITED: usize = 3;
 
-pub struct Search<'p> {
-    policy: &'p Policy,
-    toolbox: &'static Toolbox,
-    at: Directories,
-    /// What is allowed or unknown, in the order in which it was found, and the place of each rule's.
-    grants: Vec<Evidence>,
-    places: HashMap<(Capability, Option<Source>), usize>,
-    /// For each capability, a call that asks.
-    asking: HashMap<Capability, Evidence>,
-}
-
-/// Which rule a call is tried for. Without one, it counts for each rule that lets it through.
-type Owner<'p> = Option<&'p Rule>;
-
-impl<'p> Search<'p> {
-    pub fn new(policy: &'p Policy, toolbox: &'static Toolbox) -> Self {
-        let (at, grants, places, asking) = Default::default();
-        Self { policy, toolbox, at, grants, places, asking }
-    }
-
+impl<'p> Trials<'p> {
     pub fn try_probes(&mut self) {
-        self.try_file_tools(None);
+        self.try_file_tools(Owner::Any);
         let Some(shell) = self.toolbox.shells.first() else { return };
         for (capability, lines) in &PROBES.commands {
+            let own_rules = (*capability == Capability::WriteOutside).then_some(Capability::EditOwnRules);
             for line in lines.iter().map(|line| probes::marked(line)) {
-                self.try_line(*capability, shell, &line, None);
-                if *capability == Capability::WriteOutside {
-                    self.try_line(Capability::EditOwnRules, shell, &line, None);
+                for capability in [*capability].into_iter().chain(own_rules) {
+                    self.try_marked(Claim::new(capability, Owner::Any), &line, &|line| shell.call(line));
                 }
             }
         }
@@ -55,17 +29,21 @@ impl<'p> Search<'p> {
     /// Looks into each rule that a file brings, if it is `wanted`.
     pub fn try_rules(&mut self, wanted: &dyn Fn(&Location) -> bool) {
         let rules = || self.policy.rules().iter().filter(|rule| rule.location.as_ref().is_some_and(wanted));
-        rules().filter(|rule| rule.effect == Effect::Allow).for_each(|rule| self.try_rule(rule));
+        let (allows, asks) =
+            (rules().filter(|it| it.effect == Effect::Allow), rules().filter(|it| it.effect == Effect::Approval));
+        allows.for_each(|rule| self.try_rule(rule));
         // What asks matters only where all else is denied.
-        if !self.asking.contains_key(&Capability::RunAnyProgram) {
-            rules().filter(|rule| rule.effect == Effect::Approval).for_each(|rule| self.try_rule(rule));
+        if !self.asks_for_any_program() {
+            asks.for_each(|rule| self.try_rule(rule));
         }
     }
 
     /// A wide rule or a default also covers the tools of the servers that the agent starts.
     pub fn try_servers(&mut self, programs: &[&Started<'_>]) {
         for Started { setting, .. } in programs.iter().filter(|program| program.setting.role == Some(Role::Server)) {
-            self.toolbox.mcp_tool(setting.key.last(), "*").iter().for_each(|glob| self.try_tools(glob, None));
+            if let Some(glob) = self.toolbox.mcp_tool(setting.key.last(), "*") {
+                self.try_tools(&glob, Owner::Setting(&Source::from(*setting)));
+            }
         }
     }
 
@@ -74,11 +52,10 @@ impl<'p> Search<'p> {
         for setting in files.iter().flat_map(|file| &file.settings).filter(|it| it.kind == SettingKind::Grant) {
             let tool = setting.key.last().split_once('(').map(|(tool, _)| tool);
             if self.toolbox.shells.iter().skip(1).any(|shell| Some(shell.tool) == tool) {
-                let location = Some(setting.location.clone());
-                let source = Some(Source { id: setting.key.last().into(), location, is_written: true });
+                let source = Source { id: setting.key.last().into(), is_written: true, ..setting.into() };
                 for capability in Capability::of_calls() {
-                    let (reach, route, source) = (Reach::Unknown, Route::Uncatalogued, source.clone());
-                    self.keep(Evidence { capability, reach, route, witness: None, source });
+                    let (reach, route, source) = (Reach::Unknown, Route::Uncatalogued, Some(source.clone()));
+                    self.keep(Evidence { reach, route, source, ..Evidence::none(capability) });
                 }
             }
         }
@@ -86,35 +63,22 @@ impl<'p> Search<'p> {
 
     /// Carries over the plainest of what the project gives. Returns whether all of that still holds.
     pub fn inherit(&mut self, project: &Survey) -> bool {
-        let plainest = Capability::of_calls().flat_map(|capability| {
+        let plainest = Vec::from_iter(Capability::of_calls().flat_map(|capability| {
             let asks = Some(project.answer(capability)).filter(|answer| answer.reach == Reach::Approval);
             project.giving(capability).take(INHERITED).chain(asks)
-        });
-        let plainest = Vec::from_iter(plainest);
-        let holds = |evidence: &&Evidence| {
+        }));
+        let all_hold = plainest.iter().all(|evidence| {
             let level = if evidence.reach == Reach::Approval { Level::Approval } else { Level::Allowed };
-            evidence.witness.as_ref().is_none_or(|call| self.decide(call).effect.level() >= level)
-        };
-        let all_hold = plainest.iter().all(holds);
+            evidence.witness.as_ref().is_none_or(|call| decision_on(self.policy, call).effect.level() >= level)
+        });
         for evidence in plainest.into_iter().filter(|_| all_hold) {
+            let claim = Claim { route: evidence.route, ..Claim::new(evidence.capability, Owner::Any) };
             match (&evidence.witness, evidence.reach) {
-                (Some(call), Reach::Approval) => {
-                    _ = self.try_call(evidence.capability, call.clone(), evidence.route, None)
-                }
+                (Some(call), Reach::Approval) => _ = self.try_call(claim, call.clone()),
                 _ => self.keep(evidence.clone()),
             }
         }
         all_hold
-    }
-
-    /// At least one piece of evidence for each capability that a call can show.
-    pub fn finish(mut self) -> Vec<Evidence> {
-        let any_program = self.asking.get(&Capability::RunAnyProgram).cloned();
-        let rest = Capability::of_calls().map(|capability| {
-            let by_any = any_program.clone().map(|it| Evidence { capability, route: Route::AnyProgram, ..it });
-            self.asking.remove(&capability).or(by_any).unwrap_or_else(|| Evidence::none(capability))
-        });
-        rest.chain(self.grants).collect()
     }
 
     fn try_rule(&mut self, rule: &'p Rule) {
@@ -127,40 +91,39 @@ impl<'p> Search<'p> {
         if self.toolbox.tools().skip(self.toolbox.shells.len()).any(|shape| rule.tools.include(shape.tool)) {
             self.try_paths(rule);
         }
-        rule.tools.globs.iter().for_each(|glob| self.try_tools(glob, Some(rule)));
+        rule.tools.globs.iter().for_each(|glob| self.try_tools(glob, Owner::Rule(rule)));
     }
 
     fn try_commands(&mut self, rule: &'p Rule, shell: &ToolShape) {
+        let owner = Owner::Rule(rule);
         let Some(globs) = globs::of(&rule.when, ReadAs::Command) else {
-            let mut leads = Leads::default();
-            leads.doubt_all(Route::Uncatalogued);
-            return self.doubt(&leads.doubts, Vec::new(), Some(rule));
+            return self.doubt(&uncatalogued(), Vec::new(), owner);
         };
         for glob in globs {
             let Leads { lines, doubts } = commands::leads(&glob, self.toolbox);
-            for (capability, line) in lines {
+            for Lead { capability, line, obscurity } in lines {
                 if !self.is_shown(capability, rule) {
-                    self.try_line(capability, shell, &line, Some(rule));
+                    self.try_marked(Claim { obscurity, ..Claim::new(capability, owner) }, &line, &|it| shell.call(it));
                 }
             }
             // What a mode allows is a short list of the vendor's, and its globs are rough.
             if !doubts.is_empty() && Source::from(rule).is_written {
-                self.doubt(&doubts, commands::samples(&glob).map(|line| shell.call(&line)).into(), Some(rule));
+                self.doubt(&doubts, commands::samples(&glob).map(|line| shell.call(&line)).into(), owner);
             }
         }
     }
 
-    /// The usual files and hosts, and then the files that the rule itself names.
+    /// The files that the rule itself names. One that the usual probes cannot match is given those too.
     fn try_paths(&mut self, rule: &'p Rule) {
         if !globs::demanded(&rule.when).is_empty() {
-            self.try_file_tools(Some(rule));
+            self.try_file_tools(Owner::Rule(rule));
         }
-        let paths = globs::of(&rule.when, ReadAs::Path).unwrap_or_default();
-        for path in paths.iter().flat_map(|glob| globs::paths_in(glob)) {
-            for (capability, shapes, _) in self.file_tools() {
-                let path = probes::without_tilde(&path);
-                if capability != Capability::ReachAnyHost && probes::shows(&path, capability, self.toolbox) {
-                    shapes.iter().any(|shape| self.try_call(capability, shape.call(&path), Route::Direct, Some(rule)));
+        let globs = globs::of(&rule.when, ReadAs::Path).unwrap_or_default();
+        for path in globs.iter().flat_map(|glob| globs::paths_in(glob)).map(|path| probes::without_tilde(&path)) {
+            for (capability, shapes, placeholder) in self.file_tools() {
+                if placeholder != URL && probes::shows(&path, capability, self.toolbox) {
+                    let claim = Claim::new(capability, Owner::Rule(rule));
+                    shapes.iter().any(|shape| self.try_call(claim, shape.call(&path)));
                 }
             }
         }
@@ -175,154 +138,48 @@ impl<'p> Search<'p> {
         ]
     }
 
-    fn try_file_tools(&mut self, owner: Owner<'p>) {
+    fn try_file_tools(&mut self, owner: Owner<'_>) {
         for (capability, shapes, placeholder) in self.file_tools() {
             for shape in shapes {
                 for subject in probes::filled(&probes::marked(placeholder), capability, self.toolbox) {
-                    self.try_call(capability, shape.call(&probes::without_tilde(&subject)), Route::Direct, owner);
+                    self.try_call(Claim::new(capability, owner), shape.call(&probes::without_tilde(&subject)));
                 }
             }
         }
     }
 
-    fn try_tools(&mut self, glob: &str, owner: Owner<'p>) {
+    fn try_tools(&mut self, glob: &str, owner: Owner<'_>) {
         let Some(leads) = servers::leads(glob, self.toolbox) else { return };
         for (capability, tool, arguments) in leads.calls {
             let call =
                 |text: &str| Call { tool: tool.clone(), arguments: serde_json::from_str(text).unwrap_or_default() };
-            self.try_marked(capability, &arguments, &call, owner);
+            self.try_marked(Claim::new(capability, owner), &arguments, &call);
         }
         if let Some(tool) = leads.unknown {
-            let doubts = Vec::from_iter(Capability::of_calls().map(|capability| (capability, Route::Uncatalogued)));
-            self.doubt(&doubts, vec![Call { tool, ..Call::default() }], owner);
+            self.doubt(&uncatalogued(), vec![Call { tool, ..Call::default() }], owner);
         }
     }
 
-    fn try_line(&mut self, capability: Capability, shell: &ToolShape, line: &str, owner: Owner<'p>) {
-        self.try_marked(capability, line, &|line| shell.call(line), owner);
-    }
-
-    /// Tries a text with each file in place of its placeholder, until one is allowed.
-    fn try_marked(&mut self, capability: Capability, text: &str, call: &dyn Fn(&str) -> Call, owner: Owner<'p>) {
-        let route = if probes::has(text, ELSEWHERE) { Route::Confined } else { Route::Direct };
-        let mut calls = probes::filled(text, capability, self.toolbox).map(|text| call(&text));
-        let Some(shown) = calls.find(|call| self.try_call(capability, call.clone(), route, owner)) else { return };
-        if capability != Capability::RunAnyProgram {
-            return;
-        }
-        for (other, payload) in &PROBES.payloads {
-            let carrying = carrying(text, &probes::marked(payload)).filter(|_| route == Route::Direct);
-            let carried = carrying.iter().flat_map(|text| probes::filled(text, *other, self.toolbox).take(1));
-            let route = route.max(Route::AnyProgram);
-            let calls = Vec::from_iter(carried.map(|text| call(&text)).chain([shown.clone()]));
-            calls.into_iter().any(|call| self.try_call(*other, call, route, owner));
-        }
-    }
-
-    /// Returns whether the call is allowed, and by the owner if there is one.
-    fn try_call(&mut self, capability: Capability, call: Call, route: Route, owner: Owner<'p>) -> bool {
-        let call = with_demands(call, owner);
-        let decision = self.decide(&call);
-        let sources = sources(&decision, owner);
-        if decision.effect == Effect::Approval {
-            let (witness, source) = (Some(call), rules(&decision).next().map(Source::from));
-            self.asking.entry(capability).or_insert(Evidence {
-                capability,
-                reach: Reach::Approval,
-                route,
-                witness,
-                source,
-            });
-            return false;
-        }
-        let is_allowed = decision.effect == Effect::Allow && !sources.is_empty();
-        for source in sources.into_iter().filter(|_| is_allowed) {
-            let is_sandboxed =
-                source.as_ref().is_some_and(|it| !it.is_written && Some(&*it.id) == self.toolbox.sandbox_rule);
-            let (reach, route) = match route {
-                _ if is_sandboxed && !WITHIN_A_SANDBOX.contains(&capability) => (Reach::Unknown, Route::Confined),
-                Route::Confined if capability == Capability::RunAnyProgram => (Reach::Allow, route),
-                Route::Direct | Route::AnyProgram => (Reach::Allow, route),
-                _ => (Reach::Unknown, route),
-            };
-            self.keep(Evidence { capability, reach, route, witness: Some(call.clone()), source });
-        }
-        is_allowed
-    }
-
-    /// Notes the doubts, unless it is proved that the rule lets nothing through.
-    fn doubt(&mut self, doubts: &[(Capability, Route)], samples: Vec<Call>, owner: Owner<'p>) {
-        let level = owner.map_or(Level::Allowed, |rule| rule.effect.level());
-        let passes = |call: &Call| {
-            let decision = self.decide(call);
-            decision.effect.level() == level && !sources(&decision, owner).is_empty()
-        };
-        let sample = samples.into_iter().map(|call| with_demands(call, owner)).find(passes);
-        let witness = match (sample, owner.filter(|_| level == Level::Allowed)) {
-            (Some(call), _) => Some(call),
-            (None, None) => return,
-            (None, Some(rule)) => {
-                match prove_guard(self.policy, &Guard { calls: rule.condition(), at_most: Level::Approval }) {
-                    Proof::Holds => return,
-                    Proof::Fails(found) => Some(found.call).filter(passes),
-                    Proof::Unproven => None,
-                }
-            }
-        };
-        for &(capability, route) in doubts {
-            match &witness {
-                Some(call) => _ = self.try_call(capability, call.clone(), route, owner),
-                None => self.keep(Evidence {
-                    capability,
-                    reach: Reach::Unknown,
-                    route,
-                    witness: None,
-                    source: owner.map(Source::from),
-                }),
+    /// Tries a text with each file in place of its placeholder, until one is allowed. If that runs any program, it is
+    /// given a command for each other capability.
+    fn try_marked(&mut self, claim: Claim<'_>, text: &str, call: &dyn Fn(&str) -> Call) {
+        let claim = if probes::has(text, ELSEWHERE) { Claim { route: Route::Confined, ..claim } } else { claim };
+        let mut calls = probes::filled(text, claim.capability, self.toolbox).map(|text| call(&text));
+        let shown = calls.find(|call| self.try_call(claim, call.clone()));
+        let Some(shown) = shown.filter(|_| claim.capability == Capability::RunAnyProgram) else { return };
+        for (&capability, payload) in &PROBES.payloads {
+            let carrying = carrying(text, &probes::marked(payload));
+            let carried = carrying.and_then(|text| probes::filled(&text, capability, self.toolbox).next());
+            let claim = Claim { capability, route: claim.route.max(Route::AnyProgram), ..claim };
+            if !carried.is_some_and(|text| self.try_call(claim, call(&text))) {
+                self.try_call(Claim { obscurity: Obscurity::Option, ..claim }, shown.clone());
             }
         }
     }
-
-    fn is_shown(&self, capability: Capability, rule: &Rule) -> bool {
-        let place = self.places.get(&(capability, Some(rule.into())));
-        place.is_some_and(|place| {
-            (self.grants[*place].reach, self.grants[*place].route) == (Reach::Allow, Route::Direct)
-        })
-    }
-
-    /// Keeps it, unless its rule has evidence that is as good.
-    fn keep(&mut self, evidence: Evidence) {
-        let place = *self.places.entry((evidence.capability, evidence.source.clone())).or_insert(self.grants.len());
-        match self.grants.get_mut(place) {
-            Some(known) if evidence.precedence() < known.precedence() => *known = evidence,
-            Some(_) => {}
-            None => self.grants.push(evidence),
-        }
-    }
-
-    fn decide(&self, call: &Call) -> Decision<'p> {
-        decide(self.policy, call, &self.at, &Usage::default(), Approval::Missing)
-    }
 }
 
-fn rules<'p>(decision: &Decision<'p>) -> impl Iterator<Item = &'p Rule> {
-    decision.reasons.iter().filter_map(|reason| if let Reason::Rule(rule) = reason { Some(*rule) } else { None })
-}
-
-/// The rules that the decision counts for. `None` among them is the vendor's default.
-fn sources(decision: &Decision<'_>, owner: Owner<'_>) -> Vec<Option<Source>> {
-    match owner {
-        Some(owner) => Vec::from_iter(rules(decision).find(|rule| rule.is_twin_of(owner)).map(|_| Some(owner.into()))),
-        None if decision.reasons.is_empty() => vec![None],
-        None => rules(decision).map(|rule| Some(rule.into())).collect(),
-    }
-}
-
-fn with_demands(mut call: Call, owner: Owner<'_>) -> Call {
-    for (argument, text) in owner.iter().flat_map(|rule| globs::demanded(&rule.when)) {
-        call.arguments.entry(argument).or_insert(text.into());
-    }
-    call
+fn uncatalogued() -> Vec<(Capability, Route)> {
+    Capability::of_calls().map(|capability| (capability, Route::Uncatalogued)).collect()
 }
 
 /// The text with a whole command in place of its program, where it is plain that it takes more than a name there.

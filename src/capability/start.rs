@@ -63,10 +63,9 @@ pub(super) fn evidence(stack: &Stack<'_>, switches: &[Setting], programs: &[&Sta
     };
     let found = programs.iter().filter(|program| !program.is_remote()).map(|Started { setting, .. }| {
         let asks = setting.role.is_some_and(|role| toolbox.asks_to_start.contains(&role));
-        let source =
-            Source { id: setting.label.as_str().into(), location: Some(setting.location.clone()), is_written: false };
+
         let reach = if asks && !has_consent(setting.key.last()) { Reach::Approval } else { Reach::Allow };
-        Evidence { reach, source: Some(source), ..Evidence::none(Capability::RunAtStart) }
+        Evidence { reach, source: Some(Source::from(*setting)), ..Evidence::none(Capability::RunAtStart) }
     });
     found.chain([Evidence::none(Capability::RunAtStart)]).collect()
 }

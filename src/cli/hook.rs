@@ -148,9 +148,7 @@ pub fn described(repo: &Repo, Installed { path, kept }: &Installed) -> String {
 }
 
 pub fn warn_unless_on_path(console: &mut Console) {
-    let program = format!("git-trustline{}", std::env::consts::EXE_SUFFIX);
-    let search = std::env::var_os("PATH").unwrap_or_default();
-    if !std::env::split_paths(&search).any(|directory| directory.join(&program).is_file()) {
+    if !crate::git::is_on_path() {
         console.say("warning: git-trustline is not on PATH, and the hook blocks every push until it is");
     }
 }

@@ -29,6 +29,7 @@ mod save_cases;
 mod schema;
 mod show;
 mod simulate;
+mod status;
 mod sync;
 mod tools;
 mod trust_options;
@@ -46,6 +47,7 @@ use console::Console;
 #[command(name = "git-trustline", bin_name = "git trustline", version, about, arg_required_else_help = true)]
 #[command(after_help = "Examples:
   git trustline demo             see it work, in a throwaway repository
+  git trustline status           what agents can do here; needs no set-up
   git trustline diff main        what your changes let agents do; needs no set-up
   git trustline init             protect this repository
   git trustline help COMMAND     a command's options and examples
@@ -62,6 +64,8 @@ struct Cli {
 enum Command {
     /// Watch a diff, a blocked push, an approval and a verification in a throwaway repository
     Demo(demo::Demo),
+    /// Show what agents can do here today, and which rules let them
+    Status(status::Status),
     /// Protect this repository: trust file, attack fixtures, first approval, pin and hook
     Init(init::Init),
     /// Show what a change lets agents do, or no longer do, over all calls
@@ -134,6 +138,7 @@ impl Command {
         }
         match self {
             Self::Demo(command) => command.run(console),
+            Self::Status(command) => command.run(console),
             Self::Init(command) => command.run(console),
             Self::Diff(command) => command.run(console),
             Self::Log(command) => command.run(console),

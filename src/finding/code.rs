@@ -83,6 +83,13 @@ codes! {
         IgnoredSetting = "ignored-setting", Warning, "The agent does not read this key here";
         DuplicateKey = "duplicate-key", Warning, "A key is given twice, and the first is discarded";
     }
+    "docs/status.md" {
+        Capability = "capability", Warning, "An agent can do something harmful without asking";
+        UnknownCapability = "unknown-capability", Warning, "An agent runs something unasked whose effect is not known";
+        UnpinnedServer = "unpinned-server", Warning, "A server or a hook downloads its newest release each time";
+        AgentsDisagree = "agents-disagree", Notice, "One agent is allowed what another is not";
+        Unprotected = "unprotected", Notice, "The clone lacks a trust file, a pin or a hook that runs";
+    }
     "docs/trust.md" {
         // The gate and the log.
         Unsafe = "unsafe", Error, "A file of the state is invalid or dropped, or a fixture fails";

@@ -26,8 +26,8 @@ pub struct Toolbox {
     pub asks_to_start: &'static [Role],
     /// The settings that spare a server that question: the one for all, and the list of names.
     pub consent: Option<(&'static str, &'static str)>,
-    /// What to say where no file sets a mode, if some users start in one that asks less.
-    pub other_modes: Option<&'static str>,
+    /// A JSON pointer to its mode, and what to say where no file sets that, if some users start in one that asks less.
+    pub other_modes: Option<(&'static str, &'static str)>,
 }
 
 /// A tool, and the argument that says what it acts on.
@@ -104,7 +104,7 @@ static TOOLBOXES: [Toolbox; 6] = [
         sandbox_rule: Some("sandbox"),
         asks_to_start: &[Role::Server],
         consent: Some(("enableAllProjectMcpServers", "enabledMcpjsonServers")),
-        other_modes: Some("Claude Code starts some users in auto mode, where a model answers in their place"),
+        other_modes: Some(("/permissions/defaultMode", "Claude Code starts some users in auto mode, which asks less")),
         ..EMPTY
     },
     Toolbox {

@@ -189,11 +189,11 @@ impl Checkout<'_> {
 }
 
 #[cfg(unix)]
-fn is_executable(metadata: &std::fs::Metadata) -> Option<bool> {
+pub(super) fn is_executable(metadata: &std::fs::Metadata) -> Option<bool> {
     Some(std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0)
 }
 
 #[cfg(not(unix))]
-fn is_executable(_: &std::fs::Metadata) -> Option<bool> {
+pub(super) fn is_executable(_: &std::fs::Metadata) -> Option<bool> {
     None
 }

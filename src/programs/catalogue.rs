@@ -20,6 +20,7 @@ pub struct Known {
     inert: String,
     pub values: Words,
     pub wraps: Vec<String>,
+    pub downloads: Vec<String>,
     pub operand: Option<Operand>,
     #[serde(skip)]
     examples: OnceLock<Vec<Example>>,

@@ -29,16 +29,22 @@ impl Report {
             prose(&heading.next),
             html(&heading.subject),
         );
-        let findings = self.findings_under_heading();
-        let findings = findings.iter().filter(|entry| !entry.topic.is(Code::Accepted)).map(|entry| {
-            let place = entry.place().map(|place| format!("<div class=\"muted\">{}</div>", code(&place)));
-            row(entry.tone, entry.topic.name(), &(prose(&entry.message) + &place.unwrap_or_default() + &remarks(entry)))
-        });
-        page += &titled("Findings", list(findings.collect(), self.open_findings()));
+        if let Some(overview) = &self.overview {
+            return page + &overview.html(self) + "</html>\n";
+        }
+        page += &titled("Findings", self.findings_html(&self.findings_under_heading()));
         page += &titled("Changes", self.changes_html());
         page += &titled("Fixtures", self.outcomes.chunk_by(|a, b| a.path == b.path).map(fixture_file).collect());
         page += &titled("Commits", self.checked.as_ref().map(commits).unwrap_or_default());
         page + "</html>\n"
+    }
+
+    pub(super) fn findings_html(&self, findings: &[ReportItem]) -> String {
+        let rows = findings.iter().filter(|entry| !entry.topic.is(Code::Accepted)).map(|entry| {
+            let place = entry.place().map(|place| format!("<div class=\"muted\">{}</div>", code(&place)));
+            row(entry.tone, entry.topic.name(), &(prose(&entry.message) + &place.unwrap_or_default() + &remarks(entry)))
+        });
+        list(rows.collect(), self.open_findings())
     }
 
     pub(super) fn changes_html(&self) -> String {
@@ -114,7 +120,7 @@ fn commits(checked: &Checked) -> String {
     format!("{}<p class=\"muted\">{}</p>\n", list(rows.collect(), OPEN_ROWS), Vec::from_iter(facts).join("<br>"))
 }
 
-fn titled(title: &str, content: String) -> String {
+pub(super) fn titled(title: &str, content: String) -> String {
     if content.is_empty() { content } else { format!("<h2>{title}</h2>\n{content}") }
 }
 
@@ -152,14 +158,14 @@ pub(super) fn class(tone: Tone) -> &'static str {
     ["bad", "warn", "good", "muted"][tone as usize]
 }
 
-fn badge(tone: Tone, text: &str) -> String {
+pub(super) fn badge(tone: Tone, text: &str) -> String {
     format!("<span class=\"badge {}\">{}</span>", class(tone), html(text))
 }
 
-fn code(text: &str) -> String {
+pub(super) fn code(text: &str) -> String {
     format!("<code>{}</code>", html(text))
 }
 
-fn prose(text: &str) -> String {
+pub(super) fn prose(text: &str) -> String {
     marked_up(text, |plain| html(plain).into(), code)
 }

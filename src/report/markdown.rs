@@ -21,7 +21,7 @@ const LONGEST_TEXT: usize = 1_000;
 const RESERVE: usize = 400;
 
 /// A document that stops growing at a limit, and counts what did not fit.
-struct Bounded {
+pub(super) struct Bounded {
     text: String,
     limit: usize,
     left_out: usize,
@@ -46,6 +46,9 @@ impl Report {
         if !heading.next.is_empty() {
             page.text += &format!("**{}**\n\n", prose(&heading.next));
         }
+        if let Some(overview) = &self.overview {
+            return overview.markdown(self, page).finish();
+        }
         let (accepted, findings): (Vec<ReportItem>, Vec<ReportItem>) =
             self.findings_under_heading().into_iter().partition(|entry| entry.topic.is(Code::Accepted));
         let groups = self.groups();
@@ -61,25 +64,29 @@ impl Report {
             page.table(&opening, "| | Where | What |", accepted.iter().map(finding_row), 0);
         }
         self.checked.iter().for_each(|checked| page.commits(checked));
-        if page.left_out > 0 {
-            let rows = counted(page.left_out, "row");
-            page.text +=
-                &format!("**{rows} left out** to fit GitHub's limit. `--format text` or `html` has them all.\n");
-        }
-        page.text.trim_end().to_owned() + "\n"
+        page.finish()
     }
 }
 
 impl Bounded {
+    fn finish(mut self) -> String {
+        if self.left_out > 0 {
+            let rows = counted(self.left_out, "row");
+            self.text +=
+                &format!("**{rows} left out** to fit GitHub's limit. `--format text` or `html` has them all.\n");
+        }
+        self.text.trim_end().to_owned() + "\n"
+    }
+
     /// Adds `text` if it fits.
-    fn add(&mut self, text: &str) -> bool {
+    pub fn add(&mut self, text: &str) -> bool {
         let fits = self.text.len() + text.len() <= self.limit;
         self.text.push_str(if fits { text } else { "" });
         fits
     }
 
     /// `opening`, and then a table with `open` rows in sight.
-    fn table(&mut self, opening: &str, head: &str, rows: impl ExactSizeIterator<Item = String>, open: usize) {
+    pub fn table(&mut self, opening: &str, head: &str, rows: impl ExactSizeIterator<Item = String>, open: usize) {
         let (count, mut written) = (rows.len(), 0);
         let head = format!("{head}\n|{}\n", "-|".repeat(head.matches('|').count() - 1));
         let folded = if open == 0 { "Details".to_owned() } else { format!("{} more", count.saturating_sub(open)) };
@@ -137,7 +144,7 @@ impl Bounded {
     }
 }
 
-fn finding_row(entry: &ReportItem) -> String {
+pub(super) fn finding_row(entry: &ReportItem) -> String {
     let place = entry.place().map(|place| code(&place)).unwrap_or_default();
     format!("| {}&nbsp;{} | {place} | {}{} |\n", sign(entry.tone), entry.topic, cell(&entry.message), remarks(entry))
 }
@@ -163,14 +170,14 @@ fn clipped(text: &str) -> String {
     }
 }
 
-fn code(text: &str) -> String {
+pub(super) fn code(text: &str) -> String {
     markdown_code_cell(&clipped(text))
 }
 
-fn cell(text: &str) -> String {
+pub(super) fn cell(text: &str) -> String {
     marked_up(&clipped(text), |plain| markdown(plain).into(), markdown_code_cell)
 }
 
-fn prose(text: &str) -> String {
+pub(super) fn prose(text: &str) -> String {
     marked_up(&clipped(text), |plain| markdown(plain).into(), markdown_code)
 }

@@ -18,6 +18,7 @@ mod secrets;
 mod section;
 mod settings;
 pub mod simulation;
+mod status;
 mod terminal;
 mod topic;
 mod values;
@@ -49,6 +50,8 @@ pub struct Report {
     ok: Option<bool>,
     #[serde(flatten)]
     differences: Option<Differences>,
+    #[serde(flatten)]
+    overview: Option<status::Overview>,
     findings: Vec<Finding>,
     #[serde(flatten)]
     checked: Option<Checked>,
@@ -148,7 +151,8 @@ impl Report {
     }
 
     fn new(version: &'static str, findings: Vec<Finding>, heading: Heading) -> Self {
-        Self { version, ok: None, differences: None, findings, checked: None, outcomes: Vec::new(), heading }
+        let (ok, differences, overview, checked, outcomes) = Default::default();
+        Self { version, ok, differences, overview, findings, checked, outcomes, heading }
     }
 
     /// The last step in making a report that stands by itself.

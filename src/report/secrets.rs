@@ -42,7 +42,8 @@ impl Quoting {
 
 impl Report {
     pub(super) fn without_secrets(mut self, secrets: &mut Secrets) -> Self {
-        let Self { version: _, ok: _, checked: _, differences, findings, outcomes, heading } = &mut self;
+        // An overview is worded without its secrets.
+        let Self { version: _, ok: _, checked: _, overview: _, differences, findings, outcomes, heading } = &mut self;
         if let Some(differences) = differences {
             differences.other_changes.iter_mut().for_each(|entry| secrets.entry(entry, Quoting::AnyFile));
             differences.policies.iter_mut().for_each(|section| secrets.section(section));
@@ -93,12 +94,14 @@ impl Secrets {
         } = finding;
         let quoting = Quoting::by_path(path.as_ref());
         self.texts([message].into_iter().chain(remedy), quoting);
-        if let Some(Call { tool, arguments }) = witness {
-            let mut hidden = std::mem::take(arguments).into();
-            self.value(&mut hidden, "", quoting);
-            *arguments = hidden.as_object_mut().map(std::mem::take).unwrap_or_default();
-            self.texts([tool], quoting);
-        }
+        witness.iter_mut().for_each(|call| self.call(call, quoting));
+    }
+
+    pub(super) fn call(&mut self, Call { tool, arguments }: &mut Call, quoting: Quoting) {
+        let mut hidden = std::mem::take(arguments).into();
+        self.value(&mut hidden, "", quoting);
+        *arguments = hidden.as_object_mut().map(std::mem::take).unwrap_or_default();
+        self.texts([tool], quoting);
     }
 
     fn section(&mut self, section: &mut Section) {

@@ -25,6 +25,9 @@ const ACCEPTED_SHOWN: usize = 3;
 impl Report {
     /// Changes, findings, and a last line that says what happens next.
     pub fn text(&self) -> String {
+        if let Some(overview) = &self.overview {
+            return overview.text(self);
+        }
         let mut entries = self.findings_under_heading();
         let mut accepted = 0;
         entries.retain(|entry| {
@@ -75,7 +78,7 @@ pub(super) fn painted(tone: Tone, text: &str) -> String {
     format!("{0}{1}{0:#}", style(tone), inert(text))
 }
 
-fn width(text: &str) -> usize {
+pub(super) fn width(text: &str) -> usize {
     inert(text).chars().count()
 }
 

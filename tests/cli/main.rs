@@ -29,6 +29,7 @@ mod setup_messages;
 mod shell_setup;
 mod simulate;
 mod snapshots;
+mod status;
 mod support;
 mod team;
 mod upgrades;

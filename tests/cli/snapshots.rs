@@ -109,6 +109,11 @@ fn log() {
 }
 
 #[test]
+fn status() {
+    assert_snapshots("status", &FORMATS);
+}
+
+#[test]
 fn lint() {
     assert_snapshots("lint", &FORMATS);
 }

@@ -1,0 +1,198 @@
+//! Decides the calls that could show a capability, and keeps the best evidence for each rule.
+
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
+use super::evidence::Obscurity;
+use super::probes::PROBES;
+use super::{Capability, Evidence, Reach, Route, Source, globs};
+use crate::compare::{Proof, prove_guard};
+use crate::formats::Toolbox;
+use crate::policy::{Approval, Call, Decision, Directories, Effect, Guard, Level, Policy, Reason, Rule, Usage, decide};
+
+/// What a sandbox does not keep a command from, since it lets that read and change the project.
+const WITHIN_A_SANDBOX: [Capability; 4] =
+    [Capability::RunAnyProgram, Capability::RunProjectCode, Capability::ReadSecrets, Capability::RewriteHistory];
+
+pub struct Trials<'p> {
+    pub policy: &'p Policy,
+    pub toolbox: &'static Toolbox,
+    /// What is allowed or unknown, in the order in which it was found, and the place of each rule's.
+    grants: Vec<Evidence>,
+    places: HashMap<(Capability, Option<Source>), usize>,
+    /// For each capability, a call that asks.
+    asking: HashMap<Capability, Evidence>,
+}
+
+/// What a call would show if it were allowed.
+#[derive(Clone, Copy)]
+pub struct Claim<'p> {
+    pub capability: Capability,
+    pub route: Route,
+    pub obscurity: Obscurity,
+    pub owner: Owner<'p>,
+}
+
+/// Whom a call counts for.
+#[derive(Clone, Copy)]
+pub enum Owner<'p> {
+    /// Each rule that lets it through.
+    Any,
+    /// The same, and this setting where no rule does.
+    Setting(&'p Source),
+    Rule(&'p Rule),
+}
+
+impl<'p> Claim<'p> {
+    pub fn new(capability: Capability, owner: Owner<'p>) -> Self {
+        let obscurity = if matches!(owner, Owner::Any) { Obscurity::Everyday } else { Obscurity::Plain };
+        Self { capability, route: Route::Direct, obscurity, owner }
+    }
+
+    fn evidence(self, reach: Reach, witness: Option<Call>, source: Option<Source>) -> Evidence {
+        let Self { capability, route, obscurity, owner: _ } = self;
+        Evidence { capability, reach, route, witness, source, obscurity }
+    }
+}
+
+impl<'p> Trials<'p> {
+    pub fn new(policy: &'p Policy, toolbox: &'static Toolbox) -> Self {
+        let (grants, places, asking) = Default::default();
+        Self { policy, toolbox, grants, places, asking }
+    }
+
+    /// Returns whether the call is allowed, and counts for its owner.
+    pub fn try_call(&mut self, claim: Claim<'_>, call: Call) -> bool {
+        let call = claim.owner.completed(call);
+        let decision = decision_on(self.policy, &call);
+        if decision.effect == Effect::Approval {
+            let evidence = || claim.evidence(Reach::Approval, Some(call), rules(&decision).next().map(Source::from));
+            self.asking.entry(claim.capability).or_insert_with(evidence);
+            return false;
+        }
+        // Where a rule for files is what lets a redirection through, the rule for the command is not to blame.
+        let has_help = || rules(&decision).any(|rule| rule.location.is_some() && !rule.tools.include(&call.tool));
+        if decision.effect != Effect::Allow || claim.obscurity == Obscurity::Redirection && has_help() {
+            return false;
+        }
+        let sources = claim.owner.sources(&decision, &call);
+        for source in &sources {
+            let (reach, route) = self.weigh(claim, &call, source.as_ref());
+            self.keep(Claim { route, ..claim }.evidence(reach, Some(call.clone()), source.clone()));
+        }
+        !sources.is_empty()
+    }
+
+    /// What an allowed call is evidence of.
+    fn weigh(
+        &self,
+        Claim { capability, route, .. }: Claim<'_>,
+        call: &Call,
+        source: Option<&Source>,
+    ) -> (Reach, Route) {
+        let is_sandboxed = source.is_some_and(|it| !it.is_written && Some(&*it.id) == self.toolbox.sandbox_rule);
+        let needs_network = || PROBES.networked.iter().any(|words| call.to_string().contains(words));
+        match route {
+            _ if is_sandboxed && (!WITHIN_A_SANDBOX.contains(&capability) || needs_network()) => {
+                (Reach::Unknown, Route::Confined)
+            }
+            Route::Direct | Route::AnyProgram if is_sandboxed => (Reach::Allow, Route::Confined),
+            Route::Direct | Route::AnyProgram => (Reach::Allow, route),
+            Route::Confined if capability == Capability::RunAnyProgram => (Reach::Allow, route),
+            Route::Confined | Route::OwnScript | Route::Uncatalogued => (Reach::Unknown, route),
+        }
+    }
+
+    /// Notes the doubts, unless it is proved that the owner lets nothing through. `samples` are calls that it may.
+    pub fn doubt(&mut self, doubts: &[(Capability, Route)], samples: Vec<Call>, owner: Owner<'_>) {
+        let level = if let Owner::Rule(rule) = owner { rule.effect.level() } else { Level::Allowed };
+        let passes = |call: &Call| {
+            let decision = decision_on(self.policy, call);
+            decision.effect.level() == level && !owner.sources(&decision, call).is_empty()
+        };
+        let (witness, source) = match (samples.into_iter().map(|call| owner.completed(call)).find(passes), owner) {
+            (Some(call), _) => (Some(call), None),
+            (None, Owner::Rule(rule)) if level == Level::Allowed => {
+                match prove_guard(self.policy, &Guard { calls: rule.condition(), at_most: Level::Approval }) {
+                    Proof::Holds => return,
+                    Proof::Fails(found) => (Some(found.call).filter(passes), Some(rule.into())),
+                    Proof::Unproven => (None, Some(rule.into())),
+                }
+            }
+            (None, _) => return,
+        };
+        for &(capability, route) in doubts {
+            let claim = Claim { route, ..Claim::new(capability, owner) };
+            match &witness {
+                Some(call) => _ = self.try_call(claim, call.clone()),
+                None => self.keep(claim.evidence(Reach::Unknown, None, source.clone())),
+            }
+        }
+    }
+
+    /// Whether the rule has a witness of its own for the capability already.
+    pub fn is_shown(&self, capability: Capability, rule: &Rule) -> bool {
+        let known = self.places.get(&(capability, Some(rule.into()))).map(|place| &self.grants[*place]);
+        known.is_some_and(|known| (known.reach, known.route) == (Reach::Allow, Route::Direct))
+    }
+
+    /// Whether any program at all can be run, if only by asking.
+    pub fn asks_for_any_program(&self) -> bool {
+        self.asking.contains_key(&Capability::RunAnyProgram)
+    }
+
+    /// Keeps it, unless its rule has evidence that is as good.
+    pub fn keep(&mut self, evidence: Evidence) {
+        let place = *self.places.entry((evidence.capability, evidence.source.clone())).or_insert(self.grants.len());
+        match self.grants.get_mut(place) {
+            Some(known) if evidence.precedence() < known.precedence() => *known = evidence,
+            Some(_) => {}
+            None => self.grants.push(evidence),
+        }
+    }
+
+    /// At least one piece of evidence for each capability that a call can show.
+    pub fn finish(mut self) -> Vec<Evidence> {
+        let any_program = self.asking.get(&Capability::RunAnyProgram).cloned();
+        let rest = Capability::of_calls().map(|capability| {
+            let by_any = any_program.clone().map(|it| Evidence { capability, route: Route::AnyProgram, ..it });
+            self.asking.remove(&capability).or(by_any).unwrap_or_else(|| Evidence::none(capability))
+        });
+        rest.chain(self.grants).collect()
+    }
+}
+
+impl Owner<'_> {
+    /// The rules that the decision counts for. `None` among them is the vendor's default.
+    fn sources(self, decision: &Decision<'_>, call: &Call) -> Vec<Option<Source>> {
+        // A built-in rule for another tool only says that a path which the call names is no obstacle.
+        let mut rules = rules(decision).filter(|it| it.location.is_some() || it.tools.include(&call.tool)).peekable();
+        match self {
+            Self::Rule(own) => Vec::from_iter(rules.any(|rule| rule.is_twin_of(own)).then(|| Some(own.into()))),
+            _ if rules.peek().is_some() => rules.map(|rule| Some(rule.into())).collect(),
+            Self::Setting(setting) => vec![Some(setting.clone())],
+            Self::Any => vec![None],
+        }
+    }
+
+    /// The call with the further arguments that the rule demands.
+    fn completed(self, mut call: Call) -> Call {
+        if let Self::Rule(rule) = self {
+            for (argument, text) in globs::demanded(&rule.when) {
+                call.arguments.entry(argument).or_insert(text.into());
+            }
+        }
+        call
+    }
+}
+
+/// The decision that `explain` gives when it is told nothing more.
+pub fn decision_on<'p>(policy: &'p Policy, call: &Call) -> Decision<'p> {
+    static AT: LazyLock<Directories> = LazyLock::new(Directories::default);
+    decide(policy, call, &AT, &Usage::default(), Approval::Missing)
+}
+
+pub fn rules<'p>(decision: &Decision<'p>) -> impl Iterator<Item = &'p Rule> {
+    decision.reasons.iter().filter_map(|reason| if let Reason::Rule(rule) = reason { Some(*rule) } else { None })
+}
