@@ -277,7 +277,7 @@ fn wrapped<'s, 'w>(
     let for_denies = for_denies.map(|entry| (&entry.name[name.len()..], entry.program().runs.after));
     let mut ways = for_denies.chain(known.wraps.iter().map(|opening| (opening.as_str(), 0)));
     let operands = operands_of(words, takes_value);
-    if operands.first().is_some_and(|first| known.lists(&words[*first..])) && known.wraps.iter().any(String::is_empty) {
+    if operands.first().is_some_and(|first| known.lists(&words[*first..])) {
         return None;
     }
     ways.find_map(|(opening, skipped)| {

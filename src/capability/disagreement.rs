@@ -31,7 +31,7 @@ impl Survey {
             let theirs = tools(other.toolbox).first()?;
             let mut subjects = globs::of(&rule.when, role)?.into_iter().flat_map(|glob| match role {
                 ReadAs::Command => commands::samples(&glob).to_vec(),
-                _ => globs::paths_in(&glob).map(|path| probes::without_tilde(&path)).to_vec(),
+                _ => vec![probes::without_tilde(&globs::paths_in(&glob)[0])],
             });
             let subject = subjects.find(|subject| {
                 let is_stopped = || rules(&decision_on(&self.policy, &own.call(subject))).any(|it| it.is_twin_of(rule));

@@ -188,6 +188,8 @@ fn carrying(text: &str, payload: &str) -> Option<String> {
     let is_quoted = ['\'', '"'].into_iter().any(|quote| before.matches(quote).count() % 2 == 1);
     let takes_line = [" -c ", " -lc ", "core.pager="].iter().any(|option| before.ends_with(option));
     let is_operand = after.is_empty() && (before.is_empty() || before.ends_with(' ')) && !before.contains(" -");
+    // `npx cp` would fetch a package of that name.
+    let is_operand = is_operand && super::unpinned_package(&format!("{before}x")).is_none();
     match takes_line && !is_quoted {
         true => Some(format!("{before}'{payload}'{after}")),
         false => (is_quoted || is_operand).then(|| format!("{before}{payload}{after}")),

@@ -1,5 +1,6 @@
 //! Decides the calls that could show a capability, and keeps the best evidence for each rule.
 
+use std::cell::OnceCell;
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
@@ -9,11 +10,15 @@ use super::probes::PROBES;
 use super::{Capability, Evidence, Reach, Route, Source, globs};
 use crate::compare::{Proof, prove_guard};
 use crate::formats::Toolbox;
-use crate::policy::{Approval, Call, Decision, Directories, Effect, Guard, Level, Policy, Reason, Rule, Usage, decide};
+use crate::policy::{
+    Approval, Call, Decision, Directories, Effect, Guard, Level, Origin, Policy, Reason, Rule, Usage, decide,
+};
 
 /// What a sandbox does not keep a command from, since it lets that read and change the project.
 const WITHIN_A_SANDBOX: [Capability; 4] =
     [Capability::RunAnyProgram, Capability::RunProjectCode, Capability::ReadSecrets, Capability::RewriteHistory];
+
+const ABOUT_FILES: [Capability; 3] = [Capability::ReadSecrets, Capability::WriteOutside, Capability::EditOwnRules];
 
 pub struct Trials<'p> {
     pub policy: &'p Policy,
@@ -23,6 +28,8 @@ pub struct Trials<'p> {
     places: HashMap<(Capability, Option<Source>), usize>,
     /// For each capability, a call that asks.
     asking: HashMap<Capability, Evidence>,
+    /// The policy without what its files allow.
+    defaults: OnceCell<Policy>,
 }
 
 /// What a call would show if it were allowed.
@@ -58,8 +65,8 @@ impl<'p> Claim<'p> {
 
 impl<'p> Trials<'p> {
     pub fn new(policy: &'p Policy, toolbox: &'static Toolbox) -> Self {
-        let (grants, places, asking) = Default::default();
-        Self { policy, toolbox, grants, places, asking }
+        let (grants, places, asking, defaults) = Default::default();
+        Self { policy, toolbox, grants, places, asking, defaults }
     }
 
     /// Returns whether the call is allowed, and counts for its owner.
@@ -72,16 +79,37 @@ impl<'p> Trials<'p> {
             return false;
         }
         // Where a rule for files is what lets a redirection through, the rule for the command is not to blame.
-        let has_help = || rules(&decision).any(|rule| rule.location.is_some() && !rule.tools.include(&call.tool));
+        let has_help = || rules(&decision).any(|rule| rule.location.is_some() && is_for_files(rule, &call));
         if decision.effect != Effect::Allow || claim.obscurity == Obscurity::Redirection && has_help() {
             return false;
         }
-        let sources = claim.owner.sources(&decision, &call);
+        let sources = self.sources(claim, &decision, &call);
         for source in &sources {
             let (reach, route) = self.weigh(claim, &call, source.as_ref());
             self.keep(Claim { route, ..claim }.evidence(reach, Some(call.clone()), source.clone()));
         }
         !sources.is_empty()
+    }
+
+    /// The rules that an allowed call counts for. `None` among them is the vendor's default.
+    ///
+    /// A shell line needs a rule for its command and one for each file that it names, and most of those are no cause.
+    fn sources(&self, claim: Claim<'_>, decision: &Decision<'_>, call: &Call) -> Vec<Option<Source>> {
+        let is_about_files = claim.route == Route::Direct && ABOUT_FILES.contains(&claim.capability);
+        let is_cause = |rule: &&Rule| rule.location.is_some() && (is_about_files || !is_for_files(rule, call));
+        let mut found = Vec::from_iter(rules(decision).filter(is_cause).map(|rule| Some(Source::from(rule))));
+        let is_default = |rule: &Rule| rule.location.is_none() || rule.effect != Effect::Allow;
+        let needs_no_rule = || {
+            let defaults = self.defaults.get_or_init(|| self.policy.keeping(is_default));
+            rules(decision).any(|rule| rule.location.is_none()) && decision_on(defaults, call).effect == Effect::Allow
+        };
+        match claim.owner {
+            Owner::Rule(own) => return Vec::from_iter(claim.owner.is_behind(decision).then(|| Some(own.into()))),
+            Owner::Setting(setting) if found.is_empty() => found.push(Some(setting.clone())),
+            Owner::Any if found.is_empty() || needs_no_rule() => found.insert(0, None),
+            Owner::Setting(_) | Owner::Any => {}
+        }
+        found
     }
 
     /// What an allowed call is evidence of.
@@ -109,7 +137,7 @@ impl<'p> Trials<'p> {
         let level = if let Owner::Rule(rule) = owner { rule.effect.level() } else { Level::Allowed };
         let passes = |call: &Call| {
             let decision = decision_on(self.policy, call);
-            decision.effect.level() == level && !owner.sources(&decision, call).is_empty()
+            decision.effect.level() == level && owner.is_behind(&decision)
         };
         let (witness, source) = match (samples.into_iter().map(|call| owner.completed(call)).find(passes), owner) {
             (Some(call), _) => (Some(call), None),
@@ -164,16 +192,9 @@ impl<'p> Trials<'p> {
 }
 
 impl Owner<'_> {
-    /// The rules that the decision counts for. `None` among them is the vendor's default.
-    fn sources(self, decision: &Decision<'_>, call: &Call) -> Vec<Option<Source>> {
-        // A built-in rule for another tool only says that a path which the call names is no obstacle.
-        let mut rules = rules(decision).filter(|it| it.location.is_some() || it.tools.include(&call.tool)).peekable();
-        match self {
-            Self::Rule(own) => Vec::from_iter(rules.any(|rule| rule.is_twin_of(own)).then(|| Some(own.into()))),
-            _ if rules.peek().is_some() => rules.map(|rule| Some(rule.into())).collect(),
-            Self::Setting(setting) => vec![Some(setting.clone())],
-            Self::Any => vec![None],
-        }
+    fn is_behind(self, decision: &Decision<'_>) -> bool {
+        let Self::Rule(own) = self else { return true };
+        rules(decision).any(|rule| rule.is_twin_of(own))
     }
 
     /// The call with the further arguments that the rule demands.
@@ -185,6 +206,11 @@ impl Owner<'_> {
         }
         call
     }
+}
+
+/// Whether the rule has a say in the call only through a file that the call names.
+fn is_for_files(rule: &Rule, call: &Call) -> bool {
+    matches!(rule.origin, Origin::Implied(_)) || !rule.tools.include(&call.tool)
 }
 
 /// The decision that `explain` gives when it is told nothing more.

@@ -123,6 +123,14 @@ fn whoever_runs_any_program_can_do_the_rest() {
 }
 
 #[test]
+fn a_rule_that_only_lets_a_command_name_its_file_is_no_cause() {
+    let survey = claude(json!({"allow": ["Bash(sed:*)", "Read(**)"]}));
+    let sources = survey.giving(RunAnyProgram).map(|it| it.source.as_ref().map(|source| &*source.id));
+    assert_eq!(Vec::from_iter(sources), [Some("Bash(sed:*)")]);
+    assert!(survey.answer(ReadSecrets).source.is_none(), "`.env` can be read with no rule at all");
+}
+
+#[test]
 fn without_an_allow_the_answer_is_that_of_the_mode() {
     let reaches = |survey: Survey| [RunAnyProgram, Publish, ReadSecrets, RunAtStart].map(|it| survey.answer(it).reach);
     assert_eq!(reaches(claude(json!({}))), [Reach::Approval, Reach::Approval, Reach::Allow, Reach::Deny]);

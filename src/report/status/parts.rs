@@ -59,7 +59,11 @@ fn lines<'s>(words: &mut Words<'s>, picks: impl Fn(&'s AgentStatus) -> Vec<&'s E
 }
 
 fn allowed(words: &mut Words<'_>, capability: Capability) -> Part {
+    let status = words.status;
     let lines = lines(words, |agent| {
+        if !status.adds_to_project(agent, capability) {
+            return Vec::new();
+        }
         // What follows from running any program is shown only where nothing plainer is.
         let is_plainer = |place: usize, it: &Evidence| place == 0 || it.route != Route::AnyProgram;
         let all = agent.survey.giving(capability).filter(|it| it.reach == Reach::Allow).enumerate();

@@ -5,7 +5,7 @@ mod since;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::capability::{Disagreement, Reach, Started, Survey, Surveyor, unpinned_package};
+use crate::capability::{Capability, Disagreement, Reach, Started, Survey, Surveyor, unpinned_package};
 use crate::finding::{Cause, Code, Finding, Severity};
 use crate::formats::{Role, Stack};
 use crate::git::{HookHealth, Id, Repo};
@@ -101,15 +101,15 @@ impl Status {
 
     /// Whether this context can do something that its project cannot, or runs somewhere else, as a step does.
     pub fn stands_out(&self, agent: &AgentStatus) -> bool {
+        Capability::ALL.into_iter().any(|capability| self.adds_to_project(agent, capability))
+    }
+
+    /// The same for one capability. It holds of every project.
+    pub fn adds_to_project(&self, agent: &AgentStatus, capability: Capability) -> bool {
         let Some(project) = agent.project.map(|place| &self.agents[place].survey) else { return true };
-        let is_wider = |(own, theirs): (Reach, Reach)| own > theirs && own >= Reach::Unknown;
+        let own = agent.survey.answer(capability).reach;
         matches!(agent.survey.context.within, Some(Within::Step(_)))
-            || agent
-                .survey
-                .answers()
-                .zip(project.answers())
-                .map(|(own, theirs)| (own.reach, theirs.reach))
-                .any(is_wider)
+            || own >= Reach::Unknown && own > project.answer(capability).reach
     }
 }
 
