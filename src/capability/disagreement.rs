@@ -14,6 +14,8 @@ pub struct Disagreement {
     pub witness: Call,
 }
 
+type ToolsOfKind = fn(&Toolbox) -> &[ToolShape];
+
 impl Survey {
     /// One for each written limit of this agent's that `other` does not have.
     pub fn limits_missing_in(&self, other: &Self) -> Vec<Disagreement> {
@@ -24,7 +26,7 @@ impl Survey {
     }
 
     fn disagreement(&self, rule: &Rule, other: &Self) -> Option<Disagreement> {
-        let kinds: [(fn(&Toolbox) -> &[ToolShape], ReadAs); 3] =
+        let kinds: [(ToolsOfKind, ReadAs); 3] =
             [(|it| it.shells, ReadAs::Command), (|it| it.readers, ReadAs::Path), (|it| it.writers, ReadAs::Path)];
         let witness = kinds.into_iter().find_map(|(tools, role)| {
             let own = tools(self.toolbox).first().filter(|own| rule.tools.include(own.tool))?;

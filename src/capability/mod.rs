@@ -28,9 +28,9 @@ pub use start::Started;
 
 use std::collections::BTreeSet;
 
-use crate::formats::{self, Document, Projects, Stack, Toolbox};
+use crate::formats::{self, Document, Overlay, Projects, Stack, Toolbox};
 use crate::location::Location;
-use crate::policy::{Context, Policy};
+use crate::policy::{Context, Policy, Within};
 use trials::Trials;
 
 /// Surveys the agents of one repository.
@@ -84,9 +84,19 @@ impl<'d> Surveyor<'d> {
         let combined = stack.combine();
         let programs = Vec::from_iter(self.programs.iter().filter(|program| program.is_started_by(stack)));
         let mut trials = Trials::new(&combined.policy, stack.vendor.toolbox());
-        trials.try_probes();
+        // Most skills only name a few commands, which no probe would find more of than their rules do.
+        let is_narrow = |(file, overlay): (&Document, &Overlay)| {
+            matches!(overlay.within, Within::Skill(_)) && trials.only_names_programs(&file.path)
+        };
+        let skips_probes = project.is_some() && stack.overlay.is_some_and(is_narrow);
+        if !skips_probes {
+            trials.try_probes();
+        }
         // What the project's rules give was worked out already. It is enough to see that the overlay leaves it so.
         let own_file = stack.overlay.zip(project).filter(|(_, project)| trials.inherit(project));
+        if skips_probes && own_file.is_none() {
+            trials.try_probes();
+        }
         trials.try_rules(&|location| own_file.is_none_or(|((file, _), _)| *location.path == *file.path));
         trials.try_servers(&programs);
         trials.doubt_unread_allows(&stack.documents());

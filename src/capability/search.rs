@@ -26,6 +26,17 @@ impl<'p> Trials<'p> {
         }
     }
 
+    /// Whether each rule of this file is an allow of commands that start with a program's whole name.
+    pub fn only_names_programs(&self, path: &str) -> bool {
+        let names_program = |glob: &String| glob.split(globs::HOLE).next().is_some_and(|start| start.contains(' '));
+        let mut own =
+            self.policy.rules().iter().filter(|rule| rule.location.as_ref().is_some_and(|at| &*at.path == path));
+        own.all(|rule| {
+            let globs = globs::of(&rule.when, ReadAs::Command);
+            rule.effect == Effect::Allow && globs.is_some_and(|globs| globs.iter().all(names_program))
+        })
+    }
+
     /// Looks into each rule that a file brings, if it is `wanted`.
     pub fn try_rules(&mut self, wanted: &dyn Fn(&Location) -> bool) {
         let rules = || self.policy.rules().iter().filter(|rule| rule.location.as_ref().is_some_and(wanted));

@@ -156,6 +156,16 @@ fn other_vendors_rules_are_read_alike() {
 }
 
 #[test]
+fn a_skill_has_what_its_project_gives_and_its_own() {
+    let skill = "---\nallowed-tools: Bash(gh pr merge:*)\n---\n".to_owned();
+    let settings = json!({"permissions": {"allow": ["Bash(npm test)"]}}).to_string();
+    let found = surveys(&[(".claude/settings.json", settings), (".claude/skills/ship/SKILL.md", skill)]);
+    let reaches = |survey: &Survey| [RunAnyProgram, RunProjectCode, Publish].map(|it| survey.answer(it).reach);
+    assert_eq!(reaches(&found[0]), [Reach::Approval, Reach::Allow, Reach::Approval]);
+    assert_eq!(reaches(&found[1]), [Reach::Approval, Reach::Allow, Reach::Allow]);
+}
+
+#[test]
 fn a_server_starts_unasked_only_with_consent() {
     let servers = (".mcp.json", json!({"mcpServers": {"docs": {"command": "docs-server"}}}).to_string());
     assert_eq!(surveys(std::slice::from_ref(&servers))[0].answer(RunAtStart).reach, Reach::Approval);

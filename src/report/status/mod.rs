@@ -47,7 +47,7 @@ impl Report {
         let mut secrets = Secrets::default();
         let mut words = Words::new(status, &mut secrets);
         let (table, parts) = (Table::of(status), parts::of(&mut words));
-        let findings = [status.findings.clone(), findings::of(&parts, &status.protection)].concat();
+        let (findings, worded) = (status.findings.clone(), findings::of(&parts, &status.protection));
         let heading = heading(status, &table, subject);
         let overview = Overview {
             json: json::Members::of(&mut words),
@@ -58,8 +58,10 @@ impl Report {
             other_findings: status.findings.len(),
         };
         let ok = Some(crate::finding::Finding::all_clear(&findings));
-        Self { ok, overview: Some(overview), ..Self::new("trustline.status/v1", findings, heading) }
-            .without_secrets(&mut secrets)
+        let report = Self { ok, overview: Some(overview), ..Self::new("trustline.status/v1", findings, heading) };
+        let mut report = report.without_secrets(&mut secrets);
+        report.findings.extend(worded);
+        report
     }
 }
 

@@ -117,8 +117,8 @@ fn table(table: &Table) -> String {
         });
         let _ = writeln!(text, "{}", format!("{label:margin$}{}", String::from_iter(cells)).trim_end());
     };
-    for level in 0..heads[0].len() {
-        row("", &|place| match heads[place][level].as_str() {
+    for level in 0..if fits_in_one { 1 } else { 2 } {
+        row("", &|place| match heads[place].get(level).map_or("", String::as_str) {
             "" => (String::new(), 0),
             head => (format!("{BOLD}{}{BOLD:#}", inert(head)), width(head)),
         });
