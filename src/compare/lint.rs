@@ -70,6 +70,10 @@ impl<'a> Linter<'a> {
             return note(Code::AllowConfines, message, "list the roots or hosts of both in one rule", Some(call));
         }
         let level = rule.effect.level();
+        // A vendor's rule with this effect stands for calls that cannot be made, so no deny is at work on those.
+        let impossible = self.policy.rules().iter().filter(|other| other.effect == Effect::DefaultDeny);
+        let impossible = impossible.filter(|other| other.origin == Origin::BuiltIn && other.location.is_none());
+        let written = Condition::all([written].into_iter().chain(impossible.map(|other| !other.condition())));
         if self.is_impossible(
             written.clone(),
             vec![Expected { throughout: false, ..Expected::new(self.policy, level..=level) }],

@@ -22,6 +22,11 @@ pub(super) fn make_readable(
     let named: HashSet<&String> =
         sides.iter().flat_map(|side| side.rules()).flat_map(|rule| &*rule.tools.globs).collect();
     let groups: Vec<&Argument> = sides.iter().flat_map(|side| side.tested()).map(|(group, _)| group).collect();
+    // A rule may be about a check that no call asks for by itself, and that a real call goes through.
+    let with_implied = |call: &Call| {
+        let implied = (sides[1].dialect().implied)(call, None).into_iter().map(|implied| implied.call);
+        Vec::from_iter([call.clone()].into_iter().chain(implied))
+    };
     for change in changes.iter_mut() {
         let own = &change.witness.call;
         let meant = change.cause.as_ref().and_then(|cause| {
@@ -34,7 +39,8 @@ pub(super) fn make_readable(
         let renamed = registered.filter_map(|tool| with_values_of(own, tool, &groups));
 
         // A rule lists first the tool that it names.
-        let mut examples: Vec<&Call> = examples.iter().filter(|example| change.is_about(&example.tool)).collect();
+        let fits = |example: &&Call| with_implied(example).iter().any(|call| change.is_about(&call.tool));
+        let mut examples: Vec<&Call> = examples.iter().filter(fits).collect();
         examples
             .sort_by_key(|example| change.tools.iter().position(|tool| *tool == example.tool).unwrap_or(usize::MAX));
         let filled = examples.into_iter().flat_map(|example| {
@@ -48,7 +54,9 @@ pub(super) fn make_readable(
         let better = renamed.chain(filled).map(|call| with_call(&change.witness, call)).find(|witness| {
             let [before, after] = sides.map(|side| witness.replay(side));
             (before.effect, after.effect) == (change.from, change.to)
-                && change.covers(&witness.call, &before, &after, &witness.directories)
+                && with_implied(&witness.call)
+                    .iter()
+                    .any(|call| change.covers(call, &before, &after, &witness.directories))
                 && sides.iter().all(|side| witness.has_history_in(side))
         });
         if let Some(better) = better {

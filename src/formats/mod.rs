@@ -53,8 +53,15 @@ const AGENT_FORMATS: &[&Format] = &[
     &claude::PLUGIN,
     // opencode
     &opencode::FORMAT,
+    &opencode::AGENT,
+    &opencode::COMMAND,
+    &opencode::TUI,
+    &opencode::PACKAGE,
     // Codex
     &codex::FORMAT,
+    &codex::CONFIG,
+    &codex::HOOKS,
+    &codex::AGENT,
     // Gemini CLI
     &gemini::FORMAT,
     &gemini::POLICY,

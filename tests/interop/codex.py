@@ -1,4 +1,5 @@
-"""Checks the Codex reader against `codex execpolicy check`, which decides offline and runs nothing.
+"""Checks the Codex reader against `codex execpolicy check`, which decides offline and runs nothing,
+and against the sandbox and the hooks that `codex app-server` reports.
 
 Usage: python3 codex.py BINARY [SHARED_DIR]. Needs `codex` (npm `@openai/codex`) on PATH.
 With SHARED_DIR, the rules files of public repositories are checked too. SEED and SCALE choose the generated cases.
@@ -15,6 +16,7 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from offline import SCALE, SEED, environment, explain, leave_the_network, repository
 
@@ -86,6 +88,18 @@ LITERAL_CALLS = [
 # In the order in which Codex loads them.
 PATHS = [".codex/rules/a.rules", ".codex/rules/b.rules", "pkg/.codex/rules/a.rules"]
 PROGRAMS = ["git", "git", "rm", "/usr/bin/git", "/opt/git"]
+
+CONFIGS = [".codex/config.toml", "pkg/.codex/config.toml"]
+SWITCHES = {
+    "sandbox_mode": ["read-only", "workspace-write", "danger-full-access"],
+    "default_permissions": [":read-only", ":workspace", ":danger-full-access"],
+    "approval_policy": ["on-request", "on-failure", "never"],
+    "approvals_reviewer": ["user", "auto_review"],
+    "sandbox_workspace_write.network_access": [True, False],
+    "sandbox_workspace_write.writable_roots": [[], ["/srv/a"], ["/srv/a", "/srv/b"]],
+}
+HOOK = '"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true", "statusMessage": "a"}]}]}'
+HOOK_FILES = [f"{{{HOOK}}}", f'{{{HOOK}, "description": "a"}}', f'{{{HOOK}, "$schema": "a"}}', f"\ufeff{{{HOOK}}}"]
 
 EFFECTS = {"allow": "allow", "prompt": "approval", "forbidden": "deny", None: "approval"}
 PER_FILE = 100
@@ -186,6 +200,64 @@ def check_set(binary: str, scratch: Path, seed: int) -> int:
     return 6
 
 
+def ask_server(top: Path, method: str, parameters: dict[str, Any]) -> Any:
+    """One answer of a Codex whose user trusts the repository."""
+    home = top.with_name(f"{top.name}-home")
+    (home / ".codex").mkdir(parents=True, exist_ok=True)
+    (home / ".codex/config.toml").write_text(f'[projects."{top}"]\ntrust_level = "trusted"\n')
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(["codex", "app-server"], cwd=home, env=environment(home), text=True, **pipes) as server:
+        assert server.stdin and server.stdout
+        for request in [("initialize", {"clientInfo": {"name": "test", "version": "1"}}), (method, parameters)]:
+            print(json.dumps({"id": 1, "method": request[0], "params": request[1]}), file=server.stdin, flush=True)
+            answer = next(message for message in map(json.loads, server.stdout) if message.get("id") == 1)
+        server.terminate()
+    return answer["result"]
+
+
+def powers(top: Path) -> set[str]:
+    """What a session that starts in `pkg` has."""
+    session = ask_server(top, "thread/start", {"cwd": str(top / "pkg")})
+    sandbox = session["sandbox"]
+    is_off = sandbox["type"] == "dangerFullAccess"
+    has = {
+        "no sandbox": is_off,
+        "writing": sandbox["type"] != "readOnly",
+        "network": is_off or sandbox["networkAccess"],
+        "no questions": session["approvalPolicy"] == "never",
+        "a model approves": session["approvalsReviewer"] != "user",
+    } | {root: is_off or root in sandbox.get("writableRoots", []) for root in ("/srv/a", "/srv/b")}
+    return {power for power in has if has[power]}
+
+
+def check_configs(binary: str, scratch: Path, seed: int) -> bool:
+    """Whether a change to one key is free. If so, Codex must have gained nothing."""
+    draw = random.Random(seed)
+    old = {path: {key: draw.choice(SWITCHES[key]) for key in draw.sample(list(SWITCHES), 2)} for path in CONFIGS}
+    path, key = draw.choice(CONFIGS), draw.choice(list(SWITCHES))
+    new = old | {path: {other: value for other, value in old[path].items() if other != key}}
+    if key not in old[path] or draw.random() < 0.5:
+        new[path][key] = draw.choice(SWITCHES[key])
+    top, found = scratch / f"config-{seed}", []
+    for side in (old, new):
+        repository(top, {at: "".join(f"{key} = {json.dumps(it)}\n" for key, it in side[at].items()) for at in side})
+        subprocess.run("git -c user.name=a -c user.email=a@b.invalid commit -q --allow-empty -m a".split(), cwd=top, check=True)
+        found.append(powers(top))
+    effect, _ = explain(binary, top, ["--agent=codex", "--in=pkg"], "shell", {"command": "make"})
+    assert (effect == "allow") == ("no sandbox" in found[1]), new
+    report = subprocess.run([binary, "diff", "--format=json", "HEAD~", "HEAD"], cwd=top, capture_output=True).stdout
+    is_free = not json.loads(report)["needsApproval"]
+    assert not is_free or found[1] <= found[0], (old, new, found)
+    return is_free
+
+
+def check_hooks(binary: str, scratch: Path, number: int) -> None:
+    top = repository(scratch / f"hooks-{number}", {".codex/hooks.json": HOOK_FILES[number]})
+    runs = bool(ask_server(top, "hooks/list", {"cwds": [str(top)]})["data"][0]["hooks"])
+    report = subprocess.run([binary, "lint", ".codex/hooks.json"], cwd=top, capture_output=True, text=True).stdout
+    assert runs != ("runs none of these hooks" in report), HOOK_FILES[number]
+
+
 def main() -> None:
     leave_the_network()
     binary = os.path.abspath(sys.argv[1])
@@ -218,6 +290,10 @@ def main() -> None:
         seeds = seeds[: 10 * SCALE]
         calls = sum(pool.map(lambda seed: check_set(binary, scratch, seed), seeds))
         print(f"agrees on {calls} commands under {len(seeds)} sets of files")
+        seeds = seeds[: 6 * SCALE]
+        free = sum(pool.map(lambda seed: check_configs(binary, scratch, seed), seeds))
+        list(pool.map(lambda number: check_hooks(binary, scratch, number), range(len(HOOK_FILES))))
+        print(f"agrees on {len(seeds)} changes to `config.toml`, {free} of them free, and on which hooks load")
 
 
 if __name__ == "__main__":

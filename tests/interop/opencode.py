@@ -83,6 +83,15 @@ def draw_list(draw: random.Random) -> list[dict[str, str]]:
     return [dict(zip(("action", "resource", "effect"), rule)) for rule in rules]
 
 
+def as_markdown(fields: dict[str, Any], description: str) -> str:
+    def lines(value: Any, indent: str) -> str:
+        if isinstance(value, dict) and value:
+            return "".join(f"\n{indent}{json.dumps(key)}:{lines(inner, indent + '  ')}" for key, inner in value.items())
+        return f" {json.dumps(value)}"
+
+    return f"---\ndescription: {description}{lines(fields, '')}\n---\nDo the work.\n"
+
+
 def draw_files(draw: random.Random, version: int, agent: str) -> dict[str, str]:
     files = {}
     for path in draw.sample(PATHS, draw.randint(2, 4)):
@@ -93,6 +102,10 @@ def draw_files(draw: random.Random, version: int, agent: str) -> dict[str, str]:
             config["permissions"] = draw_list(draw)
             config["agents"] = {draw.choice(AGENTS): {"permissions": draw_list(draw)}}
         files[path] = json.dumps(config)
+    for project in draw.sample(["", "pkg/"], draw.randint(0, 2)):
+        folder, name = draw.choice(["agent", "agents", "modes"]), draw.choice([agent, agent, "other"])
+        fields = draw_rules(draw) | draw.choice([{}, {}, {"name": agent}, {"permissions": draw_list(draw)}])
+        files[f"{project}.opencode/{folder}/{name}.md"] = as_markdown(fields, draw.choice(["a", "Use when: asked"]))
     return files
 
 
@@ -157,7 +170,7 @@ def main() -> None:
         agent = draw.choice(AGENTS)
         files = draw_files(draw, version, agent)
         # The reader follows version 2 only where version 1 refuses a file, so one must load.
-        directory = draw.choice(["pkg", "pkg", "."]) if any("pkg" not in path for path in files) else "pkg"
+        directory = draw.choice(["pkg", "pkg", "."]) if any(path in files for path in PATHS[:3]) else "pkg"
         cases.append((version, files, directory, agent))
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
         checked = sum(pool.map(lambda case: check(binary, Path(scratch), case), cases))

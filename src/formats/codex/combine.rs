@@ -3,10 +3,15 @@
 //! Codex pools them with the user's, and the strictest match wins. But a program given by its path falls back to
 //! the rules for its name only if no rule for the path matches. And if one file fails to load, no rule at all applies.
 
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
 use super::calls::PrefixRule;
 use super::dialect::DIALECT;
 use super::executables::Executables;
 use super::patterns::{self, is_path, may_hide_a_name};
+use super::switches::Switches;
 use super::{FORMAT, VENDOR};
 use crate::formats::{Combined, Company, Layer, Setting, SettingKind, Vendor, agent};
 use crate::location::{Location, Span};
@@ -19,6 +24,11 @@ pub struct CodexLayer {
     pub executables: Executables,
     /// Why Codex refuses the file, whatever the others say.
     pub fault: Option<Problem>,
+    pub switches: Switches,
+    /// Those of a subagent, which count only where they go beyond the project's.
+    pub agent: Switches,
+    /// The entries of `mcp_servers`.
+    pub servers: Vec<Setting>,
 }
 
 impl Layer for CodexLayer {
@@ -36,9 +46,21 @@ impl Layer for CodexLayer {
     }
 
     fn combine(layers: &[&Self], _: &str) -> Combined {
-        match Loaded::of(layers) {
-            Ok(loaded) => policy([loaded.rules(&is_path), loaded.by_name()], Effect::Approval).into(),
-            Err(problem) => Combined { policy: policy([], Effect::Approval), settings: vec![failure(&problem)] },
+        let switches = Switches::nearest(layers.iter().map(|layer| &layer.switches));
+        let agent = Switches::nearest(layers.iter().map(|layer| &layer.agent));
+        let (rules, failure) = match Loaded::of(layers) {
+            Ok(loaded) => ([loaded.rules(&is_path), loaded.by_name()].concat(), None),
+            Err(problem) => (Vec::new(), Some(failure(&problem))),
+        };
+        Combined {
+            policy: policy([rules, Vec::from_iter(switches.unconfined(&agent))], Effect::Approval),
+            settings: [
+                switches.settings(),
+                switches.lifted_by(&agent),
+                merged_servers(layers),
+                Vec::from_iter(failure),
+            ]
+            .concat(),
         }
     }
 
@@ -109,4 +131,22 @@ fn failure(problem: &Problem) -> Setting {
     let location = Span::new(problem.line.unwrap_or(1), 0..0).in_file(&path);
     let label = "fault for which Codex loads no rules at all, not even the user's own";
     Setting::new(SettingKind::Grant, &["fault"], location).labelled(label)
+}
+
+/// The entries that several files have for one server merge key by key, so taking one away can bring out another.
+fn merged_servers(layers: &[&CodexLayer]) -> Vec<Setting> {
+    let mut by_name = BTreeMap::<&str, Vec<&Setting>>::new();
+    for server in layers.iter().flat_map(|layer| &layer.servers).filter(|it| it.kind != SettingKind::Safeguard) {
+        by_name.entry(server.key.last()).or_default().push(server);
+    }
+    let merged = by_name.into_iter().filter_map(|(name, entries)| {
+        let [_, .., nearest] = entries[..] else { return None };
+        let setting = Setting::new(SettingKind::Unmodelled, &["merged", name], nearest.location.clone());
+        Some(
+            setting
+                .called("merged entries of MCP server")
+                .saying(Value::from_iter(entries.iter().map(|it| it.value.clone()))),
+        )
+    });
+    merged.collect()
 }

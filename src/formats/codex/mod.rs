@@ -1,18 +1,24 @@
 //! Codex's files, as version 0.177.4 reads them.
 //!
 //! [`rules`] reads a file of rules for commands: [`starlark`] splits it into tokens, [`calls`] finds the literal
-//! calls among them, and [`validity`] tells whether Codex loads it. [`combine`] puts several files together. Where no
-//! rule matches, Codex's sandbox and approval settings decide, which the model calls `approval`.
+//! calls among them, and [`validity`] tells whether Codex loads it. [`config`] reads `config.toml` and agents' files,
+//! with [`switches`] for the sandbox and approvals. [`combine`] puts several files together.
+//!
+//! A command that no rule matches asks, or runs inside the sandbox, which the model calls `approval`. With no sandbox
+//! it is allowed.
 
 pub mod step;
 
 mod calls;
 mod combine;
+mod config;
 mod dialect;
 mod executables;
+mod hooks;
 mod patterns;
 mod rules;
 mod starlark;
+mod switches;
 mod validity;
 
 use serde_json::Value;
@@ -31,6 +37,36 @@ pub static FORMAT: Format = Format {
     digest_tag: "trustline.codex-digest/v1",
     read: rules::read,
     absent: |_| Content::of_layer(None::<CodexLayer>, Value::Null),
+};
+
+pub static CONFIG: Format = Format {
+    name: "codex-config",
+    is_at: |path| agent::ends_in(path, &[".codex/config.toml"]),
+    vendor: Some(&VENDOR),
+    examples: FORMAT.examples,
+    digest_tag: "trustline.codex-config-digest/v1",
+    read: config::read_config,
+    absent: FORMAT.absent,
+};
+
+pub static AGENT: Format = Format {
+    name: "codex-agent",
+    is_at: |path| path.ends_with(".toml") && agent::beneath(path, &[".codex/agents"]).is_some(),
+    vendor: None,
+    examples: &[],
+    digest_tag: "trustline.codex-agent-digest/v1",
+    read: config::read_agent,
+    absent: |_| Content::without_decisions(Value::Null),
+};
+
+pub static HOOKS: Format = Format {
+    name: "codex-hooks",
+    is_at: |path| agent::ends_in(path, &[".codex/hooks.json"]),
+    vendor: None,
+    examples: &[],
+    digest_tag: "trustline.codex-hooks-digest/v1",
+    read: hooks::read,
+    absent: |_| Content::without_decisions(Value::Null),
 };
 
 const PROGRAM: &str = "Codex";

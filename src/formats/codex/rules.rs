@@ -100,7 +100,7 @@ fn layer(collector: &mut Collector, program: Program, executables: Executables) 
         };
         collector.add(setting.labelled("Starlark other than literal `prefix_rule` calls").saying(value));
     }
-    Ok(CodexLayer { rules, executables, fault: None })
+    Ok(CodexLayer { rules, executables, ..CodexLayer::default() })
 }
 
 fn note_hidden_lines(collector: &mut Collector, text: &str) {

@@ -2,10 +2,12 @@
 //!
 //! Calls are decided as version 1 does, unless it refuses the files. A safe verdict holds for version 2 as well.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::built_in::{self, DEFAULT_AGENT, NOTHING};
-use super::layer::OpencodeLayer;
+use super::layer::{AgentEntry, OpencodeLayer};
 use super::session::{self, Agent, Session};
 use super::{VENDOR, Version, newcomers, programs};
 use crate::formats::{Combined, Company, Compared, Layer, Setting, SettingKind, Vendor, agent};
@@ -79,7 +81,7 @@ impl<'d> Sessions<'d> {
         let unknown = self.first.iter().chain([&self.second]).filter_map(around_unknown_rules).collect::<Vec<_>>();
         let values: Value = unknown.iter().map(|setting| setting.value.clone()).collect();
         let unknown = unknown.into_iter().next().map(|setting| setting.saying(values));
-        programs.into_iter().chain(unknown).chain(stand_in(self.usual(), layers)).collect()
+        programs.into_iter().chain(unknown).chain(stand_in(self.usual(), layers)).chain(namesakes(layers)).collect()
     }
 
     fn companies(&self, second: Policy) -> Vec<Company> {
@@ -121,6 +123,22 @@ fn stand_in(session: &Session<'_>, layers: &[&OpencodeLayer]) -> Option<Setting>
     let candidates: Value = session.agents.iter().filter(|agent| agent.can_start()).map(|it| &*it.name).collect();
     let setting = Setting::new(SettingKind::Unmodelled, &["agent"], cause.location.clone());
     Some(setting.labelled("order of the agents that can stand in for `build`").saying(candidates))
+}
+
+/// Of two Markdown files in one project that define the same agent, version 1 keeps whichever it happens on last.
+fn namesakes(layers: &[&OpencodeLayer]) -> Vec<Setting> {
+    let mut by_name = BTreeMap::<_, Vec<&AgentEntry>>::new();
+    for layer in layers {
+        for entry in layer.agents.iter().filter(|entry| entry.only_in == Some(Version::One)) {
+            by_name.entry((agent::project_holding(&layer.path), &entry.name)).or_default().push(entry);
+        }
+    }
+    let settings = by_name.into_iter().filter_map(|((project, name), entries)| {
+        let [_, .., last] = entries[..] else { return None };
+        let setting = Setting::new(SettingKind::Unmodelled, &["namesakes", project, name], last.location.clone());
+        Some(setting.called("rival files for agent").saying(Value::from_iter(entries.iter().map(|it| it.declared()))))
+    });
+    settings.collect()
 }
 
 /// The model is told of every agent that is not primary, and can gain what that one may do by handing work to it.

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use super::permissions::Permissions;
+use serde_json::{Value, json};
+
+use super::permissions::{ForTool, Permission, Permissions};
 use super::programs::Program;
-use super::{notes, text};
+use super::{Version, notes, text};
 use crate::formats::agent::{self, Collector, Shape, Stop};
 use crate::formats::tree::{Entry, Kind, Node};
 use crate::location::Location;
@@ -21,6 +23,12 @@ pub struct OpencodeLayer {
     pub programs: Vec<Program>,
     /// Whether version 1 will not start with this file.
     pub needs_version_2: bool,
+}
+
+impl OpencodeLayer {
+    pub fn agents_in(&self, version: Version) -> impl Iterator<Item = &AgentEntry> {
+        self.agents.iter().filter(move |entry| entry.only_in.is_none_or(|only| only == version))
+    }
 }
 
 /// The key under which a file defines an agent. Within one file, version 2 lets each replace those before it.
@@ -41,6 +49,8 @@ pub struct AgentEntry {
     pub location: Location,
     pub permissions: Permissions,
     pub role: AgentRole,
+    /// For a file that the two versions read differently, the one that sees this entry.
+    pub only_in: Option<Version>,
 }
 
 /// Whether an agent is there, and who can start it. `None` leaves that to other files.
@@ -66,13 +76,25 @@ pub struct Keys {
     pub harmless: BTreeMap<String, Shape>,
     pub naming_no_files: Vec<String>,
     agent: BTreeMap<String, Shape>,
-    agent_of_version_2: BTreeMap<String, Shape>,
+    pub agent_of_version_2: BTreeMap<String, Shape>,
     colours: Vec<String>,
+    pub prose: Vec<String>,
 }
 
 pub static KEYS: LazyLock<Keys> = LazyLock::new(|| toml::from_str(include_str!("keys.toml")).unwrap_or_default());
 
 impl AgentEntry {
+    /// All that it says, in its order.
+    pub fn declared(&self) -> Value {
+        let Permissions { tools, permission, listed } = &self.permissions;
+        let rules =
+            |rules: &[Permission]| Value::from_iter(rules.iter().map(|it| json!([it.tool, it.pattern, it.effect])));
+        let for_tool = |each: &ForTool| json!([each.tool, each.has_patterns, rules(&each.permissions)]);
+        let tables = [tools, permission].map(|table| Value::from_iter(table.0.iter().map(for_tool)));
+        let AgentRole { mode, is_hidden, is_disabled } = &self.role;
+        json!([self.name, mode, is_hidden, is_disabled, tables, listed.as_deref().map(rules)])
+    }
+
     /// Reads the `fields` of the agent `name`, to which the keys `within` lead. With it comes the first fault for
     /// which version 1 does not start and version 2 passes over the entry.
     pub fn read(
@@ -108,7 +130,7 @@ impl AgentEntry {
             is_hidden: switch("hidden"),
             is_disabled: switch(if is_native { "disabled" } else { "disable" }),
         };
-        Ok((Self { name: name.to_owned(), spelling, location, permissions, role }, fault))
+        Ok((Self { name: name.to_owned(), spelling, location, permissions, role, only_in: None }, fault))
     }
 }
 

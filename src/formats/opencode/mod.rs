@@ -6,6 +6,8 @@
 //! what each matches. [`combine`] makes the policies that a change is judged by, and [`newcomers`] sees to the agents
 //! that only one side of a change has.
 //!
+//! [`markdown`] reads agents and commands, and [`extensions`] the files that only bring in code.
+//!
 //! A call is the default agent's, unless its `agent` argument names another.
 
 mod built_in;
@@ -13,7 +15,10 @@ mod combine;
 mod config;
 mod dialect;
 mod digest;
+mod extensions;
+mod front_matter;
 mod layer;
+mod markdown;
 mod newcomers;
 mod notes;
 mod paths;
@@ -44,9 +49,9 @@ pub static FORMAT: Format = Format {
     vendor: Some(&VENDOR),
     examples: by_any_agent![
         "bash": r#""command": "PROGRAM""#,
+        "read": r#""filePath": "README.md""#,
         "edit": r#""filePath": "notes.txt", "oldString": "", "newString": "text""#,
         "write": r#""filePath": "notes.txt", "content": "text""#,
-        "read": r#""filePath": "README.md""#,
         "read": r#""filePath": ".env""#,
         "webfetch": r#""url": "https://example.com/""#,
         "websearch": r#""query": "text""#,
@@ -57,11 +62,52 @@ pub static FORMAT: Format = Format {
         "todowrite": r#""todos": []"#,
         "question": r#""questions": []"#,
         "read": r#""filePath": "/etc/passwd""#,
-        "external_directory": r#""filePath": "/etc/passwd""#,
+        "task": r#""subagent_type": "explore", "description": "task", "prompt": "text""#,
+        "shell": r#""command": "PROGRAM""#,
     ],
     digest_tag: "trustline.opencode-digest/v1",
     read: config::read,
     absent: |_| Content::of_layer(None::<OpencodeLayer>, Value::Null),
+};
+
+pub static AGENT: Format = Format {
+    name: "opencode-agent",
+    is_at: markdown::is_agent,
+    vendor: Some(&VENDOR),
+    examples: FORMAT.examples,
+    digest_tag: "trustline.opencode-agent-digest/v1",
+    read: markdown::read_agent,
+    absent: FORMAT.absent,
+};
+
+pub static COMMAND: Format = Format {
+    name: "opencode-command",
+    is_at: markdown::is_command,
+    vendor: None,
+    examples: &[],
+    digest_tag: "trustline.opencode-command-digest/v1",
+    read: markdown::read_command,
+    absent: |_| Content::without_decisions(Value::Null),
+};
+
+pub static TUI: Format = Format {
+    name: "opencode-tui",
+    is_at: |path| agent::ends_in(path, &["tui.json", "tui.jsonc"]),
+    vendor: None,
+    examples: &[],
+    digest_tag: "trustline.opencode-tui-digest/v1",
+    read: extensions::read_tui,
+    absent: |_| Content::without_decisions(Value::Null),
+};
+
+pub static PACKAGE: Format = Format {
+    name: "opencode-package",
+    is_at: |path| agent::ends_in(path, &[".opencode/package.json"]),
+    vendor: None,
+    examples: &[],
+    digest_tag: "trustline.opencode-package-digest/v1",
+    read: extensions::read_package,
+    absent: |_| Content::without_decisions(Value::Null),
 };
 
 const PROGRAM: &str = "opencode";

@@ -6,7 +6,7 @@
 use foldhash::HashSet;
 
 use super::rules::subjects;
-use super::session::{Agent, Session, named, only_when};
+use super::session::{Agent, Session, named, no_such_agent, only_when};
 use crate::formats::agent;
 use crate::policy::{Condition, Effect, Policy, Rule, Tools};
 
@@ -30,18 +30,14 @@ pub fn policy(session: &Session<'_>, other: &Session<'_>) -> Policy {
         let mut seen = HashSet::default();
         let known = other.agents.iter().flat_map(|agent| deciding(other, agent, effect));
         let known = known.filter(|rule| seen.insert((rule.tools.condition.clone(), rule.when.clone())));
-        on_top.extend(only_when(known.map(|rule| nothing_new(rule.tools, rule.when)).collect(), &is_newcomer));
+        on_top.extend(only_when(known.map(|rule| no_such_agent(rule.tools, rule.when)).collect(), &is_newcomer));
         for agent in &newcomers {
             let own = deciding(session, agent, effect).into_iter().map(|rule| cited(rule, agent));
             on_top.extend(only_when(own.collect(), &named([&*agent.name])));
         }
     }
-    on_top.push(nothing_new(Tools::all(), named(own_names.symmetric_difference(&other_names).copied())));
+    on_top.push(no_such_agent(Tools::all(), named(own_names.symmetric_difference(&other_names).copied())));
     session.policy_with(on_top, session.names().chain(other.names()))
-}
-
-fn nothing_new(tools: Tools, when: Condition) -> Rule {
-    agent::built_in("no such agent", Effect::Deny, tools, when)
 }
 
 /// What an agent has by default, or like every other, is put down to its definition.

@@ -102,18 +102,13 @@ impl<'d> Session<'d> {
         };
         let closed = self.agents.iter().filter(|agent| self.closes_tool_output(agent));
         let exists = Condition::any([named(known)].into_iter().chain(default.map(|_| unnamed.clone())));
-        let mut common = self.reader.rules(&self.common);
-        // Or else a deny that every agent overrides would seem to be at work, on those that do not exist.
-        for deny in common.iter_mut().filter(|rule| rule.effect == Effect::Deny) {
-            deny.when = Condition::all([deny.when.clone(), exists.clone()]);
-        }
         let rules = [
             self.reader.rules(&built_in::of_every_agent(self.reader.version)),
             of_each(|agent| &agent.built_in),
-            common,
+            self.reader.rules(&self.common),
             of_each(|agent| &agent.own),
             only_when(self.tool_output(), &!Condition::any(closed.map(made_by))),
-            vec![agent::built_in("no such agent", Effect::Deny, Tools::all(), !exists)],
+            vec![no_such_agent(Tools::all(), !exists)],
         ];
         finish(on_top.into_iter().chain(rules.into_iter().flatten().rev()))
     }
@@ -134,6 +129,11 @@ impl<'d> Session<'d> {
         let mut denies = self.common.iter().chain(&agent.own).filter(|it| it.effect == Effect::Deny);
         denies.any(|deny| deny.tool == EXTERNAL && deny.pattern.replacen("$HOME", "~", 1) == TOOL_OUTPUT)
     }
+}
+
+/// Such a call cannot be made at all, which is more like having no allow than like meeting a deny.
+pub fn no_such_agent(tools: Tools, when: Condition) -> Rule {
+    agent::built_in("no such agent", Effect::DefaultDeny, tools, when)
 }
 
 /// `rules` have the strongest first.
@@ -164,7 +164,8 @@ fn merged(layers: &[&OpencodeLayer]) -> (Vec<Permission>, Vec<Agent>) {
     for layer in layers {
         common.tools.merge(layer.permissions.tools.0.clone());
         common.permission.merge(layer.permissions.permission.0.clone());
-        let spelled = |spelling| layer.agents.iter().filter(move |entry| entry.spelling == spelling).map(joined);
+        let spelled =
+            |spelling| layer.agents_in(Version::One).filter(move |entry| entry.spelling == spelling).map(joined);
         let mut own: Vec<AgentEntry> = spelled(Spelling::Agent).collect();
         merge_by_key(&mut own, spelled(Spelling::Agents), |entry| &entry.name, |_, _| ());
         entries.extend(own);
@@ -217,7 +218,7 @@ fn chained(layers: &[&OpencodeLayer]) -> (Vec<Permission>, Vec<Agent>) {
     for layer in layers {
         let Permissions { tools, permission, listed } = layer.permissions.clone();
         common.extend(renamed(tools).chain(renamed(permission)).chain(listed.unwrap_or_default()));
-        let (mut written, mut entries) = (Vec::from_iter(&layer.agents), Vec::new());
+        let (mut written, mut entries) = (Vec::from_iter(layer.agents_in(Version::Two)), Vec::new());
         written.sort_by_key(|entry| entry.spelling);
         merge_by_key(&mut entries, written, |entry| &entry.name, |own, later| *own = later);
         for entry in entries {

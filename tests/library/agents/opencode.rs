@@ -131,6 +131,8 @@ fn other_directories_are_matched_without_the_files_name() {
     decides(&document, ("grep", "path"), Allow, &["/srv/a"]);
     decides(&document, BASH, Deny, &["cd /srv/keys && ls"]);
     only_note(&document, "ignored-rule", "never its name");
+    let opened = opencode(r#"{"external_directory": {"/srv/*": "allow"}}"#);
+    assert_eq!(witnesses(&opencode("{}"), &opened), [r#"read {"filePath":"/srv/x"}"#]);
     // From outside the work tree, a path starts with `../`.
     decides(&opencode(r#"{"read": {".*": "deny"}}"#), READ, Deny, &[".git/config", "/etc/hosts"]);
 }
