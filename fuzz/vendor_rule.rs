@@ -3,7 +3,17 @@
 
 use git_trustline::{Approval, Call, Directories, Document, Usage, decide};
 
-const PATHS: [&str; 4] = [".claude/settings.json", "opencode.jsonc", ".codex/rules/a.rules", ".mcp.json"];
+const PATHS: &[&str] = &[
+    ".claude/settings.json",
+    "opencode.jsonc",
+    ".codex/rules/a.rules",
+    ".mcp.json",
+    ".codex/config.toml",
+    ".codex/agents/a.toml",
+    ".opencode/agents/build.md",
+    ".opencode/commands/a.md",
+    "tui.json",
+];
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let [format, file @ ..] = bytes else { return };

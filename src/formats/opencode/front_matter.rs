@@ -41,6 +41,11 @@ pub fn read<T>(
     if note_language(collector, file) {
         return take(collector, &none);
     }
+    let has_stakes = TELLTALES.iter().any(|word| text(file).contains(word)) || text(file).contains('\\');
+    if has_stakes && is_unusual(text(file)) {
+        let setting = collector.setting(SettingKind::Unmodelled, &[], Span::TOP).saying(text(file));
+        collector.add(setting.labelled("front matter that may not load as it is written"));
+    }
     let flaw = match fields(file) {
         Ok(Some(fields)) => return check_texts(file, &fields).and_then(|()| take(collector, &fields)),
         Ok(None) => return take(collector, &none),
@@ -51,9 +56,7 @@ pub fn read<T>(
         Ok(Some(fields)) if file.starts_with("---\n") && file.contains("\n---") => {
             check_texts(&mended, &fields).and_then(|()| take(collector, &fields))
         }
-        _ if TELLTALES.iter().any(|word| text(file).contains(word)) || text(file).contains('\\') => {
-            Err(Stop::Refused(flaw))
-        }
+        _ if has_stakes => Err(Stop::Refused(flaw)),
         _ => take(collector, &none),
     }
 }
@@ -72,11 +75,29 @@ fn fields(file: &str) -> Result<Option<Node<'_>>, Problem> {
     check_keys(&fields).map(|()| Some(fields))
 }
 
+/// Whether it uses a corner of YAML in which the two parsers were seen to differ.
+fn is_unusual(yaml: &str) -> bool {
+    let mut depth = 0_usize;
+    let is_odd = |line: &str| {
+        let item = line.trim_start_matches([' ', '-']);
+        let value = item.split_once(": ").map_or(item, |(_, value)| value).trim_start();
+        let is_in_brackets = depth > 0 || value.starts_with(['[', '{']) || item.starts_with(['[', '{']);
+        if is_in_brackets {
+            depth = (depth + line.matches(['[', '{']).count()).saturating_sub(line.matches([']', '}']).count());
+        }
+        let mut words = line.split([' ', '[', '{', ',']);
+        item.starts_with(['&', '?', ':', '%'])
+            || line.starts_with("...")
+            || value.starts_with('&')
+            || is_in_brackets && words.any(|word| word.starts_with(['|', '>', '!', '&']))
+    };
+    yaml.contains(['\r', '\u{85}', '\u{2028}', '\u{2029}', '\u{feff}']) || yaml.lines().any(is_odd)
+}
+
 fn has_tag(line: &str) -> bool {
     let item = line.trim_start_matches([' ', '-']);
     let value = item.split_once(": ").map_or(item, |(_, value)| value).trim_start();
-    let is_tag = |word: &str| word.starts_with('!');
-    value.starts_with(['[', '{', '&']) && value.split([' ', '[', '{', ',']).any(is_tag) || is_tag(value) || is_tag(item)
+    value.starts_with('!') || item.starts_with('!')
 }
 
 /// Its older YAML takes `2026-01-01` for a date and `1:30` for a number, and it then refuses them as text.

@@ -61,6 +61,9 @@ fn prose_is_free_unless_it_costs_the_file() {
         assert!(with(costly).dropped.is_some(), "{costly}");
         assert_verdict(&build(NO_BASH), &with(costly), Widened);
     }
+    for unusual in ["tags: [a, >b]", "&a model: a/b", "description: When: a\u{2028}b"] {
+        assert_verdict(&build(NO_BASH), &with(unusual), Unproven);
+    }
     assert_wider(&build(NO_BASH), &file(BUILD, &format!("\n{}", markdown(NO_BASH))));
     assert_verdict(&build(""), &file(BUILD, "---js\n{a: run()}\n---\n"), Widened);
 }
