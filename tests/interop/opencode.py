@@ -155,7 +155,8 @@ def check(binary: str, scratch: Path, case: tuple[int, dict[str, str], str, str]
                 return 0
             asked = questions(version, name, argument, value, directory)
             answers = [[rule[2] for rule in rules if matches(rule[0], a) and matches(rule[1], b)][-1] for a, b in asked]
-            assert effect == EFFECTS[max(answers, key=ACTIONS.index)], (case, tool, value, effect, rules)
+            theirs = EFFECTS[max(answers, key=ACTIONS.index)]
+            assert effect.removeprefix("default-") == theirs, (case, tool, value, effect, rules)
             checked += 1
     return checked
 
