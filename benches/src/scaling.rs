@@ -65,7 +65,7 @@ fn approvals(times: &mut Times, scratch: &Scratch, scale: usize, _: u64) -> Resu
     let approve = format!("trustline approve --yes {KEY}");
     for number in 0..100 * scale {
         add_server(number)?;
-        for line in [&approve, "git add -A", "git commit -q -m approve"] {
+        for line in [approve.as_str(), "git add -A", "git commit -q -m approve"] {
             repository.run(line)?;
         }
     }

@@ -88,6 +88,7 @@ impl<'r> Loader<'r> {
         let line;
         (line, self.survey) =
             self.repo.surveyed_line(tip, known, Marks { directory: DIRECTORY, is_checkpoint: is_in_allowlist })?;
+        self.by_tree.reserve(line.len());
         Ok(line)
     }
 

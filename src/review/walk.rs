@@ -17,6 +17,9 @@ use super::narrowing::{Narrowings, Width};
 use super::step::{Refused, Trusted};
 use super::{Loader, State};
 
+/// Most commits change nothing. Their positions are quicker to work out again from a near one than to keep.
+const REMEMBERED_EVERY: usize = 16;
+
 /// Where a walk stands after a commit.
 #[derive(Clone, Default)]
 pub(super) struct Position {
@@ -88,10 +91,10 @@ impl<'r> Walker<'r> {
         }
         let end = self.line.reach(&mut self.loader, tip)?;
         let (start, mut position) = self.starting_point(end)?;
-        self.positions.reserve(end + 1 - start);
         for index in start..=end {
-            self.advance(&mut position, index)?;
-            self.positions.insert(self.line.stops()[index].commit.id, position.clone());
+            if self.advance(&mut position, index)? || index == end || index.is_multiple_of(REMEMBERED_EVERY) {
+                self.positions.insert(self.line.stops()[index].commit.id, position.clone());
+            }
         }
         Ok(position)
     }
@@ -115,8 +118,8 @@ impl<'r> Walker<'r> {
         Ok((0, Position::default()))
     }
 
-    /// Moves on to the commit at `index` of the line.
-    fn advance(&mut self, position: &mut Position, index: usize) -> Result<()> {
+    /// Moves on to the commit at `index` of the line. Returns whether that took a step.
+    fn advance(&mut self, position: &mut Position, index: usize) -> Result<bool> {
         self.line.turn_to(&mut self.loader, index);
         let stop = &self.line.stops()[index];
         let (commit, tree) = (stop.commit.id, stop.commit.tree);
@@ -125,7 +128,7 @@ impl<'r> Walker<'r> {
             position.ledger = stop.ledger.clone();
         }
         if position.at.is_none() && (stop.directory.is_none() || !self.loader.has_trust_file(tree)?) {
-            return Ok(());
+            return Ok(false);
         }
         let state = self.loader.tree(tree)?;
         if !landed && position.at.as_ref().is_some_and(|at| at.same_as(&state)) {
@@ -133,7 +136,7 @@ impl<'r> Walker<'r> {
             if let (None, Some((last, _))) = (&position.fault, &mut position.last) {
                 *last = commit;
             }
-            return Ok(());
+            return Ok(false);
         }
         match self.step(position.baseline(), (commit, &state), &position.ledger)? {
             Ok(trusted) => (position.last, position.fault) = (Some((commit, trusted)), None),
@@ -143,6 +146,6 @@ impl<'r> Walker<'r> {
             }
         }
         position.at = Some(state);
-        Ok(())
+        Ok(true)
     }
 }
