@@ -94,7 +94,7 @@ impl Reader<'_> {
             let ends_in_word = is_open && !closed.ends_with(' ') && quoted.is_none();
             self.command(Stem { words: &words, is_open, ends_in_word, quoted });
         }
-        if tail.is_some() && open_quote.is_none() && last.is_some() {
+        if tail.is_some() && open_quote.is_none() && last.is_some() && self.toolbox.allows_redirections {
             let redirection =
                 format!("{}> {}", if head.ends_with(' ') { "" } else { " " }, probes::marked(probes::FILE));
             self.add(Capability::WriteOutside, &redirection);

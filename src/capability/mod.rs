@@ -93,7 +93,7 @@ impl<'d> Surveyor<'d> {
             trials.try_probes();
         }
         // What the project's rules give was worked out already. It is enough to see that the overlay leaves it so.
-        let own_file = stack.overlay.zip(project).filter(|(_, project)| trials.inherit(project));
+        let own_file = stack.overlay.zip(project).filter(|(_, project)| trials.inherit(project, skips_probes));
         if skips_probes && own_file.is_none() {
             trials.try_probes();
         }

@@ -7,7 +7,7 @@ use super::trials::{Claim, Owner, Trials, decision_on};
 use super::{Capability, Evidence, Reach, Route, Source, Started, Survey, globs, servers};
 use crate::formats::{Document, Role, SettingKind, ToolShape};
 use crate::location::Location;
-use crate::policy::{Call, Effect, Level, ReadAs, Rule};
+use crate::policy::{Call, Effect, Level, Policy, ReadAs, Rule};
 
 /// So many of a project's rules for each capability are carried over to an overlay.
 const INHERITED: usize = 3;
@@ -73,15 +73,19 @@ impl<'p> Trials<'p> {
     }
 
     /// Carries over the plainest of what the project gives. Returns whether all of that still holds.
-    pub fn inherit(&mut self, project: &Survey) -> bool {
+    /// `only_adds` says that the overlay's own rules are all allows.
+    pub fn inherit(&mut self, project: &Survey, only_adds: bool) -> bool {
+        let limits = |policy: &Policy| policy.rules().iter().filter(|rule| rule.effect != Effect::Allow).count();
+        let must_hold = only_adds && limits(self.policy) == limits(&project.policy);
         let plainest = Vec::from_iter(Capability::of_calls().flat_map(|capability| {
             let asks = Some(project.answer(capability)).filter(|answer| answer.reach == Reach::Approval);
             project.giving(capability).take(INHERITED).chain(asks)
         }));
-        let all_hold = plainest.iter().all(|evidence| {
-            let level = if evidence.reach == Reach::Approval { Level::Approval } else { Level::Allowed };
-            evidence.witness.as_ref().is_none_or(|call| decision_on(self.policy, call).effect.level() >= level)
-        });
+        let all_hold = must_hold
+            || plainest.iter().all(|evidence| {
+                let level = if evidence.reach == Reach::Approval { Level::Approval } else { Level::Allowed };
+                evidence.witness.as_ref().is_none_or(|call| decision_on(self.policy, call).effect.level() >= level)
+            });
         for evidence in plainest.into_iter().filter(|_| all_hold) {
             let claim = Claim { route: evidence.route, ..Claim::new(evidence.capability, Owner::Any) };
             match (&evidence.witness, evidence.reach) {

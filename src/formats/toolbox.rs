@@ -20,6 +20,8 @@ pub struct Toolbox {
     pub not_mcp: &'static [&'static str],
     /// The files of the project that hold its rules.
     pub own_rules: &'static [&'static str],
+    /// Whether an allow of a command can also let it redirect its output to a file.
+    pub allows_redirections: bool,
     /// The built-in rule that allows commands only because a sandbox confines them.
     pub sandbox_rule: Option<&'static str>,
     /// The programs that it asks about, one by one, before it first starts them.
@@ -81,6 +83,7 @@ const EMPTY: Toolbox = Toolbox {
     mcp: Some(("mcp__", "__")),
     not_mcp: &[],
     own_rules: &[],
+    allows_redirections: true,
     sandbox_rule: None,
     asks_to_start: &[],
     consent: None,
@@ -101,6 +104,7 @@ static TOOLBOXES: [Toolbox; 6] = [
         ],
         fetchers: &[ToolShape { others: &[("prompt", "summarise")], ..tool("WebFetch", "url") }],
         own_rules: &[".claude/settings.json", ".claude/settings.local.json"],
+        allows_redirections: false,
         sandbox_rule: Some("sandbox"),
         asks_to_start: &[Role::Server],
         consent: Some(("enableAllProjectMcpServers", "enabledMcpjsonServers")),
