@@ -10,7 +10,7 @@ use crate::location::Location;
 use crate::policy::{Condition, Effect, Rule, Tools};
 
 /// Both choose the sandbox. Within one file the profile wins.
-const MODE: &str = "sandbox_mode";
+pub const MODE: &str = "sandbox_mode";
 const PROFILE: &str = "default_permissions";
 const APPROVAL: &str = "approval_policy";
 

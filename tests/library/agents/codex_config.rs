@@ -97,3 +97,12 @@ fn hooks_count_in_either_file_and_so_does_a_fault_that_stops_them() {
         assert_ne!(hooks(text).digest(), hooks(&faulty).digest());
     }
 }
+
+#[test]
+fn a_workflow_step_with_no_sandbox_may_run_anything() {
+    for (sandbox, expected) in [("workspace-write", Approval), ("danger-full-access", Allow)] {
+        let step = format!("{{uses: openai/codex-action@v1, with: {{sandbox: {sandbox}}}}}");
+        let workflow = file(".github/workflows/a.yml", &format!("on: push\njobs:\n  a:\n    steps: [{step}]\n"));
+        decides(&workflow, ("shell", "command"), expected, &["make"]);
+    }
+}
