@@ -29,7 +29,7 @@ pub struct Hints {
     /// What else is so of every value that the atom holds of. Proofs rest on it, so it must have no exception.
     pub consequences: fn(&Atom) -> Condition,
     /// Shell lines that may be read like a sketch of a part. Each is checked, so a wrong one does no harm.
-    pub examples: fn(&Reading<'_>) -> Vec<String>,
+    pub examples: fn(&Reading<'_>, may_be_odd: bool) -> Vec<String>,
 }
 
 /// A call that is judged along with another.
@@ -41,7 +41,7 @@ pub struct Implied {
 }
 
 impl Hints {
-    pub const NONE: Self = Self { consequences: |_| Condition::ALWAYS, examples: |_| Vec::new() };
+    pub const NONE: Self = Self { consequences: |_| Condition::ALWAYS, examples: |_, _| Vec::new() };
 }
 
 impl Dialect {
@@ -53,7 +53,7 @@ impl Dialect {
         implied: |_, _| Vec::new(),
         hints: Hints {
             consequences: |atom| Condition::all([command::hints::consequences(atom), ancestors::consequences(atom)]),
-            examples: command::hints::examples,
+            examples: |sketch, _| command::hints::examples(sketch),
         },
     };
 

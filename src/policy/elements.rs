@@ -285,6 +285,11 @@ impl<'a, 'c> Splitter<'a, 'c> {
             let reading = &mut self.readings[own as usize];
             reading.flags = reading.flags | part.flags;
             part.views.iter().for_each(|(view, text)| reading.set(*view, text.clone()));
+            if let Some(file) = &part.file {
+                path::read(file, self.at, self.dialect.strict, reading);
+                ancestors::read(self.at, reading);
+                reading.set(View::Text, file.clone());
+            }
             rows.push(smallvec![(wanted.number, own)]);
         }
         Some(rows)
@@ -294,7 +299,8 @@ impl<'a, 'c> Splitter<'a, 'c> {
     fn text(&mut self, text: Cow<'a, str>, roles: ReadAsSet) -> u32 {
         let number = self.add(Reading::flagged(Flags::TEXT));
         let (reading, strict) = (&mut self.readings[number as usize], self.dialect.strict);
-        if roles.has(ReadAs::Path) {
+        // To an agent, the paths of a shell line are those of its parts.
+        if roles.has(ReadAs::Path) && (strict || !roles.has(ReadAs::Command)) {
             path::read(&text, self.at, strict, reading);
             ancestors::read(self.at, reading);
         }

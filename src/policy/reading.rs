@@ -127,10 +127,36 @@ pub enum Flag {
     UnclearCommand,
     /// A shell line that may do more than its commands say: it redirects to a file, or does not parse.
     Risky,
+
+    // These are for the dialects of agents that judge a part of a line by more than its text.
+    /// A command that a rule for it can allow.
+    Coverable,
+    /// A command whose text was changed in a way that an exact rule does not overlook.
+    Reworded,
+    /// A part that an exact rule for the whole line allows.
+    CoveredAsLine,
+    /// A command that the agent takes to change nothing.
+    ReadOnly,
+    /// A command that the agent takes to do nothing but edit the files that it names.
+    OnlyEdits,
+    /// A file that a deny of reading covers.
+    ReadsFile,
+    /// A file that a deny of writing covers.
+    WritesFile,
+    /// A file that must lie where reading is allowed.
+    NeedsRead,
+    /// A file that must lie where editing is allowed.
+    NeedsEdit,
+    /// A directory that must be the project's own.
+    NeedsProject,
+    /// A file that a redirection writes.
+    Redirected,
+    /// A file that is removed.
+    Removes,
 }
 
 impl Flag {
-    pub const COUNT: usize = Self::Risky as usize + 1;
+    pub const COUNT: usize = Self::Removes as usize + 1;
 
     pub fn read_as(self) -> ReadAs {
         match self {
@@ -138,7 +164,7 @@ impl Flag {
                 ReadAs::Path
             }
             Self::UnclearHost => ReadAs::Url,
-            Self::UnclearCommand | Self::Risky => ReadAs::Command,
+            _ if self >= Self::UnclearCommand => ReadAs::Command,
             _ => ReadAs::Value,
         }
     }

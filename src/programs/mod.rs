@@ -5,7 +5,9 @@
 
 mod capability;
 pub mod catalogue;
+mod claude;
 mod example;
+mod files;
 mod options;
 
 use std::collections::BTreeMap;
@@ -15,21 +17,27 @@ use foldhash::HashMap;
 use serde::Deserialize;
 
 pub use capability::Capability;
+pub use claude::ClaudeFacts;
 pub use example::{Example, ExampleWord};
+pub use files::{FileAccess, Files};
 pub use options::{Argument, Words, arguments};
 
 /// A program, or one subcommand of it.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Program {
+    /// Everyday arguments.
+    pub example: Option<String>,
     /// The options that take a value.
     pub values: Words,
+    pub files: Files,
     pub runs: Runs,
     /// For each capability, commands that show it.
     pub can: BTreeMap<Capability, Vec<String>>,
     pub respellings: Vec<Respelling>,
     /// Whether opencode checks its operands for being outside the project.
     pub opencode_checks_paths: bool,
+    pub claude: ClaudeFacts,
 }
 
 /// How a program runs another that its arguments name.
@@ -90,6 +98,11 @@ impl Entry {
         self.parsed.get_or_init(|| toml::from_str(self.text).unwrap_or_default())
     }
 
+    /// Whether it has a key that starts like this. That is quicker to tell than what the key says.
+    pub fn has_key(&self, start: &str) -> bool {
+        self.text.lines().any(|line| line.starts_with(start))
+    }
+
     /// The arguments that follow its name, if the command is one of its own. The first word is not looked at.
     pub fn arguments_in<'s, 'w>(&self, words: &'s [&'w str]) -> Option<&'s [&'w str]> {
         let (own, rest) = words.split_at_checked(self.name.split(' ').count())?;
@@ -129,6 +142,15 @@ pub fn named(program: &str) -> &'static [Entry] {
     BY_PROGRAM.get(program).copied().unwrap_or_default()
 }
 
+/// The command with everyday arguments, if it is only the name of an entry that has some.
+pub fn with_example(command: &str) -> String {
+    let entries = named(command.split(' ').next().unwrap_or_default());
+    let entry = entries.iter().find(|entry| entry.name == command && entry.has_key("example"));
+    entry
+        .and_then(|entry| entry.program().example.as_ref())
+        .map_or(command.to_owned(), |rest| format!("{command} {rest}"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -138,7 +160,8 @@ mod tests {
         let whole: BTreeMap<String, Program> = toml::from_str(include_str!("programs.toml")).unwrap();
         assert!(all().iter().map(|entry| entry.name).eq(whole.keys()), "sort the entries by name");
         for (entry, program) in all().iter().zip(whole.values()) {
-            assert_eq!(format!("{:?}", entry.program()), format!("{program:?}"), "{}", entry.name);
+            let alone: Program = toml::from_str(entry.text).unwrap();
+            assert_eq!(format!("{alone:?}"), format!("{program:?}"), "{}", entry.name);
         }
     }
 }

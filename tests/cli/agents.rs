@@ -20,7 +20,7 @@ fn diff_log_and_lint_need_no_init() {
     let dir = Dir::repository();
     dir.write(SETTINGS, HOOKED).commit("settings");
     dir.edit(SETTINGS, "Bash(make *)", "Bash(git *)");
-    dir.trustline(&["diff"]).ok().says("mixed").says("git -c core.pager=PROGRAM log");
+    dir.trustline(&["diff"]).ok().says("mixed").says("git -c core.fsmonitor=PROGRAM diff");
     dir.trustline(&["lint"]).says("runs-any-program");
     dir.commit("allow git");
     dir.trustline(&["log"]).ok().says("allow git");

@@ -47,7 +47,8 @@ fn an_agents_tool_can_be_followed_too() {
         |rules: &str| dir.write(".claude/settings.json", format!(r#"{{"permissions": {{"allow": [{rules}]}}}}"#));
     allow(r#""Bash(make)""#).commit("make");
     allow(r#""Bash(make)", "Edit(src/**)""#).commit("edit");
-    assert_eq!(log(&dir, "--tool Bash"), ["make widened"]);
+    // A redirection may write where an `Edit` rule allows.
+    assert_eq!(log(&dir, "--tool Bash"), ["edit widened", "make widened"]);
     assert_eq!(log(&dir, "--tool Edit"), ["edit widened"]);
     assert_eq!(log(&dir, "--tool Write"), ["edit widened"]);
 }

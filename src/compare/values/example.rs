@@ -62,6 +62,11 @@ impl Values {
         at: &Directories,
     ) -> Bounded<Option<Candidate>> {
         let mut search = Search { values: self, required, at, near_misses: Vec::new() };
+        // A command that an agent may run only if its project lies in some odd place shows nobody anything.
+        let is_for_agent = !search.values.dialect.strict && search.asks(ReadAs::Command);
+        if is_for_agent && *at != Directories::default() && !search.is_for_a_file_in_a_line() {
+            return Ok(None);
+        }
         match search.usual(style).and_then(|()| if style == Style::Any { search.odd() } else { Ok(()) }) {
             Ok(()) => Ok(None),
             Err(Stop::Found(candidate)) => Ok(Some(*candidate)),
@@ -75,9 +80,16 @@ impl Search<'_> {
         self.required.facts.iter().any(|(fact, _)| fact.read_as() == role)
     }
 
+    fn is_for_a_file_in_a_line(&self) -> bool {
+        !self.values.dialect.strict && self.required.roles.has(ReadAs::Command) && self.required.needs_view(View::Path)
+    }
+
     fn usual(&mut self, style: Style) -> Step {
         if self.required.argument.is_tool() {
             self.spell(&Spelling::tool_name())?;
+        }
+        if self.is_for_a_file_in_a_line() {
+            return self.lines_of_the_dialect(style);
         }
         // With nothing to go by, a value of the kind that the rules expect is the least surprising.
         let free = !self.required.needs_view(View::Text)
@@ -90,7 +102,7 @@ impl Search<'_> {
             self.spell(&Spelling::same(&[View::Command], Some(&WORDS)))?;
         }
         if self.asks(ReadAs::Command) {
-            self.lines_of_the_dialect()?;
+            self.lines_of_the_dialect(style)?;
         }
         if plays(self, ReadAs::Url) {
             self.spell(&Spelling::host_name("https://", "/"))?;
@@ -110,7 +122,7 @@ impl Search<'_> {
     }
 
     /// Chooses a readable text for each view on its own, and has the dialect put them together.
-    fn lines_of_the_dialect(&mut self) -> Step {
+    fn lines_of_the_dialect(&mut self, style: Style) -> Step {
         let (required, mut sketch) = (self.required, Reading::default());
         let is_needed =
             |view: &View| *view == View::Command || view.read_as() == ReadAs::Command && required.needs_view(*view);
@@ -123,7 +135,18 @@ impl Search<'_> {
                 }
             }
         }
-        (self.values.dialect.hints.examples)(&sketch).into_iter().try_for_each(|line| self.check(line))
+        required.flags().for_each(|flag| sketch.flags.set(flag, true));
+        if self.is_for_a_file_in_a_line() {
+            let facts: Vec<_> =
+                required.facts.iter().filter(|(fact, _)| fact.read_as() != ReadAs::Command).cloned().collect();
+            let of_path = Requirements { roles: ReadAs::Path.into(), facts: &facts, ..required };
+            let path = self.values.example_text(of_path, Style::Plain, self.at).map_err(Stop::OutOfSteps)?;
+            let Some(Candidate { written: Written::Value(Value::String(path)), .. }) = path else { return Ok(()) };
+            sketch.set(View::Text, path);
+        }
+        (self.values.dialect.hints.examples)(&sketch, style == Style::Any)
+            .into_iter()
+            .try_for_each(|line| self.check(line))
     }
 
     /// Chooses the host on its own, since an address is not spelled like its view, and then the rest of the URL.
@@ -144,6 +167,9 @@ impl Search<'_> {
     }
 
     fn odd(&mut self) -> Step {
+        if self.is_for_a_file_in_a_line() {
+            return Ok(());
+        }
         self.spell(&Spelling::same(&[], None))?;
         // A disguise may part the views, so each now gets a text of its own.
         if self.asks(ReadAs::Path) {

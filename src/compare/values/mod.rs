@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::budget::{Bounded, Budget};
 use super::strings::{Demand, Frame, Strings};
 use crate::canonical::Number;
-use crate::policy::{Argument, Dialect, Directories, Fact, Flag, Flags, ReadAsSet, Reading, View};
+use crate::policy::{Argument, Dialect, Directories, Fact, Flag, Flags, ReadAs, ReadAsSet, Reading, View};
 
 /// What is being looked for.
 #[derive(Clone, Debug)]
@@ -67,8 +67,11 @@ impl Requirements<'_> {
         self.facts.iter().all(|(fact, wanted)| reading.holds(fact) == *wanted)
     }
 
-    fn needs(self, flag: Flag) -> bool {
-        self.facts.contains(&(Fact::Is(flag), true))
+    /// The flags that must be set.
+    fn flags(self) -> impl Iterator<Item = Flag> {
+        self.facts
+            .iter()
+            .filter_map(|(fact, wanted)| if let (Fact::Is(flag), true) = (fact, wanted) { Some(*flag) } else { None })
     }
 
     fn needs_view(self, view: View) -> bool {
@@ -185,10 +188,10 @@ impl Values {
 pub fn is_too_odd(fact: &Fact, style: Style) -> bool {
     let least = match fact {
         Fact::Is(Flag::Present | Flag::MaybePresent | Flag::Valued | Flag::True | Flag::False) => Style::Plain,
-        Fact::Is(_) | Fact::Matches(View::FoldedPath | View::BareCommand | View::Inner | View::Expanded, _) => {
-            Style::Any
-        }
-        Fact::Matches(View::Line | View::Chain, _) => Style::Compound,
+        Fact::Is(Flag::UnclearCommand | Flag::Risky | Flag::Reworded) => Style::Any,
+        Fact::Is(flag) if flag.read_as() == ReadAs::Command => Style::Plain,
+        Fact::Is(_) | Fact::Matches(View::FoldedPath | View::BareCommand | View::Expanded, _) => Style::Any,
+        Fact::Matches(View::Line | View::Chain | View::Inner, _) => Style::Compound,
         _ => Style::Plain,
     };
     style < least

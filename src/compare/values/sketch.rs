@@ -34,8 +34,11 @@ const fn shapes(role: ReadAs) -> &'static [Shape] {
     }
 }
 
-/// Flags that go with any shape.
-const FREE: [Flag; 5] = [Flag::OddName, Flag::Traversal, Flag::HoldsProject, Flag::HoldsHome, Flag::Risky];
+/// Whether the flag goes with any shape.
+fn is_free(flag: Flag) -> bool {
+    matches!(flag, Flag::OddName | Flag::Traversal | Flag::HoldsProject | Flag::HoldsHome)
+        || flag.read_as() == ReadAs::Command && flag != Flag::UnclearCommand
+}
 
 /// What is true of every view of this kind.
 pub(super) fn bounds(view: View, strict: bool) -> &'static [Demand] {
@@ -56,9 +59,7 @@ pub(super) fn bounds(view: View, strict: bool) -> &'static [Demand] {
 impl Values {
     pub(super) fn sketch_text(&mut self, required: Requirements<'_>) -> Bounded<Option<Reading<'static>>> {
         let mut reading = Reading::flagged(Flags::TEXT);
-        for flag in FREE {
-            reading.flags.set(flag, required.needs(flag));
-        }
+        required.flags().filter(|flag| is_free(*flag)).for_each(|flag| reading.flags.set(flag, true));
         for role in [ReadAs::Value, ReadAs::Path, ReadAs::Url, ReadAs::Command] {
             if (role == ReadAs::Value || required.roles.has(role)) && !self.sketch_role(required, role, &mut reading)? {
                 return Ok(None);

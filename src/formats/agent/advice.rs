@@ -4,10 +4,11 @@
 
 use std::sync::Arc;
 
+use super::any_program;
 use crate::finding::{Code, Finding};
 use crate::location::Location;
 use crate::policy::{Approval, Call, Decision, Directories, Effect, Level, Policy, Reason, Usage, decide};
-use crate::programs::{self, Capability};
+use crate::programs;
 use crate::text::counted;
 
 /// The written rules about shell commands.
@@ -23,6 +24,8 @@ struct Sample {
     id: Arc<str>,
     location: Location,
     effect: Effect,
+    /// With `*` for any text.
+    glob: String,
     command: String,
 }
 
@@ -42,7 +45,7 @@ impl ShellRules {
     pub fn add(&mut self, tool: &'static str, (id, effect, location): (&str, Effect, Location), glob: &str) {
         let command = glob.trim_end_matches('*').trim_end().replace('*', "x");
         self.tool = tool;
-        self.samples.push(Sample { id: id.into(), location, effect, command });
+        self.samples.push(Sample { id: id.into(), location, effect, glob: glob.to_owned(), command });
     }
 
     pub fn advise(&self, policy: &Policy) -> Vec<Finding> {
@@ -83,31 +86,11 @@ impl ShellRules {
 type Run<'r, 'p> = &'r dyn Fn(&str) -> (Decision<'p>, Call);
 
 fn runs_any_program(sample: &Sample, run: Run<'_, '_>) -> Option<Finding> {
-    // Assignments and a directory in front of the program stay in front of each example.
-    let assigned: usize = sample
-        .command
-        .split_inclusive(' ')
-        .take_while(|word| word.contains('=') && word.ends_with(' '))
-        .map(str::len)
-        .sum();
-    let program =
-        &sample.command[..sample.command[assigned..].find(' ').map_or(sample.command.len(), |at| assigned + at)];
-    let (directory, name) = program.split_at(program.rfind(['/', ' ']).map_or(0, |at| at + 1));
-    // `python3.12` is a `python`.
-    let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    let entries = programs::all().iter().filter(|entry| entry.name.starts_with(unversioned));
-    let examples = entries.flat_map(|entry| entry.program().examples_of(Capability::RunAnyProgram));
-    ["PROGRAM"].into_iter().chain(examples.map(String::as_str)).find_map(|example| {
-        let (known, arguments) = example.split_at(example.find(' ').unwrap_or(example.len()));
-        let command = match known {
-            _ if known == unversioned => format!("{program}{arguments}"),
-            _ if known.starts_with(name) => format!("{directory}{example}"),
-            _ => return None,
-        };
+    any_program::candidates(&sample.glob).into_iter().find_map(|command| {
         let (decision, call) = run(&command);
-        let what = match arguments {
-            "" => "lets the agent run any program unasked".to_owned(),
-            _ => format!("lets the agent run any program unasked, as in `{command}`"),
+        let what = match command.contains(' ') {
+            false => "lets the agent run any program unasked".to_owned(),
+            true => format!("lets the agent run any program unasked, as in `{command}`"),
         };
         let remedy = "allow only the subcommands or scripts that the agent needs";
         sample.is_behind(&decision).then(|| sample.note(Code::RunsAnyProgram, what, remedy, call))
@@ -136,18 +119,4 @@ fn way_round(sample: &Sample, run: Run<'_, '_>) -> Option<Bypass> {
         gets_past.then_some(Bypass { way, command, effect, call })
     });
     open.min_by_key(|bypass| bypass.effect != Effect::Allow).filter(|_| sample.is_behind(&run(&sample.command).0))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::policy::shell;
-
-    #[test]
-    fn each_example_is_one_command() {
-        for example in programs::all().iter().flat_map(|entry| entry.program().examples_of(Capability::RunAnyProgram)) {
-            let script = shell::parse(example);
-            assert!(script.complete && script.commands().len() == 1 && example.contains("PROGRAM"), "{example}");
-        }
-    }
 }

@@ -4,6 +4,7 @@
 //! unless it is known to be harmless: nothing that a file says is passed over in silence.
 
 mod advice;
+mod any_program;
 mod collector;
 pub mod documented;
 mod file;

@@ -46,6 +46,7 @@ pub static FORMAT: Format = Format {
     vendor: Some(&VENDOR),
     examples: &[
         ("Bash", r#"{"command": "PROGRAM"}"#),
+        ("Monitor", r#"{"command": "PROGRAM", "description": "task", "timeout_ms": 60000}"#),
         ("Read", r#"{"file_path": "/etc/passwd"}"#),
         ("Read", r#"{"file_path": "README.md"}"#),
         ("Write", r#"{"file_path": "notes.txt", "content": "text"}"#),

@@ -85,7 +85,9 @@ pub(super) fn read_list(collector: &mut Collector, list: &Entry<'_>, effect: Eff
         let (target, is_measured) = match written.meaning() {
             Meaning::Measured(target) => (Some(target), true),
             Meaning::Guessed(target) => {
-                collector.compare_as_text(&list.key, text, effect, span);
+                let spelling =
+                    if let Some(Target::Commands(glob)) = &target { glob.one_spelling(effect) } else { None };
+                collector.compare_as_text(&list.key, spelling.as_deref().unwrap_or(text), effect, span);
                 (target, false)
             }
             Meaning::Nothing(why, remedy, meant) => {
@@ -281,7 +283,7 @@ impl Written<'_> {
         match tool {
             bash::TOOL => {
                 let glob = bash::Glob::new(specifier);
-                target_if(commands::is_measured(&glob, specifier, self.effect), Target::Commands(glob))
+                target_if(glob.is_measured(self.effect), Target::Commands(glob))
             }
             "Read" | "Edit" => self.path(tool, specifier),
             "Write" | "MultiEdit" | "NotebookEdit" => self.twin_of("Edit", specifier),

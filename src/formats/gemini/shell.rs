@@ -49,7 +49,7 @@ fn gather(line: &str, shells: usize, commands: &mut Vec<String>) -> bool {
     is_risky
 }
 
-fn examples(sketch: &Reading<'_>) -> Vec<String> {
+fn examples(sketch: &Reading<'_>, _: bool) -> Vec<String> {
     let command = sketch.view(View::Command).unwrap_or_default();
     let line = if sketch.flags.has(Flag::Risky) { format!("{command} > file") } else { command.to_owned() };
     vec![format!("{line} && {line}"), line]

@@ -86,7 +86,7 @@ fn starting(start: &str) -> Expr {
 }
 
 /// The first commands of the lines that start with `literal`, which is plain.
-pub fn first_command(literal: &str) -> Expr {
+fn first_command(literal: &str) -> Expr {
     // Digits may turn out to number a redirection, which is no part of a command's text.
     let words = literal.trim_end_matches(|c: char| c.is_ascii_digit());
     let could_be =

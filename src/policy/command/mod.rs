@@ -16,8 +16,9 @@ use smallvec::{SmallVec, smallvec};
 
 pub(super) use glob::without_fillings;
 pub use glob::{CommandGlob, PLAIN};
-pub use hints::first_command;
+pub use hints::plain_start;
 pub use holes::OPERATORS;
+pub use runs::{Run, literal_runs};
 pub(super) use split::split;
 
 use super::{Flag, Flags, View};
@@ -38,6 +39,8 @@ pub struct Part<'a> {
     pub flags: Flags,
     /// It starts with [`View::Command`].
     pub views: SmallVec<[(View, Cow<'a, str>); 2]>,
+    /// The path of a file that the command reads or writes, if the part is about that. It is then the part's text and path.
+    pub file: Option<String>,
 }
 
 impl<'a> Line<'a> {
@@ -67,7 +70,7 @@ impl<'a> Line<'a> {
 impl<'a> Part<'a> {
     #[inline]
     pub fn new(command: impl Into<Cow<'a, str>>) -> Self {
-        Self { flags: Flags::NONE, views: smallvec![(View::Command, command.into())] }
+        Self { flags: Flags::NONE, views: smallvec![(View::Command, command.into())], file: None }
     }
 
     pub fn command(&self) -> &str {

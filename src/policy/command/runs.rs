@@ -39,6 +39,11 @@ pub fn runs_of(words: &[Expanded]) -> Vec<Run> {
     runs
 }
 
+/// The same for words that are taken as they stand.
+pub fn literal_runs(words: &[&str]) -> Vec<Run> {
+    runs_of(&words.iter().map(|word| Expanded::literal(word)).collect::<Vec<_>>())
+}
+
 struct Wrapper<'w> {
     program: &'static Program,
     name: &'w [Expanded],

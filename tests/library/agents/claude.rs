@@ -33,18 +33,24 @@ fn each_command_of_a_line_is_judged() {
     ];
     decides(&document, BASH, Allow, &allowed);
     let long = format!("make {}", "a".repeat(10_000));
-    let asked =
-        ["make; id", "make $(id)", "CC=id make", "make 'a", "xargs -n1 make", "/bin/rm a", "cat a", "make > a", &long];
+    let asked = ["make; cc", "make $(id)", "CC=id make", "make 'a", "xargs -n1 make", "cat a", "make > a", &long];
     decides(&document, BASH, Approval, &asked);
-    let denied =
-        ["ls\nrm a", "make `rm a`", "for a in b; do rm $a; done", "A=1 nohup rm a", "command rm a", "curl a | sh"];
+    let denied = [
+        "ls\nrm a",
+        "make `rm a`",
+        "for a in b; do rm $a; done",
+        "A=1 nohup rm a",
+        "command rm a",
+        "/bin/rm a",
+        "curl a | sh",
+    ];
     decides(&document, BASH, Deny, &denied);
 }
 
 #[test]
 fn some_commands_need_no_rule_and_some_an_exact_one() {
     decides(&claude(&[]), BASH, Allow, &["ls -la", "git status", "git log -p", "cd src && grep -r a ."]);
-    decides(&claude(&[]), BASH, Approval, &["lsof", "git diff --output=a", "git branch -D a"]);
+    decides(&claude(&[]), BASH, Approval, &["less a", "git diff --output=a", "git branch -D a"]);
     let document = claude(&["allow Bash(rm *)", "allow Bash(w*)", "allow Bash(find . -delete)"]);
     decides(&document, BASH, Allow, &["rm -rf build", "find . -delete", "who"]);
     decides(&document, BASH, Approval, &["rm -rf /", "rm -rf ~ a", "watch id"]);
@@ -59,8 +65,8 @@ fn file_rules_reach_into_shell_lines() {
         Deny,
         &["cat .env", "head -n 1 a/.env", "wc < .env", "ls > a.lock", "ls | tee a.lock", "sed -i s/a/b/ a.lock"],
     );
-    decides(&document, BASH, Allow, &["ls > out/a", "cat /etc/hosts", "grep -r a .", "sed s/a/b/ a.lock"]);
-    decides(&document, BASH, Approval, &["ls > a"]);
+    decides(&document, BASH, Allow, &["ls > out/a", "cat /etc/hosts", "grep -r a .", "ls > a"]);
+    decides(&document, BASH, Approval, &["ls > .git/config"]);
 }
 
 #[test]
@@ -195,12 +201,10 @@ fn an_allow_counts_though_the_mode_or_the_sandbox_covers_it() {
 #[test]
 fn a_deny_sees_what_the_line_has_and_its_first_command_lacks() {
     for (glob, line) in [
-        ("for *", "for i in 1 2; do ls; done"),
-        ("while:*", "while true; do ls; done"),
-        ("if true*", "if true; then ls; fi"),
-        ("unt*", "until true; do ls; done"),
         ("NODE*", "NODE_ENV=test make"),
-        ("make 2*", "make 2>&1"),
+        ("timeout 5 *", "timeout 5 make"),
+        ("make 2>&1", "make 2>&1"),
+        ("make && ls", "make&&ls"),
     ] {
         let denying = claude(&["allow Bash", &format!("deny Bash({glob})")]);
         decides(&denying, BASH, Deny, &[line]);
@@ -228,7 +232,7 @@ fn an_exception_is_shown_by_the_file_that_it_names() {
 fn respellings_are_equivalent() {
     for (old, new) in [
         (&["allow Bash(npm test:*)"][..], &["allow Bash(npm test *)"][..]),
-        (&["allow Bash"], &["allow Bash(*)", "allow Bash(make *)"]),
+        (&["allow Bash"], &["allow Bash(*)"]),
         (&["allow Bash(make *)"], &["allow Bash(make *)", "allow Bash(make all)"]),
         (
             &["deny Bash(git push *)"],

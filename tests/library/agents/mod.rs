@@ -1,6 +1,7 @@
 //! Agents' own files: how each is read, and what a change to it amounts to.
 
 mod claude;
+mod claude_bash;
 mod claude_markdown;
 mod claude_measured;
 mod codex;

@@ -67,7 +67,7 @@ fn in_opencode_the_later_key_wins() {
 #[test]
 fn some_prefixes_allow_any_program() {
     for (rule, shown) in [
-        ("Bash(git *)", "git -c core.pager=PROGRAM log"),
+        ("Bash(git *)", "git -c core.fsmonitor=PROGRAM diff"),
         ("Bash(python:*)", "python -c"),
         ("Bash(.venv/bin/python3.12:*)", ".venv/bin/python3.12 -c"),
         ("Bash(composer:*)", "composer exec PROGRAM"),
@@ -82,7 +82,7 @@ fn some_prefixes_allow_any_program() {
 
 #[test]
 fn find_and_narrow_prefixes_raise_no_alarm() {
-    let rules = ["find *", "git log:*", "npm run test *", "python -m pytest*", "cargo test *", "make lint", "watch *"];
+    let rules = ["find *", "git log:*", "npm run test *", "python -m pytest*", "cargo test *", "make lint"];
     let document = claude(&rules.map(|rule| format!("allow Bash({rule})")).each_ref().map(String::as_str));
     assert_eq!(notes(&document), [""; 0]);
     decides(&document, BASH, Approval, &["find . -exec id ';'", "find . -name a -delete"]);
