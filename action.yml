@@ -11,6 +11,11 @@ inputs:
   key:
     description: An attester's OpenSSH private key. With it, a push to a protected branch is attested.
     default: ""
+  require:
+    description: >-
+      The path of a file of guards that every agent must meet, or several paths, one on each line. Check it out from
+      another repository first: a file that this repository tracks is refused.
+    default: ""
   token:
     description: Fetches history, writes the comment and pushes notes, as far as its permissions allow
     default: ${{ github.token }}
@@ -105,7 +110,8 @@ runs:
         GITHUB_TOKEN: ${{ inputs.token }}
         PIN: ${{ inputs.pin }}
         COMMENT: ${{ inputs.comment }}
+        REQUIRE: ${{ inputs.require }}
         KEY: ${{ inputs.key }}
       run: |
         env -u KEY "$RUNNER_TEMP/trustline/bin/git-trustline" github \
-          --pin="$PIN" --comment="$COMMENT" ${KEY:+--key=-} < <(printf '%s\n' "$KEY")
+          --pin="$PIN" --comment="$COMMENT" ${REQUIRE:+"--require=$REQUIRE"} ${KEY:+--key=-} < <(printf '%s\n' "$KEY")

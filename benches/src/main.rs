@@ -5,6 +5,7 @@ mod audit;
 mod broker;
 mod decide;
 mod diff;
+mod fix;
 mod history;
 mod measure;
 mod scaling;
@@ -20,8 +21,9 @@ use scratch::Scratch;
 
 type Section = fn(&Scratch, u64) -> Result<()>;
 
-const SECTIONS: [(&str, Section); 7] = [
+const SECTIONS: [(&str, Section); 8] = [
     ("diff", diff::run),
+    ("fix", fix::run),
     ("decide", decide::run),
     ("audit", audit::run),
     ("history", history::run),
@@ -31,7 +33,7 @@ const SECTIONS: [(&str, Section); 7] = [
 ];
 
 const USAGE: &str =
-    "usage: peers BINARY [--seed N] [--older BINARY] [diff|decide|audit|history|status|broker|scaling]...";
+    "usage: peers BINARY [--seed N] [--older BINARY] [diff|fix|decide|audit|history|status|broker|scaling]...";
 
 fn main() -> Result<()> {
     let mut arguments = std::env::args().skip(1);

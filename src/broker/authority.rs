@@ -216,7 +216,7 @@ fn last_trusted(walks: &mut Walks, pin: Digest, tip: Id) -> Result<(Option<Id>, 
 /// The inner error is the gate's refusal, and the outer one a failure to read the repository.
 fn accept(walker: &mut Walker<'_>, report: CheckReport) -> Result<Result<Arc<Accepted>, Problem>> {
     let state = report.state.as_declared().clone();
-    let passed = report.ok() && report.trusted && state.hazards().is_empty();
+    let passed = report.ok() && report.trusted && !state.fails_its_own_fixtures();
     let repository = walker.ledger(Some(report.tip))?.repository();
     match (passed, state.digest(), state.settings.clone(), repository) {
         (true, Some(digest), Some(settings), Some(repository)) => {

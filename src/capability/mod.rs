@@ -8,6 +8,7 @@
 //!
 //! An allow that the catalogue cannot account for is [`Reach::Unknown`], and is never passed over.
 
+mod aimed;
 mod commands;
 mod disagreement;
 mod evidence;
@@ -21,9 +22,11 @@ mod start;
 mod trials;
 
 pub use crate::programs::Capability;
+pub use aimed::{lines_aimed_at, lines_naming};
 pub use disagreement::Disagreement;
 pub use evidence::{Evidence, Reach, Route, Source};
 pub use pins::unpinned_package;
+pub use probes::without_tilde;
 pub use start::Started;
 
 use std::collections::BTreeSet;

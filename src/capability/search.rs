@@ -198,7 +198,7 @@ fn uncatalogued() -> Vec<(Capability, Route)> {
 }
 
 /// The text with a whole command in place of its program, where it is plain that it takes more than a name there.
-fn carrying(text: &str, payload: &str) -> Option<String> {
+pub(super) fn carrying(text: &str, payload: &str) -> Option<String> {
     let (before, after) = text.split_once(&probes::marked(PROGRAM))?;
     let is_quoted = ['\'', '"'].into_iter().any(|quote| before.matches(quote).count() % 2 == 1);
     let takes_line = [" -c ", " -lc ", "core.pager="].iter().any(|option| before.ends_with(option));

@@ -22,6 +22,7 @@ const PUSH_ATTEMPTS: usize = 5;
 #[command(after_help = "Examples:
   git trustline approve -m 'the agent may read the API docs'
   git trustline approve their-branch --push
+  git trustline approve --accept 'releases are cut by the agent'
   git trustline approve --base origin/release/2")]
 pub struct Approve {
     /// Approve this branch and commit on it, with no checkout [default: the working tree]
@@ -34,6 +35,9 @@ pub struct Approve {
     /// Why, for the record
     #[arg(short = 'm', long = "message", value_name = "REASON", default_value = "", hide_default_value = true)]
     reason: String,
+    /// Mark each guard and case that this change makes fail as `accepted`, for this reason
+    #[arg(long, value_name = "REASON", value_parser = nonblank)]
+    accept: Option<String>,
     /// Sign without asking; needs --key
     #[arg(long, requires = "key")]
     yes: bool,
@@ -75,8 +79,9 @@ impl Approve {
         if signer.needs_touch() {
             console.say("Touch your security key.");
         }
-        let mut signed = proposal.sign(&signer, &self.reason)?;
-        let message = format!("Sign the approval as {}\n\n{}", signed.signer, self.reason);
+        let reason = self.accept.as_ref().filter(|_| self.reason.is_empty()).unwrap_or(&self.reason);
+        let mut signed = proposal.sign(&signer, reason)?;
+        let message = format!("Sign the approval as {}\n\n{reason}", signed.signer);
         let saved = self.save(&repo, topic, &signed.files, message.trim_end())?;
         if let Some(topic) = self.branch.as_deref().filter(|_| saved.overtaken) {
             // Another reviewer pushed first, and that may have been the signature which was still lacking.
@@ -100,8 +105,11 @@ impl Approve {
     fn propose(&self, repo: &Repo, topic: Option<&Topic>) -> Result<Result<Proposal, Vec<Finding>>> {
         let target = self.base.as_deref().map(|base| repo.resolve_old(base)).transpose()?.flatten();
         let branch = topic.map(|topic| Branch { name: topic.name.clone(), tip: topic.tip });
-        Walker::new(repo, self.pin.pin(repo)?)?
-            .propose(branch.as_ref().map_or(Candidate::WorkingTree, Candidate::Branch), target)
+        Walker::new(repo, self.pin.pin(repo)?)?.propose(
+            branch.as_ref().map_or(Candidate::WorkingTree, Candidate::Branch),
+            target,
+            self.accept.as_deref(),
+        )
     }
 
     fn sign_nothing(
@@ -184,6 +192,10 @@ impl Approve {
         console.report(self.format, "", &json!({"ok": false, "action": "none", "findings": findings}))?;
         Ok(Answer::No)
     }
+}
+
+fn nonblank(reason: &str) -> Result<String, &'static str> {
+    Some(reason.trim().to_owned()).filter(|reason| !reason.is_empty()).ok_or("say why the failure is acceptable")
 }
 
 /// Where the files went.

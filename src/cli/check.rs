@@ -8,6 +8,7 @@ use crate::review::Walker;
 use super::Answer;
 use super::console::Console;
 use super::report_format::ReportFormat;
+use super::require::RequireOption;
 use super::trust_options::{PinOption, Span};
 
 #[derive(clap::Args)]
@@ -22,6 +23,8 @@ pub struct Check {
     revisions: Option<String>,
     #[command(flatten)]
     pin: PinOption,
+    #[command(flatten)]
+    require: RequireOption,
     #[arg(long, value_enum, default_value_t)]
     format: ReportFormat,
 }
@@ -29,11 +32,13 @@ pub struct Check {
 impl Check {
     pub fn run(self, console: &mut Console) -> Result<Answer> {
         let repo = Repo::from_env()?;
+        let required = self.require.load(&repo)?;
         let mut walker = Walker::new(&repo, self.pin.pin(&repo)?)?;
         let mut report = match Span::resolve(&repo, self.revisions.as_deref().unwrap_or("HEAD"))? {
             Span::One(change) => walker.check_merge(repo.default_branch()?.as_ref(), change)?,
             Span::Move(old, new) => walker.check_move(old.as_ref(), new)?,
         };
+        walker.require(&required, &mut report)?;
         walker.point_to_uncommitted_approval(report.tip, &mut report.findings);
         if self.revisions.is_none() {
             report.findings.extend(walker.uncommitted_changes(report.tip));

@@ -8,6 +8,7 @@ use crate::review::Loader;
 
 use super::Answer;
 use super::console::{Console, TextOrJson};
+use super::require::RequireOption;
 
 #[derive(clap::Args)]
 #[command(
@@ -22,6 +23,8 @@ pub struct Fix {
     /// Show the edits, and write nothing
     #[arg(long, short = 'n')]
     dry_run: bool,
+    #[command(flatten)]
+    require: RequireOption,
     #[arg(long, value_enum, default_value_t)]
     format: TextOrJson,
 }
@@ -31,7 +34,7 @@ impl Fix {
         let repo = Repo::from_env()?;
         let state = Loader::new(&repo).working_tree()?;
         state.require_valid()?;
-        let plan = Plan::new(&repo, &state)?;
+        let plan = Plan::new(&repo, &state, &self.require.load(&repo)?)?;
         if !self.dry_run {
             plan.write(&repo)?;
         }

@@ -1,8 +1,9 @@
 //! `github`: the step that the GitHub action runs.
 
+use crate::fixtures::Required;
 use crate::git::{NOTES_REF, Repo};
 use crate::github::{Event, runner};
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
 use crate::report::{COMMENT_BYTES, Report};
 use crate::review::{CheckReport, Leaks, Walker, publish};
 use crate::text::counted;
@@ -26,6 +27,9 @@ pub struct Github {
     /// An attester's key, `-` for stdin: a push to a protected branch is then attested, and the notes are synced
     #[arg(long, value_name = "FILE", allow_hyphen_values = true)]
     key: Option<String>,
+    /// Files of guards for agents that must hold, one on each line; none may be part of the repository
+    #[arg(long, value_name = "FILES", default_value = "", hide_default_value = true)]
+    require: Vec<String>,
     /// Whether to keep one comment on the pull request up to date
     #[arg(long, value_name = "BOOL", action = clap::ArgAction::Set, default_value_t = true)]
     comment: bool,
@@ -59,6 +63,7 @@ impl Github {
             runner::set_outputs(&[("ok", true.to_string())])?;
             return Ok(Answer::Fine);
         };
+        walker.require(&self.required(&repo)?, &mut check)?;
         let attested = match self.key.as_deref().filter(|_| attestable && check.ok() && check.trusted) {
             Some(key) => attest(&repo, &mut walker, key, &mut check)?,
             None => String::new(),
@@ -74,6 +79,19 @@ impl Github {
         ])?;
         self.keep_comment(console, event, &report);
         Ok(Answer::fine_if(check.ok()))
+    }
+
+    /// A pull request could rewrite a file of the repository itself, and so choose the guards that it is held to.
+    fn required(&self, repo: &Repo) -> Result<Required> {
+        let files = self.require.iter().flat_map(|files| files.lines()).map(str::trim).filter(|file| !file.is_empty());
+        let files = Vec::from_iter(files);
+        if let Some(file) = files.iter().find(|file| repo.tracks(file)) {
+            let problem = Problem::new("the required guards are part of the repository that they judge").in_file(*file);
+            return Err(problem
+                .remedy("check them out from another repository, or move them to `.trustline/fixtures/`")
+                .into());
+        }
+        Required::load(&files, repo.work_tree())
     }
 
     /// The comment is a convenience: whether it can be written has no bearing on the answer.

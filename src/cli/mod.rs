@@ -25,6 +25,7 @@ mod pin;
 mod policy_file;
 mod progress;
 mod report_format;
+mod require;
 mod save_cases;
 mod schema;
 mod show;

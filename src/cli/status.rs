@@ -1,6 +1,7 @@
 //! `status`: what agents can do today.
 
-use crate::finding::Finding;
+use crate::finding::{Code, Finding, Severity};
+use crate::fix::Plan;
 use crate::git::{Repo, short};
 use crate::problem::{Error, Result};
 use crate::report::Report;
@@ -9,10 +10,11 @@ use crate::review::{self, Loader};
 use super::Answer;
 use super::console::Console;
 use super::report_format::ReportFormat;
+use super::require::RequireOption;
 use super::trust_options::configured_pin;
 
 #[derive(clap::Args)]
-#[command(after_help = "Exits 0 whatever the agents can do. It needs no `init`.
+#[command(after_help = "Exits 0 whatever the agents can do, unless a required guard fails. It needs no `init`.
 
 Examples:
   git trustline status
@@ -21,6 +23,8 @@ pub struct Status {
     /// The commit to read [default: the working tree]
     #[arg(value_name = "REV")]
     revision: Option<String>,
+    #[command(flatten)]
+    require: RequireOption,
     #[arg(long, value_enum, default_value_t)]
     format: ReportFormat,
 }
@@ -38,7 +42,14 @@ impl Status {
         Error::unless_empty(state.problems.clone())?;
         // A bare repository has no working tree in which to look for the pin's approval.
         let has_pin = configured_pin(&repo)?.is_some_and(|pin| loader.working_tree_holds(pin).unwrap_or(true));
-        let status = review::Status::of(&repo, &state, commit, has_pin)?;
+        let (mut status, required) = (review::Status::of(&repo, &state, commit, has_pin)?, self.require.load(&repo)?);
+        status.findings.splice(0..0, state.check_required(&required, None));
+        status.findings.extend(state.failing_guards(None).into_iter().map(|it| it.lowered_to(Severity::Warning)));
+        let failing = |findings: &[Finding]| findings.iter().filter(|it| it.code == Code::FailingGuard).count();
+        if commit.is_none() && failing(&status.findings) > 0 {
+            let left = Plan::new(&repo, &state, &required).map_or(usize::MAX, |plan| failing(&plan.left));
+            status.fixable = failing(&status.findings).saturating_sub(left);
+        }
 
         let name = repo.work_tree().and_then(|top| top.file_name()).map(|name| format!("{}, ", name.to_string_lossy()));
         let place = match (commit, repo.head()?) {

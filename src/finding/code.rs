@@ -70,7 +70,8 @@ codes! {
             "In `trustline.policy/v1` a path or host allow denies everything outside it";
         UnknownArgument = "unknown-argument", Warning,
             "The rule tests an argument that none of its registered tools declares";
-        UnknownPolicy = "unknown-policy", Warning, "A fixture's `only_for` names no policy, so it is never checked";
+        UnknownPolicy = "unknown-policy", Warning, "A fixture is for a policy that is not there, so it is never checked";
+        NeedlessAccepted = "needless-accepted", Notice, "A case or guard is marked `accepted`, and no longer fails";
         UntestedDeny = "untested-deny", Notice, "No fixture would fail if this deny were deleted";
         RefusedFile = "refused-file", Error, "The agent refuses the whole file, and every deny in it";
         RunsAnyProgram = "runs-any-program", Warning, "An allow lets the agent run any program unasked";
@@ -89,6 +90,9 @@ codes! {
         UnpinnedServer = "unpinned-server", Warning, "A server or a hook downloads its newest release each time";
         AgentsDisagree = "agents-disagree", Notice, "One agent is allowed what another is not";
         Unprotected = "unprotected", Notice, "The clone lacks a trust file, a pin or a hook that runs";
+    }
+    "docs/fixtures.md" {
+        FailingGuard = "failing-guard", Error, "A guard for agents fails";
     }
     "docs/trust.md" {
         // The gate and the log.

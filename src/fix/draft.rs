@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::formats::Document;
 use crate::formats::edit::{self, Edit};
+use crate::formats::{self, Document};
 use crate::git::{Repo, changed_lines};
 use crate::policy::Origin;
 use crate::problem::{Problem, Result};
@@ -13,7 +13,8 @@ use crate::review::{Documents, State, is_no_wider, own_policies, read_version};
 use super::{FixedFile, Saved, Step};
 
 pub struct Draft<'a> {
-    pub state: &'a State,
+    repo: &'a Repo,
+    state: &'a State,
     pub documents: Documents,
     /// The files that may be edited.
     files: BTreeMap<String, DraftFile>,
@@ -22,20 +23,30 @@ pub struct Draft<'a> {
 
 struct DraftFile {
     saved: Saved,
+    /// As it was read. It tells how to read other versions.
+    first: Arc<Document>,
+    is_edited: bool,
     text: String,
     steps: Vec<Step>,
 }
 
 /// A file with some edits that the draft can take.
 pub struct Version {
+    path: String,
     text: String,
     /// It has one for each path that leads to it.
     documents: Vec<Arc<Document>>,
 }
 
+impl DraftFile {
+    fn new(first: Arc<Document>, text: String, saved: Saved) -> Self {
+        Self { saved, first, is_edited: false, text, steps: Vec::new() }
+    }
+}
+
 impl<'a> Draft<'a> {
-    pub fn new(repo: &Repo, state: &'a State) -> Result<Self> {
-        let mut draft = Self { state, documents: state.policies.clone(), files: BTreeMap::new(), revision: 0 };
+    pub fn new(repo: &'a Repo, state: &'a State) -> Result<Self> {
+        let mut draft = Self { repo, state, documents: state.policies.clone(), files: BTreeMap::new(), revision: 0 };
         // Any change to an artifact needs approval, whatever it means.
         let editable = state.policies.iter().filter(|(path, file)| {
             !file.format.is_trustline() && file.dropped.is_none() && !state.artifacts.contains_key(*path)
@@ -48,7 +59,7 @@ impl<'a> Draft<'a> {
                 let Some(same) = same else { continue };
                 draft.documents.insert(path.clone(), same);
             }
-            draft.files.insert(path.clone(), DraftFile { text: saved.text()?, saved, steps: Vec::new() });
+            draft.files.insert(path.clone(), DraftFile::new(document.clone(), saved.text()?, saved));
         }
         Ok(draft)
     }
@@ -63,26 +74,55 @@ impl<'a> Draft<'a> {
         self.files.get(path).map(|file| &*file.text)
     }
 
-    /// The file after `edits`, if they can be made, make nothing wider, and break no case that passes now.
-    pub fn try_edits(&self, path: &str, edits: &[Edit]) -> Option<Version> {
-        let file = self.files.get(path)?;
-        let text = edit::apply(path, &file.text, edits).filter(|text| *text != file.text)?;
-        let same_file = self.files.iter().filter(|(_, other)| other.saved.real_path == file.saved.real_path);
-        let documents = same_file.map(|(path, _)| read_version(self.documents.get(path)?, &text));
-        let documents = documents.collect::<Option<Vec<_>>>()?;
-        let suite = self.state.suite();
-        let keeps_cases = |new: &Arc<Document>| suite.keeps_cases(&self.documents[&new.path], &new.policy);
-        (documents.iter().all(keeps_cases) && is_no_wider(&self.documents, &documents))
-            .then_some(Version { text, documents })
+    /// Gets ready to edit a file that says nothing to an agent yet. `empty` is its text if it is not there at all.
+    /// It tells whether that is possible.
+    pub fn open(&mut self, path: &str, empty: &str) -> bool {
+        let is_known = self.documents.contains_key(path) || self.state.artifacts.contains_key(path);
+        let new = || {
+            let saved = Saved::read(self.repo, path).ok()?.filter(|_| self.repo.first_ignored(&[path]).is_none())?;
+            let text = if saved.exists() { saved.text().ok()? } else { empty.to_owned() };
+            Some(DraftFile::new(Document::absent(path, formats::by_path(path)?).into(), text, saved))
+        };
+        if !is_known && !self.files.contains_key(path) {
+            self.files.extend(new().map(|file| (path.to_owned(), file)));
+        }
+        self.files.contains_key(path)
     }
 
-    /// Takes a version that [`Self::try_edits`] has just made of the file at `path`.
-    pub fn accept(&mut self, path: &str, version: Version, steps: impl IntoIterator<Item = Step>) {
+    /// The file after `edits`, if they can be made, make nothing wider, and break no case that passes now.
+    pub fn try_edits(&self, path: &str, edits: &[Edit]) -> Option<Version> {
+        self.try_edits_if(path, edits, |_| true)
+    }
+
+    /// The same, if all the files together then are as `wanted`.
+    pub fn try_edits_if(&self, path: &str, edits: &[Edit], wanted: impl Fn(&Documents) -> bool) -> Option<Version> {
+        let file = self.files.get(path)?;
+        let text = edit::apply(path, &file.text, edits).filter(|text| *text != file.text)?;
+        let same_file = self.files.values().filter(|other| other.saved.real_path == file.saved.real_path);
+        let documents = same_file.map(|file| read_version(&file.first, &text)).collect::<Option<_>>()?;
+        let version = Version { path: path.to_owned(), text, documents };
+        let keeps_cases = |new: &Arc<Document>| {
+            self.documents.get(&new.path).is_none_or(|old| self.state.suite().keeps_cases(old, &new.policy))
+        };
+        let is_fine = wanted(&self.with(&version)) && version.documents.iter().all(keeps_cases);
+        (is_fine && is_no_wider(&self.documents, &version.documents)).then_some(version)
+    }
+
+    /// All the files, were `version` taken.
+    pub fn with(&self, version: &Version) -> Documents {
+        let mut documents = self.documents.clone();
+        documents.extend(version.documents.iter().map(|file| (file.path.clone(), file.clone())));
+        documents
+    }
+
+    /// Takes a version that [`Self::try_edits`] has made since the last one was taken.
+    pub fn accept(&mut self, version: Version, steps: impl IntoIterator<Item = Step>) {
         for document in version.documents {
-            self.files.entry(document.path.clone()).and_modify(|file| file.text.clone_from(&version.text));
+            let edited = |file: &mut DraftFile| (file.text, file.is_edited) = (version.text.clone(), true);
+            self.files.entry(document.path.clone()).and_modify(edited);
             self.documents.insert(document.path.clone(), document);
         }
-        self.files.entry(path.to_owned()).and_modify(|file| file.steps.extend(steps));
+        self.files.entry(version.path).and_modify(|file| file.steps.extend(steps));
         self.revision += 1;
     }
 
@@ -94,13 +134,13 @@ impl<'a> Draft<'a> {
         let (mut fixed, mut written, mut told) = (Vec::new(), Vec::new(), BTreeSet::new());
         let unproven = || Problem::new("the edits together cannot be proved no wider, so nothing was written");
         let unproven = || unproven().remedy("make the changes that `git trustline lint` suggests by hand");
-        for (path, DraftFile { saved, text, steps }) in self.files {
+        for (path, DraftFile { saved, first, is_edited, text, steps }) in self.files {
             let texts = [saved.text()?, text];
-            if texts[0] == texts[1] {
+            if !is_edited || texts[0] == texts[1] {
                 continue;
             }
             let hunks = changed_lines(&texts[0], &texts[1])?;
-            let document = read_version(&self.documents[&path], &saved.with_changes(&texts[1], &hunks));
+            let document = read_version(&first, &saved.with_changes(&texts[1], &hunks));
             let document = document.ok_or_else(unproven)?;
             let rules = [self.state.policies.get(&path).map_or(0, |old| count_rules(old)), count_rules(&document)];
             written.push(document);

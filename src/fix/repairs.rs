@@ -45,7 +45,7 @@ fn attempt(
         let tried = draft.try_edits(path, &Vec::from_iter(part.iter().map(|(edit, _)| edit.clone())));
         tried.map(|tried| version = Some(tried)).is_some()
     });
-    version.map(|version| draft.accept(path, version, accepted.iter().map(|(edit, it)| step(edit, it)))).is_some()
+    version.map(|version| draft.accept(version, accepted.iter().map(|(edit, it)| step(edit, it)))).is_some()
 }
 
 fn proposed(finding: &Finding, _: &str) -> Option<Edit> {
@@ -70,7 +70,7 @@ fn step(edit: &Edit, finding: &Finding) -> Step {
     let action = match edit {
         Edit::Remove(_) => Action::Removed,
         Edit::MoveAfter(..) => Action::Moved,
-        Edit::Reword(..) | Edit::AddBeside(..) | Edit::Add(_) => Action::Repaired,
+        Edit::Reword(..) | Edit::AddBeside(..) | Edit::Decide(..) | Edit::Add(_) => Action::Repaired,
     };
     Step { action, message: finding.message.clone() }
 }

@@ -129,6 +129,7 @@ impl Overlay {
 }
 
 /// The files that one agent loads when it starts in one directory, in rising rank.
+#[derive(Clone)]
 pub struct Stack<'d> {
     pub vendor: &'static Vendor,
     pub directory: &'d str,

@@ -36,6 +36,17 @@ impl<'s> Finder<'s> {
     }
 }
 
+/// The place of `piece`, which is a slice of the `value` that stands at `span`, with or without quotes. Where escapes or
+/// folded lines hide it, that is the place of the whole value.
+pub fn of_piece(span: Span, value: &str, piece: &str) -> Span {
+    let quote = [0, 1].into_iter().find(|quote| span.bytes().len() == value.len() + 2 * quote);
+    let before = piece.as_ptr().addr().checked_sub(value.as_ptr().addr()).and_then(|offset| value.get(..offset));
+    quote.zip(before).map_or(span, |(quote, before)| {
+        let start = span.bytes().start + quote + before.len();
+        Span::new(span.line, start..start + piece.len())
+    })
+}
+
 /// Counts lines and bytes from the start of the file, for a tree whose own text starts at `start`.
 pub fn move_to(node: &mut Node<'_>, start: Span) {
     let moved = |span: Span| {

@@ -25,7 +25,15 @@ pub enum Gate<'a> {
     },
 }
 
-pub(super) fn of_diff(diff: &StateDiff, found: &Differences, subject: &str, gate: Gate<'_>, hazards: usize) -> Heading {
+pub(super) fn of_diff(
+    diff: &StateDiff,
+    found: &Differences,
+    subject: &str,
+    gate: Gate<'_>,
+    faults: &[Finding],
+) -> Heading {
+    let errors = |code| faults.iter().filter(|it| (it.code, it.severity) == (code, Severity::Error)).count();
+    let (hazards, failing_guards) = (errors(Code::Unsafe), errors(Code::FailingGuard));
     let unchanged = found.policies.is_empty() && found.other_changes.is_empty();
     let no_policy = unchanged && diff.new.policies.is_empty();
     let next = match (gate, found.needs_approval) {
@@ -35,6 +43,9 @@ pub(super) fn of_diff(diff: &StateDiff, found: &Differences, subject: &str, gate
         ),
         _ if unchanged => String::new(),
         _ if hazards > 0 => format!("Every push is blocked until you fix {}.", counted(hazards, "error")),
+        (Gate::Guarding { branch, .. }, _) if failing_guards > 0 => {
+            format!("Pushing to {branch} needs `git trustline fix`, or `git trustline approve --accept REASON`.")
+        }
         (Gate::Unknown, true) => "This would need a reviewer's approval.".to_owned(),
         (Gate::Unknown, false) => "This would need no approval.".to_owned(),
         (Gate::Absent, true) => "After `git trustline init`, such a change needs approval.".to_owned(),
@@ -53,7 +64,7 @@ pub(super) fn of_diff(diff: &StateDiff, found: &Differences, subject: &str, gate
         Verdict::Unproven => "Unproven: agents may be able to do more",
     };
     let summary = if no_policy { "No policy found.".to_owned() } else { summary(found) };
-    let tone = if hazards > 0 { Tone::Bad } else { Tone::of(found.verdict) };
+    let tone = if hazards + failing_guards > 0 { Tone::Bad } else { Tone::of(found.verdict) };
     Heading { tone, title: title.to_owned(), subject: subject.to_owned(), summary, next }
 }
 
@@ -62,6 +73,7 @@ pub(super) fn of_check(check: &CheckReport, found: Option<&Differences>, finding
     let approved = check.trusted && found.is_some_and(|found| found.needs_approval);
     let (tone, title) = match error.map(|error| (error.code, error.cause)) {
         Some((_, Some(Cause::FailingFixture))) => (Tone::Bad, "Blocked: a fixture fails"),
+        Some((Code::FailingGuard, _)) => (Tone::Bad, "Blocked: a guard fails"),
         Some((Code::Unsafe, _)) => (Tone::Bad, "Blocked: a file is invalid"),
         Some(_) => (Tone::Bad, "Blocked: this change needs approval"),
         None if approved => (Tone::Good, "Passed: this change is approved"),

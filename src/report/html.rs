@@ -100,6 +100,7 @@ fn status(status: Status) -> (Tone, &'static str) {
     match status {
         Status::Failed => (Tone::Bad, "failed"),
         Status::Accepted => (Tone::Warn, "accepted"),
+        Status::Unknown => (Tone::Warn, "unknown"),
         Status::Passed => (Tone::Good, "passed"),
     }
 }

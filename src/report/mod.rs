@@ -110,8 +110,14 @@ struct CommitRow {
 #[derive(Clone, Copy, Default, Serialize)]
 struct Tally {
     passed: usize,
+    #[serde(skip_serializing_if = "is_zero")]
+    unknown: usize,
     accepted: usize,
     failed: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl Report {
@@ -119,20 +125,27 @@ impl Report {
     pub fn of_diff(diff: &StateDiff, subject: &str, gate: Gate<'_>) -> Self {
         let differences = Differences::of(diff);
         let tested = matches!(gate, Gate::Guarding { .. }) && !diff.old.same_as(&diff.new);
-        let hazards = if tested { diff.new.hazards() } else { Vec::new() };
-        let heading = closing::of_diff(diff, &differences, subject, gate, hazards.len());
-        let outcomes = if tested { diff.new.outcomes().to_vec() } else { Vec::new() };
+        let faults = || [diff.new.hazards_beyond(Some(&diff.old)), diff.new.failing_guards(Some(&diff.old))].concat();
+        let hazards = if tested { faults() } else { Vec::new() };
+        let heading = closing::of_diff(diff, &differences, subject, gate, &hazards);
+        let outcomes = if tested { diff.new.outcomes() } else { Vec::new() };
         Self { differences: Some(differences), outcomes, ..Self::new("trustline.diff/v1", hazards, heading) }.finished()
     }
 
     /// The gate's answer.
     pub fn of_check(check: &CheckReport) -> Self {
         let differences = check.diff.as_ref().map(Differences::of);
-        let mut findings = [check.findings.clone(), check.state.accepted_failures()].concat();
+        let outcomes = check.state.outcomes();
+        // The gate does not look at a state that the change leaves alone, and what fails there is old.
+        let told = foldhash::HashSet::from_iter(check.findings.iter().map(|finding| (&finding.path, &finding.message)));
+        let old = outcomes.iter().filter(|it| it.status == Status::Failed).filter_map(Outcome::as_old_failure);
+        let old =
+            Vec::from_iter(old.filter(|finding| check.ok() && !told.contains(&(&finding.path, &finding.message))));
+        let mut findings = [check.findings.clone(), old, check.state.fixture_warnings()].concat();
         findings.sort_by_key(|finding| finding.severity);
         let mut report = Self::new("trustline.check/v1", findings, Heading::default());
         report.heading = closing::of_check(check, differences.as_ref(), &report.findings);
-        let (checked, outcomes) = (Some(Checked::of(check)), check.state.outcomes().to_vec());
+        let checked = Some(Checked::of(check));
         Self { ok: Some(check.ok()), differences, checked, outcomes, ..report }.finished()
     }
 
@@ -241,7 +254,7 @@ impl Checked {
             baseline: check.baseline.map(|commit| commit.to_string()),
             pin: check.pin,
             state: check.state.digest(),
-            fixtures: Tally::of(check.state.outcomes()),
+            fixtures: Tally::of(&check.state.outcomes()),
             commits: commits.collect(),
         }
     }
@@ -263,6 +276,7 @@ impl Tally {
         for outcome in outcomes {
             *match outcome.status {
                 Status::Passed => &mut tally.passed,
+                Status::Unknown => &mut tally.unknown,
                 Status::Accepted => &mut tally.accepted,
                 Status::Failed => &mut tally.failed,
             } += 1;
@@ -272,7 +286,12 @@ impl Tally {
 
     /// `2 failed, 118 passed`; empty if there are no fixtures.
     fn words(self) -> String {
-        let parts = [(self.failed, "failed"), (self.accepted, "failed but accepted"), (self.passed, "passed")];
+        let parts = [
+            (self.failed, "failed"),
+            (self.accepted, "failed but accepted"),
+            (self.unknown, "unknown"),
+            (self.passed, "passed"),
+        ];
         let parts = parts.iter().filter(|(count, _)| *count > 0);
         Vec::from_iter(parts.map(|(count, word)| format!("{} {word}", crate::text::grouped(*count as u64)))).join(", ")
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::audit::{bundle_holds_credential, policy_holds_credential};
 use crate::canonical::Digest;
-use crate::finding::{Code, Finding};
+use crate::finding::{Code, Finding, Severity};
 use crate::git::{Id, Notes, short};
 use crate::problem::{Problem, Result};
 use crate::trust::{self, Envelope, KeyRole, PayloadType, Signer};
@@ -64,7 +64,10 @@ impl Walker<'_> {
             tick();
             let is_last = commits.last() == Some(&commit);
             let position = self.walk(Some(commit))?;
-            let mut obstacles = position.at.as_ref().map(|at| at.as_declared().hazards()).unwrap_or_default();
+            let faults = position.at.as_ref().map(|at| self.faults_of(commit, at)).transpose()?.unwrap_or_default();
+            let (mut obstacles, warnings): (Vec<_>, Vec<_>) =
+                faults.into_iter().partition(|it| it.severity == Severity::Error);
+            done.findings.extend(warnings.into_iter().filter(|_| is_last));
             obstacles.extend(self.refusal(commit)?.map(|refusal| refusal.finding()));
             if let Some(trusted) = position.trusted().filter(|_| obstacles.is_empty()) {
                 if let Entry::Vacant(slot) = audits.entry(trusted.digest) {

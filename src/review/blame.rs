@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use crate::canonical::Digest;
-use crate::finding::{Cause, Finding, Severity};
+use crate::finding::{Finding, Severity};
 use crate::git::{Commit, Id, short};
 use crate::problem::Result;
 
@@ -18,17 +18,6 @@ pub struct CheckedCommit {
     /// Whether its state differs from that of each parent.
     pub changes_state: bool,
     pub safe: bool,
-}
-
-impl State {
-    /// The hazards of this state. A fixture that fails on the trusted `baseline` too is only a warning: a corrected
-    /// model can make one fail through nobody's change, and that must not block every later one.
-    pub(super) fn hazards_beyond(&self, baseline: Option<&Self>) -> Vec<Finding> {
-        let hazards = self.hazards();
-        let known = baseline.filter(|_| !hazards.is_empty()).map(Self::hazards).unwrap_or_default();
-        let is_known = |it: &Finding| it.cause == Some(Cause::FailingFixture) && known.iter().any(|old| same(old, it));
-        hazards.into_iter().map(|it| if is_known(&it) { it.lowered_to(Severity::Warning) } else { it }).collect()
-    }
 }
 
 impl Walker<'_> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::canonical::Digest;
 use crate::finding::{Code, Finding};
+use crate::fixtures::Required;
 use crate::git::{Branch, Id, short};
 use crate::problem::{Problem, Result};
 
@@ -18,6 +19,7 @@ pub struct CheckReport {
     pub findings: Vec<Finding>,
     /// What the change would land on, such as `origin/main`.
     pub target: Option<String>,
+    target_tip: Option<Id>,
     /// The commit that was asked about.
     pub tip: Id,
     /// The last trusted commit of the target.
@@ -52,7 +54,7 @@ impl Walker<'_> {
         let position = self.walk(Some(tip))?;
         let mut report = self.report(tip, &position, tip)?;
         if let Some(state) = &position.at {
-            report.findings.extend(state.as_declared().hazards());
+            report.findings.extend(self.faults_of(tip, state)?);
             if let Some(objection) = self.objection(None, tip)? {
                 let finding = objection.refusal.finding();
                 report.findings.push(Finding { commit: objection.commit.map(|id| id.to_string()), ..finding });
@@ -62,19 +64,49 @@ impl Walker<'_> {
         Ok(self.finish(report, &position))
     }
 
+    /// The hazards and failing guards of the `state` of a commit that has landed, against the trusted one before it.
+    pub(super) fn faults_of(&mut self, commit: Id, state: &Arc<State>) -> Result<Vec<Finding>> {
+        let before = self.walk(self.repo.commit(commit)?.parents.first().copied())?;
+        let before = before.baseline();
+        let hazards = state.as_declared().hazards_beyond(before.map(|trusted| &*trusted.state));
+        Ok([hazards, state.failing_guards(before.map(|trusted| &*trusted.fully_read))].concat())
+    }
+
+    /// Adds to `report` what the `required` guards find.
+    pub fn require(&mut self, required: &Required, report: &mut CheckReport) -> Result<()> {
+        if !required.guards().is_empty() {
+            // What an invalid file would allow cannot be told.
+            if report.ok() {
+                report.state.require_valid()?;
+            }
+            let before = report.baseline.or(report.target_tip).map(|commit| self.loader.commit(commit)).transpose()?;
+            report.findings.splice(0..0, report.state.check_required(required, before.as_deref()));
+            report.findings.sort_by_key(|finding| finding.severity);
+        }
+        Ok(())
+    }
+
     /// Checks the commits of `change`, and the move from `target` to `result`: that commit itself, or a merge of it.
     pub(super) fn gate(&mut self, target: Option<&Branch>, change: Id, result: Id) -> Result<CheckReport> {
         let target_tip = target.map(|target| target.tip);
         let (base, after) = (self.walk(target_tip)?, self.walk(Some(result))?);
         let baseline = base.baseline().map(|trusted| &*trusted.fully_read);
         let mut report = self.report(change, &base, result)?;
-        report.target = target.map(|target| target.name.clone());
+        (report.target, report.target_tip) = (target.map(|target| target.name.clone()), target_tip);
         self.check_new_commits(target_tip.as_slice(), baseline, &mut report)?;
+        let is_safe = report.ok();
+        // Guards hold with no trust file too. Only the result counts, so a later commit can mend an earlier one.
+        if report.state.fixtures.values().any(|fixture| fixture.has_agent_guards()) {
+            let at_target = target_tip.map(|tip| self.loader.commit(tip)).transpose()?;
+            if at_target.as_ref().is_none_or(|at_target| !at_target.same_as(&report.state)) {
+                report.findings.extend(report.state.failing_guards(baseline.or(at_target.as_deref())));
+            }
+        }
         if base.at.is_none() && after.at.is_none() {
             return Ok(self.finish(report, &after));
         }
         let unchanged = base.at.as_ref().is_some_and(|at| at.same_as(&report.state));
-        if report.ok() && !unchanged {
+        if is_safe && !unchanged {
             // A merge can be unsafe though both sides are safe.
             let hazards = report.state.hazards_beyond(baseline);
             report.findings.extend(hazards.into_iter().filter(|it| !Finding::all_clear(std::slice::from_ref(it))));
@@ -105,6 +137,7 @@ impl Walker<'_> {
         Ok(CheckReport {
             findings: Vec::new(),
             target: None,
+            target_tip: None,
             tip,
             baseline: base.last.as_ref().map(|(commit, _)| *commit),
             pin: self.pin,

@@ -50,7 +50,7 @@ impl<'r> Setup<'r> {
             if !state.fixtures.contains_key(&pack.path) {
                 setup.add(&pack.path, &pack.text)?;
                 for attack in pack.accepted {
-                    setup.accepted.entry(pack.policy.clone()).or_default().push(attack);
+                    setup.accepted.entry(attack.policy.clone()).or_default().push(attack.summary());
                 }
             }
         }

@@ -117,17 +117,17 @@ fn untested_denies(document: &Document, suite: &Suite<'_>, noted: &[Finding]) ->
 }
 
 impl State {
-    /// Expectations that are passed over, which a misspelt name would otherwise hide.
+    /// Expectations that are passed over, which a misspelt name would otherwise hide, and those that stop nothing.
     pub fn idle_fixtures(&self) -> Vec<Finding> {
         let findings = self.suite().unknown_policies().into_iter().map(|(name, path, line)| {
             let problem =
-                Problem::new(format!("no policy is called `{name}`, so what is `only_for` it is never checked"));
+                Problem::new(format!("no policy is called `{name}`, so what is expected of it is never checked"));
             Finding::new(
                 Code::UnknownPolicy,
                 problem.in_file(path).at_line(line).remedy("correct the name, or delete those cases and guards"),
             )
         });
-        findings.collect()
+        findings.chain(self.suite().needlessly_accepted(&self.outcomes())).collect()
     }
 
     /// The text of one of the state's files; empty if it has none at `path`.

@@ -13,6 +13,7 @@ mod credentials;
 mod diff;
 mod freshness;
 mod gate;
+mod hazards;
 mod init;
 mod layout;
 mod line;

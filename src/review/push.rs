@@ -153,7 +153,9 @@ impl Walker<'_> {
         if report.ok() && position.at.is_some() && (!report.trusted || self.branch_bears_on_trust(default, tip)?) {
             // Trying a merge needs a newer Git than pushing does, and this push does not depend on it.
             let findings = self.check_merge(default, tip).map(|merged| merged.findings).unwrap_or_default();
-            let refusals = findings.into_iter().filter(|it| matches!(it.code, Code::Unapproved | Code::LandingMethod));
+            let refusals = findings
+                .into_iter()
+                .filter(|it| matches!(it.code, Code::Unapproved | Code::LandingMethod | Code::FailingGuard));
             report.findings.extend(refusals.map(|finding| finding.lowered_to(Severity::Notice)));
         }
         report.findings.extend(position.ledger.root().filter(|_| self.pin.is_none()).map(super::gate::unpinned));

@@ -7,10 +7,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::canonical::Digest;
-use crate::finding::{Cause, Code, Finding};
-use crate::fixtures::{Fixture, Outcome, Status, Suite};
+use crate::finding::{Code, Finding};
+use crate::fixtures::{Fixture, Outcome, Suite};
+use crate::formats::Document;
 use crate::formats::registry::{Registry, Server};
-use crate::formats::{Document, Projects};
 use crate::git::File;
 use crate::policy::Labels;
 use crate::problem::{Error, Problem, Result};
@@ -48,7 +48,8 @@ pub struct State {
     pub(super) declared: Option<Arc<Self>>,
     pub(super) digest: OnceLock<Digest>,
     pub(super) parts: OnceLock<BTreeMap<String, Part>>,
-    pub(super) outcomes: OnceLock<Vec<Outcome>>,
+    /// Those of the fixtures for policies, and those of the guards for agents.
+    pub(super) outcomes: [OnceLock<Vec<Outcome>>; 2],
 }
 
 impl State {
@@ -120,44 +121,6 @@ impl State {
             self.policies.values().map(Arc::as_ref),
             self.labels.clone(),
         )
-    }
-
-    /// The result of each case and guard; none for an invalid state, where they would only echo the problem.
-    pub fn outcomes(&self) -> &[Outcome] {
-        self.outcomes.get_or_init(|| if self.problems.is_empty() { self.suite().run() } else { Vec::new() })
-    }
-
-    /// What makes this state unsafe; nothing if it is safe.
-    pub fn hazards(&self) -> Vec<Finding> {
-        let hazard = |cause, problem: &Problem| Finding::because(cause, problem.clone());
-        let invalid = self.problems.iter().map(|problem| hazard(Cause::InvalidFile, problem));
-        let dropped = self.policies.values().filter_map(|policy| policy.dropped.as_ref());
-        let projects = Projects::new(self.policies.values().map(Arc::as_ref));
-        let mut clashes: Vec<Problem> = projects.contexts().filter_map(|stack| stack.clash()).collect();
-        clashes.dedup();
-        let dropped = dropped.chain(&clashes).map(|problem| hazard(Cause::DroppedFile, problem));
-        let remedy = "tighten the policy, or give the fixture `accepted = \"REASON\"` and have that approved";
-        let failed = self.fixture_findings(Status::Failed, Code::Unsafe);
-        let failed = failed.map(|finding| Finding {
-            remedy: Some(remedy.into()),
-            cause: Some(Cause::FailingFixture),
-            ..finding
-        });
-        invalid.chain(dropped).chain(failed).collect()
-    }
-
-    /// A warning for each fixture whose failure is accepted.
-    pub fn accepted_failures(&self) -> Vec<Finding> {
-        self.fixture_findings(Status::Accepted, Code::Accepted).collect()
-    }
-
-    fn fixture_findings(&self, status: Status, code: Code) -> impl Iterator<Item = Finding> {
-        self.outcomes().iter().filter(move |outcome| outcome.status == status).map(move |outcome| {
-            let policy = if outcome.kind == "file" { String::new() } else { format!(" ({})", outcome.policy) };
-            let problem = Problem::new(format!("`{}`: {}{policy}", outcome.name.replace('`', "'"), outcome.message));
-            let finding = Finding::new(code, problem.in_file(&outcome.path).at_line(outcome.line));
-            Finding { witness: outcome.witness.clone(), ..finding }
-        })
     }
 }
 

@@ -162,7 +162,7 @@ impl Auditor {
             None => Default::default(),
         };
         Ok(self.replays[&trusted.digest] == predicate.chains
-            && trusted.state.hazards().is_empty()
+            && Finding::all_clear(&trusted.state.hazards_beyond(predicate.base.as_ref().map(|_| &*old)))
             && old.digest().is_some()
             && StateDiff::between(&old, &trusted.state).verdict().to_string() == predicate.verdict)
     }

@@ -82,8 +82,7 @@ fn init_lists_the_attacks_that_get_through_each_agents_file() {
     dir.write("opencode.json", r#"{"permission": {"*": "ask", "bash": {"npx *": "allow"}}}"#);
     dir.write(".codex/rules/team.rules", "prefix_rule(['sudo'])\n");
     let run = dir.trustline(&["init", "--key", &dir.key("alice")]).ok();
-    let run = run.says("git push -f origin main").says("npx PROGRAM").says("sudo PROGRAM");
-    assert!(!run.stdout.contains(".env"), "{}", run.stdout);
+    run.says("git push --force origin main").says("npx any-program").says("sudo any-program");
     dir.commit("protect");
     dir.trustline(&["check"]).ok();
 }

@@ -14,6 +14,8 @@ mod fido;
 mod fix;
 mod gate_passes;
 mod gate_refuses;
+mod guards;
+mod guards_at_the_gate;
 mod hooks;
 mod hostile_histories;
 mod keys;

@@ -9,14 +9,18 @@ const PIN: &str = include_str!("stored/upgrade.pin");
 
 /// A clone whose `main` is at `revision`, as is that of its `origin`. The repository's one key is alice's.
 fn stored(revision: &str) -> Dir {
+    restored(include_bytes!("stored/upgrade.bundle"), PIN, revision)
+}
+
+fn restored(bundle: &[u8], pin: &str, revision: &str) -> Dir {
     let dir = Dir::empty_clone("");
-    dir.write("../upgrade.bundle", include_bytes!("stored/upgrade.bundle"));
+    dir.write("../upgrade.bundle", bundle);
     let key = ssh_key::PrivateKey::from(ssh_key::private::Ed25519Keypair::from_seed(&[1; 32]));
     key.write_openssh_file(dir.beside("keys").path.join("alice"), ssh_key::LineEnding::LF).unwrap();
     dir.git(&["config", "trustline.key", &dir.key("alice")]).ok();
     dir.sh("git fetch -q ../upgrade.bundle main:stored refs/tags/*:refs/tags/* refs/notes/*:refs/notes/*").ok();
     dir.sh(&format!("git reset --hard {revision} && git push -u origin main")).ok();
-    dir.sh(&format!("git trustline pin {PIN} && git trustline hook install")).ok();
+    dir.sh(&format!("git trustline pin {pin} && git trustline hook install")).ok();
     dir
 }
 
@@ -108,4 +112,24 @@ fn an_approval_of_the_old_release_still_lands() {
     let dir = stored("stored~2");
     dir.sh("git merge --ff-only stored").ok();
     dir.lands();
+}
+
+#[test]
+fn a_case_or_a_file_that_only_the_corrected_model_faults_blocks_nobody() {
+    let dir = restored(include_bytes!("stored/corrected.bundle"), include_str!("stored/corrected.pin"), "stored");
+    dir.trustline(&["check"]).ok().says("reads an SSH key").says("Codex refuses the whole file");
+    dir.sh("git trustline verify && git trustline attest").ok().says("reads an SSH key");
+    dir.sh("git init -q --bare ../mirror && git push ../mirror main").ok();
+    dir.innocent("x");
+    dir.lands();
+    dir.edit(CLAUDE, "make test", "make check").commit("another allow");
+    dir.sh("git push origin HEAD:refs/heads/topic").ok();
+    dir.approve_as("alice").ok().says("failed before this change too");
+    dir.commit("approve");
+    dir.lands();
+
+    // What a change itself breaks is as unsafe as ever.
+    dir.edit(CLAUDE, "make check", "sudo:*").approve_as("alice").exits(1).says("becomes root");
+    dir.sh("git checkout .").ok();
+    dir.edit(".codex/rules/a.rules", "forbidden", "prompt").approve_as("alice").exits(1).says("refuses the whole file");
 }

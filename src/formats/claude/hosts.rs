@@ -38,6 +38,9 @@ pub fn is_measured(glob: &str) -> bool {
 
 pub fn approved() -> Condition {
     let (beneath, whole): (Vec<&String>, _) = FACTS.approved_sites.iter().partition(|site| site.contains('/'));
+    // The host follows from the text, which the prover cannot tell.
+    let hosts = beneath.iter().filter_map(|site| site.split('/').next()).map(Expr::text);
+    let on_those_hosts = url_has(View::Host, Expr::either(hosts));
     let paths = beneath.into_iter().map(|site| {
         Expr::sequence([
             wildcard("http"),
@@ -48,6 +51,6 @@ pub fn approved() -> Condition {
     });
     Condition::any([
         url_has(View::Host, Expr::either(whole.into_iter().map(|site| Expr::text(site)))),
-        url_has(View::Text, Expr::either(paths)),
+        Condition::all([on_those_hosts, url_has(View::Text, Expr::either(paths))]),
     ])
 }

@@ -60,8 +60,9 @@ fn read_grants(collector: &mut Collector, layer: &mut CopilotLayer, entry: &Entr
         };
         agent::check_length(text, item.span.line)?;
         for rule in rules_in(text) {
-            collector.compare_as_text("allow", rule, Effect::Allow, item.span);
-            let (location, (tools, when)) = (collector.at(item.span), calls(rule));
+            let span = crate::formats::spans::of_piece(item.span, text, rule);
+            collector.compare_as_text("allow", rule, Effect::Allow, span);
+            let (location, (tools, when)) = (collector.at(span), calls(rule));
             if let (true, (_, Some(command))) = (tools.include("shell"), documented::name_and_argument(rule)) {
                 collector.remarks.shell.add(
                     "shell",

@@ -2,8 +2,7 @@
 
 use super::layer::CopilotLayer;
 use super::markdown::{calls, rules_in};
-use crate::formats::Overlay;
-use crate::formats::agent;
+use crate::formats::{Overlay, agent, spans};
 use crate::location::Location;
 use crate::policy::{Effect, Within};
 
@@ -13,6 +12,7 @@ pub fn overlay<'a>(name: &str, lists: impl Iterator<Item = (Effect, &'a str, Loc
     for (effect, list, location) in lists {
         for rule in rules_in(list) {
             let (tools, when) = calls(rule);
+            let location = spans::of_piece(location.span, list, rule).in_file(&location.path);
             layer.rules.push(agent::written(rule, &location, effect, tools, when));
         }
     }

@@ -7,12 +7,13 @@ use super::{Language, Parsed, indent_before};
 use crate::formats::tree::{Kind, Node};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[allow(dead_code, reason = "it awaits guards")]
 pub enum Addition {
     /// A last item in the JSON list that these keys lead to. What is missing on the way is made.
     Item(Vec<String>, Value),
     /// A last member with the last of these keys, in the same way.
     Member(Vec<String>, Value),
+    /// The same before all others, for a rule that they are to override.
+    FirstMember(Vec<String>, Value),
     /// Whole lines, at the end of the file.
     Lines(String),
 }
@@ -29,7 +30,7 @@ impl Addition {
             }
             _ if file.language != Language::Json => return None,
             Self::Item(keys, item) => (keys, json!([item])),
-            Self::Member(keys, value) => (keys, value.clone()),
+            Self::Member(keys, value) | Self::FirstMember(keys, value) => (keys, value.clone()),
         };
         let (mut node, mut keys) = (&file.root, &keys[..]);
         while let Some((inner, rest)) = keys.split_first().and_then(|(key, rest)| Some((node.get(key)?, rest))) {
@@ -38,13 +39,18 @@ impl Addition {
         let layout = Layout::of(file, node);
         match (&node.kind, keys, self) {
             (Kind::List(_), [], Self::Item(_, item)) => Some(layout.append(file, node, &on_one_line(item))),
+            (Kind::Table(members), [_], Self::FirstMember(..)) if let Some(first) = members.first() => {
+                let start = first.span.bytes().start;
+                let gap = indent_before(text, start).map_or(" ".to_owned(), |indent| format!("\n{indent}"));
+                Some(vec![Splice::insert(start, format!("{},{gap}", layout.member(keys, &value)))])
+            }
             (Kind::Table(_), [_, ..], _) => Some(layout.append(file, node, &layout.member(keys, &value))),
             // One decision for everything becomes the first of a table of them.
             (Kind::Text(all), [_, ..], Self::Member(..)) => {
                 let members = [layout.member(&["*".to_owned()], &json!(all)), layout.member(keys, &value)];
                 Some(vec![Splice::Put(node.span.bytes(), layout.enclose("{}", &members))])
             }
-            (Kind::Text(_) | Kind::Bool(_), [], Self::Member(..)) => {
+            (Kind::Text(_) | Kind::Bool(_), [], Self::Member(..) | Self::FirstMember(..)) => {
                 Some(vec![Splice::Put(node.span.bytes(), on_one_line(&value))])
             }
             _ => None,

@@ -28,7 +28,8 @@ pub enum Edit {
     AddBeside(Span, Vec<Value>),
     /// Moves the first member to just after the second, which is a later one of the same table.
     MoveAfter(Span, Span),
-    #[allow(dead_code, reason = "it awaits guards")]
+    /// Puts another word in place of a member's `allow`.
+    Decide(Span, &'static str),
     Add(Addition),
 }
 
@@ -46,6 +47,7 @@ pub fn apply(path: &str, text: &str, edits: &[Edit]) -> Option<String> {
                 removed.push(*span);
                 splices.extend(rewording::copy_after(&file, *span, *later)?);
             }
+            Edit::Decide(span, word) => splices.push(rewording::decide(&file, *span, word)?),
             Edit::Add(addition) => splices.extend(addition.splices(&file)?),
         }
     }

@@ -36,6 +36,12 @@ pub(super) fn reword(file: &Parsed<'_>, span: Span, meant: &[Value], keeps_old: 
     Some(Splice::Put(whole, Vec::from_iter(old.into_iter().chain(copies)).join(&separator)))
 }
 
+pub(super) fn decide(file: &Parsed<'_>, span: Span, word: &str) -> Option<Splice> {
+    let (_, child) = holder(file, &file.root, span).filter(|(_, child)| child.value.as_text() == Some("allow"))?;
+    let value = child.value.span.bytes().start..child.bytes.end;
+    Some(Splice::Put(value.clone(), file.text[value].replace("allow", word)))
+}
+
 /// Writes the member at `span` once more, after the one at `later`.
 pub(super) fn copy_after(file: &Parsed<'_>, span: Span, later: Span) -> Option<Vec<Splice>> {
     let ((parent, child), (other_parent, other)) = (holder(file, &file.root, span)?, holder(file, &file.root, later)?);

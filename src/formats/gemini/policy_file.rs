@@ -6,7 +6,7 @@ use super::facts::FACTS;
 use super::rule::{self, Mode, Ranked, SHELL};
 use super::session::Session;
 use super::{EXAMPLES, GeminiLayer, PROGRAM, VENDOR};
-use crate::finding::Code;
+use crate::finding::{Code, Repair};
 use crate::formats::agent::{self, Collector, Stop};
 use crate::formats::reader::Field;
 use crate::formats::tree::{Kind, Node, Syntax};
@@ -160,6 +160,7 @@ fn read_rule(collector: &mut Collector, node: &Node<'_>, value: &Value) -> Resul
                 "is matched inside JSON, so it never matches",
                 remedy,
             );
+            collector.propose(Repair::of_dead_rule(effect, None::<&str>));
         }
     }
     if node.get("subagent").is_some() || node.get("toolAnnotations").is_some() {

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::Version;
 use super::permissions::{Permission, Permissions, name_in_version_2};
 use super::rules::{EDITORS, Reach, Reader, subjects};
-use crate::finding::Code;
+use crate::finding::{Code, Repair};
 use crate::formats::agent::Collector;
 use crate::policy::Effect;
 
@@ -24,7 +24,7 @@ pub fn take(collector: &mut Collector, permissions: &Permissions) {
         let (Permission { id, effect, pattern, .. }, Some(location)) = (permission, &permission.location) else {
             continue;
         };
-        let mut said = misnamed(&permission.tool, version);
+        let mut said = misnamed(permission, version);
         for (subject, reach) in (Reader { version, directory: "" }).reaches(permission) {
             let is_shell = subject.tools[0] == "bash";
             match reach {
@@ -34,7 +34,7 @@ pub fn take(collector: &mut Collector, permissions: &Permissions) {
                 }
                 Reach::Nothing(why, remedy) => {
                     let is_meant = subject.name == permission.tool;
-                    said = said.or(is_meant.then(|| (format!("does not match: {why}"), remedy.to_owned())));
+                    said = said.or(is_meant.then(|| (format!("does not match: {why}"), remedy.to_owned(), None)));
                     // Earlier releases have matched other spellings of a path.
                     if !is_shell {
                         collector.compare_as_text(super::VENDOR.rule_word(*effect), id, *effect, location.span);
@@ -45,18 +45,23 @@ pub fn take(collector: &mut Collector, permissions: &Permissions) {
         }
         if pattern.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
             let what = "has a no-break space or the like, which does not match a plain one";
-            said = Some((what.to_owned(), "retype the space".to_owned()));
+            said =
+                Some((what.to_owned(), "retype the space".to_owned(), Some(pattern.replace(char::is_whitespace, " "))));
         }
-        if let Some((what, remedy)) = said {
+        if let Some((what, remedy, meant)) = said {
             collector.report_rule(Code::IgnoredRule, id, location.span, &what, remedy);
+            // Only in version 1 is a rule one member, with the words to be changed as its key.
+            collector.propose(Repair::of_dead_rule(*effect, meant.filter(|_| version == Version::One)));
         }
     }
 }
 
-/// What is wrong with a rule, and the remedy.
-type Note = Option<(String, String)>;
+/// What is wrong with a rule, the remedy, and the key that was meant if that is clear.
+type Note = Option<(String, String, Option<String>)>;
 
-fn misnamed(tool: &str, version: Version) -> Note {
+fn misnamed(Permission { tool, pattern, id, .. }: &Permission, version: Version) -> Note {
+    // The key of a rule with a pattern is that pattern, and not the tool.
+    let (is_the_key, tool) = (pattern == "*" && **id == **tool, &**tool);
     let names = subjects(version).map(|subject| subject.name);
     let in_another_case = names.into_iter().find(|name| name.eq_ignore_ascii_case(tool));
     let (meant, program) = match (version, tool) {
@@ -68,7 +73,7 @@ fn misnamed(tool: &str, version: Version) -> Note {
         (Version::Two, _) => (name_in_version_2(tool), "opencode 2"),
     };
     let what = format!("does nothing in {program}, which asks for that tool as `{meant}`");
-    (meant != tool).then(|| (what, format!("write `{meant}`")))
+    (meant != tool).then(|| (what, format!("write `{meant}`"), is_the_key.then(|| meant.to_owned())))
 }
 
 /// A pattern must match the whole command, and `:*` has no meaning of its own. `patterns` are those beside it.
@@ -92,5 +97,5 @@ fn too_literal(Permission { pattern, effect, .. }: &Permission, patterns: &HashS
         }
         _ => return None,
     };
-    Some((what, format!("write `{command} *`")))
+    Some((what, format!("write `{command} *`"), Some(format!("{command} *"))))
 }

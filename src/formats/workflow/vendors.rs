@@ -7,7 +7,7 @@ use super::expressions;
 use super::given::Given;
 use super::step::{Start, include};
 use crate::formats::agent::{Collector, Stop};
-use crate::formats::{Content, Extent, SettingKind, claude, codex, copilot, gemini};
+use crate::formats::{Content, Extent, SettingKind, claude, codex, copilot, gemini, spans};
 use crate::location::Span;
 use crate::policy::Effect;
 
@@ -60,8 +60,13 @@ pub fn read(
             ))
         }
         "gemini" => {
-            let tools =
-                known(Role::Allow).flat_map(|given| given.value.split(',').map(|tool| (given.span, tool.trim())));
+            let tools = known(Role::Allow).flat_map(|given| {
+                given
+                    .value
+                    .split(',')
+                    .map(str::trim)
+                    .map(|tool| (spans::of_piece(given.span, &given.value, tool), tool))
+            });
             let launch = gemini::step::Launch {
                 settings: values(Role::Settings).pop(),
                 // The action always passes `--yolo`.

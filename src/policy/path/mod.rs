@@ -17,11 +17,11 @@ mod set;
 
 use smallvec::SmallVec;
 
-pub use set::{Anchor, Base, PathSet, segment_glob};
+pub use set::{Anchor, Base, PathSet, expand_braces, segment_glob};
 
 use super::pattern::needle::MARKS;
 use super::pattern::{Case, Class, Expr};
-use super::{Flag, ReadAs, Reading, View};
+use super::{Argument, Condition, Flag, Pattern, ReadAs, Reading, View};
 use crate::problem::{Problem, Result};
 
 pub const ROOT_MARK: char = *MARKS.start();
@@ -153,6 +153,19 @@ impl Directories {
             folded: [folded(root)?, folded(home)?],
             plain: fold::is_plain(root) && fold::is_plain(home),
         })
+    }
+
+    /// Holds of a path only as the default directories show it, so that the prover does not choose its own.
+    pub(crate) fn are_default_for(argument: &Argument) -> Condition {
+        const NO_MARK: Class = Class::of(&[('\0', '\0'), ('\u{4}', char::MAX)]);
+        let view_is = |start: Expr| {
+            argument.matches(View::Path, Pattern::new(Expr::sequence([Expr::One(NO_MARK), start, Expr::Many(NO_MARK)])))
+        };
+        let beneath = |[root, home]: [char; 2]| {
+            let [root, home] = [format!("{}{root}", Self::DEFAULT_ROOT), format!("{}{home}", Self::DEFAULT_HOME)];
+            view_is(Expr::either([Expr::text(&root), Expr::text(&home)]))
+        };
+        Condition::any([beneath([ROOT_MARK, HOME_MARK]), Condition::all([view_is(Expr::text("")), !beneath(['/'; 2])])])
     }
 
     /// Where relative paths start.

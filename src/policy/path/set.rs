@@ -212,7 +212,7 @@ fn bracket(text: &str, case: Case) -> Option<(Class, &str)> {
 }
 
 /// `a{b,c}` as `ab` and `ac`. Braces with no comma between them are just characters.
-fn expand_braces(glob: &str) -> Result<Vec<String>, Problem> {
+pub fn expand_braces(glob: &str) -> Result<Vec<String>, Problem> {
     let (mut done, mut open) = (Vec::new(), vec![glob.to_owned()]);
     while let Some(glob) = open.pop() {
         let innermost = glob.match_indices('}').find_map(|(end, _)| {

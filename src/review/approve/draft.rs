@@ -31,7 +31,7 @@ impl Draft {
         self.repair(repo, TRUST_PATH, TrustFile::upgraded(&own.text_of(repo, TRUST_PATH)?)?)
     }
 
-    fn repair(&mut self, repo: &Repo, path: &str, text: String) -> Result<()> {
+    pub fn repair(&mut self, repo: &Repo, path: &str, text: String) -> Result<()> {
         let edit = Edits::from([(path.to_owned(), Some(repo.store(&text)?))]);
         let tree = repo.edited(Some(repo.commit(self.commit)?.tree), &edit)?;
         self.commit = repo.draft(tree, &[self.commit])?;

@@ -26,7 +26,14 @@ type Refusals = Vec<Finding>;
 
 impl Walker<'_> {
     /// Prepares to approve `candidate` against `target`, by default the branch where it will land.
-    pub fn propose(&mut self, candidate: Candidate<'_>, target: Option<Branch>) -> Result<Result<Proposal, Refusals>> {
+    ///
+    /// With a reason to `accept`, the cases and guards that the change makes fail are marked with it.
+    pub fn propose(
+        &mut self,
+        candidate: Candidate<'_>,
+        target: Option<Branch>,
+        accept: Option<&str>,
+    ) -> Result<Result<Proposal, Refusals>> {
         let own = self.state_of(candidate)?;
         if !own.has_trust_file() && own.problems.is_empty() {
             let problem = Problem::new("there is no trust file").in_file(TRUST_PATH);
@@ -41,6 +48,13 @@ impl Walker<'_> {
             Ok(merged) => self.loader.commit(merged)?,
             Err(conflicts) => return Ok(Err(conflicts)),
         };
+        if let Some(reason) = accept {
+            let base = self.walk(target.as_ref().map(|target| target.tip))?;
+            let old = base.baseline().map(|trusted| trusted.fully_read.clone()).unwrap_or_default();
+            for (path, text) in as_found.accepting(self.repo, &old, reason)? {
+                draft.repair(self.repo, &path, text)?;
+            }
+        }
         let upgrades = as_found.settings.as_ref().is_some_and(|it| it.version < TrustVersion::NEWEST);
         if upgrades {
             draft.upgrade(self.repo, &own)?;
@@ -66,7 +80,7 @@ impl Walker<'_> {
         let old = if old.problems.is_empty() { old } else { old.as_declared().clone() };
         let quorum = state.settings.as_deref().map(TrustFile::quorum).unwrap_or_default();
         let ledger = self.ledger(Some(merged))?;
-        let mut findings = state.hazards_beyond(Some(&old));
+        let mut findings = [state.hazards_beyond(Some(&old)), state.failing_guards(Some(&old))].concat();
         findings.extend(quorum.lockout().filter(|it| it.code != Code::NoSpareKey || ledger.quorum() != Some(&quorum)));
         if !Finding::all_clear(&findings) {
             return Ok(Err(findings));
@@ -115,9 +129,9 @@ impl Walker<'_> {
             }
         }
 
-        let accepted_before = old.accepted_failures();
+        let accepted_before = old.fixture_warnings();
         let is_new = |finding: &Finding| !accepted_before.iter().any(|known| known.message == finding.message);
-        findings.extend(state.accepted_failures().into_iter().filter(is_new));
+        findings.extend(state.fixture_warnings().into_iter().filter(is_new));
         findings.extend(upgraded.as_ref().filter(|_| ledger.version() < Some(TrustVersion::NEWEST)).map(|_| upgrade()));
         Ok(Ok(Proposal {
             diff,

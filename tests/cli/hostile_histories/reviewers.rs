@@ -73,7 +73,7 @@ impl World<'_> {
         let to = Model { is_first_version: false, ..to };
         for signer in signers {
             let (branch, target) = (self.branch(change), self.branch(self.main));
-            let proposal = self.guard().propose(Candidate::Branch(&branch), Some(target)).unwrap().unwrap();
+            let proposal = self.guard().propose(Candidate::Branch(&branch), Some(target), None).unwrap().unwrap();
             if proposal.action == Action::Nothing {
                 break;
             }
