@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::formats::registry::{Server, StartIn};
-use crate::git::{Repo, Trees};
+use crate::git::{FileKind, Repo};
 use crate::problem::{Problem, Result};
 use crate::scratch::Scratch;
 
@@ -50,13 +50,13 @@ pub(super) fn export(home: &Home, repo: &Repo, accepted: &Accepted) -> Result<Sc
     let failed = |cause| Problem::io("write", &folder, &cause).remedy("free some space");
     let scratch = Scratch::new_in(&folder, ".tmp").map_err(failed)?;
     std::fs::create_dir(scratch.path().join("start")).map_err(failed)?;
-    let (mut trees, root) = (Trees::new(repo), repo.commit(accepted.commit)?.tree);
-    for (path, artifact) in &accepted.state.artifacts {
-        let is_plain = Path::new(path).components().all(|part| matches!(part, std::path::Component::Normal(_)));
-        let file = trees.file(root, path)?.filter(|_| is_plain);
-        let (_, file) = file.ok_or_else(|| Problem::new(format!("the artifact `{path}` cannot be copied")))?;
+    for (path, file) in accepted.state.whole_artifacts() {
+        if !Path::new(path).components().all(|part| matches!(part, std::path::Component::Normal(_))) {
+            return Err(Problem::new(format!("the artifact `{path}` cannot be copied")).into());
+        }
         let copy = scratch.path().join("code").join(path);
-        repo.with_blob(file.id, |bytes| write_read_only(&copy, bytes, artifact.executable))?.map_err(failed)?;
+        repo.with_blob(file.id, |bytes| write_read_only(&copy, bytes, file.kind == FileKind::Executable))?
+            .map_err(failed)?;
     }
     Ok(scratch)
 }

@@ -6,6 +6,7 @@ use std::sync::{LazyLock, OnceLock};
 use foldhash::HashMap;
 use serde_json::Value;
 
+use super::agent::started::Started;
 use super::agent::{self, ShellRules};
 use super::{Combined, FindIncluded, Format, Layer, Overlay, Setting, Stack};
 use crate::canonical::Digest;
@@ -109,6 +110,7 @@ pub struct Document {
     pub(crate) project: String,
     remarks: Remarks,
     findings: OnceLock<Vec<Finding>>,
+    allowed_programs: OnceLock<Started>,
     declared: Declared,
     digest: OnceLock<Digest>,
 }
@@ -119,6 +121,7 @@ impl Document {
         let (path, findings, digest) = (path.to_owned(), OnceLock::new(), OnceLock::new());
         let mut file = Self {
             path,
+            allowed_programs: OnceLock::new(),
             project: project.to_owned(),
             includes,
             format,
@@ -203,6 +206,21 @@ impl Document {
     #[doc(hidden)]
     pub fn named_files(&self) -> impl Iterator<Item = &String> {
         self.settings.iter().flat_map(|setting| &setting.files).chain(&self.remarks.named_files)
+    }
+
+    /// The files that its allow rules name as their programs.
+    pub(crate) fn allowed_programs(&self) -> &Started {
+        self.allowed_programs.get_or_init(|| {
+            let several = self.overlays.iter().filter(|_| !self.decides());
+            let several =
+                Vec::from_iter(several.map(|it| Stack::new(it.vendor, "", []).within(self, it).combine().policy));
+            Started::by_allows([&self.policy].into_iter().chain(&several))
+        })
+    }
+
+    /// Whether it says nothing that the agent would not do without it.
+    pub(crate) fn gives_no_power(&self) -> bool {
+        !self.format.is_trustline() && self.declared().is_null() && self.dropped.is_none() && self.includes.is_empty()
     }
 
     /// A call that the rule at `span` was probably written for.

@@ -17,8 +17,10 @@ pub struct Setting {
     /// All that it says. It may hold secrets.
     pub value: Value,
     pub location: Location,
-    /// Paths from the top of the repository that it may name. Those that exist are artifacts.
+    /// Paths from the top of the repository that one of its words may be. Those that exist are artifacts.
     pub files: Vec<String>,
+    /// Whether its value may hold commands, whose programs are then artifacts too.
+    pub may_start_programs: bool,
     /// What sort of program it is, if it is one.
     pub role: Option<Role>,
     /// The agents that run it when a session starts, before their user has asked for anything.
@@ -116,7 +118,18 @@ impl Setting {
     pub fn new(kind: SettingKind, names: &[&str], location: Location) -> Self {
         let key = SettingKey::new(names);
         let (value, files, role, starts_with, extent) = Default::default();
-        Self { label: format!("setting `{key}`"), key, kind, value, location, files, role, starts_with, extent }
+        Self {
+            label: format!("setting `{key}`"),
+            key,
+            kind,
+            value,
+            location,
+            files,
+            may_start_programs: false,
+            role,
+            starts_with,
+            extent,
+        }
     }
 
     /// Labels it with `noun` and its innermost name.

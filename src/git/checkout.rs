@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::io::{ErrorKind, Write as _};
-use std::path::Path;
+use std::ops::Bound;
+use std::path::{MAIN_SEPARATOR, Path};
 
 use git2::ObjectType;
 
@@ -125,6 +126,11 @@ impl Checkout<'_> {
         self.listed.keys().map(String::as_str)
     }
 
+    /// The same, from the first that is not before `start`.
+    pub fn paths_from(&self, start: &str) -> impl Iterator<Item = &str> + use<'_> {
+        self.listed.range::<str, _>((Bound::Included(start), Bound::Unbounded)).map(|(path, _)| path.as_str())
+    }
+
     /// Pretends that `path` has been written with `content`.
     pub fn pretend(&mut self, path: &str, content: &str) -> Result<()> {
         let id = self.repo.id_of(ObjectType::Blob, content.as_bytes())?;
@@ -158,15 +164,19 @@ impl Checkout<'_> {
             }
             Err(cause) => return Err(unreadable(cause).into()),
         };
-        let link = |kind| Some(File { kind, id: Id::ZERO_SHA1 });
         if metadata.is_symlink() {
-            return Ok(link(FileKind::Symlink));
+            let target = on_disk.read_link().map_err(unreadable)?.to_string_lossy().replace(MAIN_SEPARATOR, "/");
+            let id = self.repo.id_of(ObjectType::Blob, target.as_bytes())?;
+            self.repo.unsaved.borrow_mut().insert(id, target.into());
+            return Ok(Some(File { kind: FileKind::Symlink, id }));
         }
         if !metadata.is_file() {
-            let submodule = listed.staged.is_none_or(|file| file.kind == FileKind::Submodule);
-            return Ok(link(FileKind::Submodule).filter(|_| submodule));
+            let untracked = File { kind: FileKind::Submodule, id: Id::ZERO_SHA1 };
+            return Ok(Some(listed.staged.unwrap_or(untracked)).filter(|file| file.kind == FileKind::Submodule));
         }
-        let id = match metadata.len() > limit as u64 {
+        // Where links are checked out as plain files, such a file holds the link's target.
+        let is_link = listed.staged.is_some_and(|file| file.kind == FileKind::Symlink);
+        let id = match metadata.len() > limit as u64 && !is_link {
             true => Id::ZERO_SHA1,
             false => self.id_once_added(path, std::fs::read(&on_disk).map_err(unreadable)?, listed.staged)?,
         };

@@ -1,6 +1,7 @@
 //! Trees, and the files that differ between two of them.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -64,11 +65,11 @@ struct Tree {
     /// Whether the entries were stored in order.
     sorted: bool,
     /// In Git's order, each name once.
-    entries: Rc<[Entry]>,
+    entries: Rc<[TreeEntry]>,
 }
 
 #[derive(Clone, Copy)]
-struct Entry {
+struct TreeEntry {
     name_start: usize,
     name_end: usize,
     kind: Option<FileKind>,
@@ -82,13 +83,13 @@ impl Tree {
         while at < bytes.len() {
             let name_start = at + bytes[at..].iter().position(|byte| *byte == b' ')? + 1;
             let name_end = name_start + bytes[name_start..].iter().position(|byte| matches!(byte, 0 | b'/'))?;
-            entries.push(Entry { name_start, name_end, kind: FileKind::of_mode(&bytes[at..name_start - 1]) });
+            entries.push(TreeEntry { name_start, name_end, kind: FileKind::of_mode(&bytes[at..name_start - 1]) });
             at = name_end + 1 + id_len;
             if bytes[name_end] != 0 || at > bytes.len() || matches!(&bytes[name_start..name_end], b"" | b"." | b"..") {
                 return None;
             }
         }
-        let ascending = |entries: &[Entry]| entries.is_sorted_by(|a, b| tree.order(*a, &tree, *b).is_lt());
+        let ascending = |entries: &[TreeEntry]| entries.is_sorted_by(|a, b| tree.order(*a, &tree, *b).is_lt());
         let sorted = ascending(&entries);
         if !sorted {
             entries.sort_by(|a, b| tree.order(*a, &tree, *b));
@@ -112,36 +113,36 @@ impl Tree {
     }
 
     /// Of the entries that this tree shares with `other`, those from the first to the last with another id.
-    fn differing(&self, other: &Self) -> &[Entry] {
+    fn differing(&self, other: &Self) -> &[TreeEntry] {
         let first = first_difference(&self.bytes, &other.bytes, 0).unwrap_or(self.bytes.len());
         let last = last_difference(&self.bytes, &other.bytes).unwrap_or(first);
         let after = |offset| self.entries.partition_point(|entry| entry.name_end < offset);
         &self.entries[after(first).saturating_sub(1)..after(last)]
     }
 
-    fn name(&self, entry: Entry) -> &[u8] {
+    fn name(&self, entry: TreeEntry) -> &[u8] {
         &self.bytes[entry.name_start..entry.name_end]
     }
 
-    fn name_and_id(&self, entry: Entry) -> &[u8] {
+    fn name_and_id(&self, entry: TreeEntry) -> &[u8] {
         &self.bytes[entry.name_start..=entry.name_end + self.id_len]
     }
 
-    fn id(&self, entry: Entry) -> Id {
+    fn id(&self, entry: TreeEntry) -> Id {
         Id::from_bytes(&self.bytes[entry.name_end + 1..][..self.id_len]).unwrap_or(Id::ZERO_SHA1)
     }
 
     /// Git sorts a directory as if its name ended in a slash.
-    fn order(&self, entry: Entry, other: &Self, other_entry: Entry) -> Ordering {
-        let slash = |entry: Entry| entry.kind.is_none().then_some(&b'/');
+    fn order(&self, entry: TreeEntry, other: &Self, other_entry: TreeEntry) -> Ordering {
+        let slash = |entry: TreeEntry| entry.kind.is_none().then_some(&b'/');
         let (ours, theirs) = (self.name(entry), other.name(other_entry));
         let shared = ours.len().min(theirs.len());
         let next = |name: &[u8], entry| name.get(shared).or(slash(entry)).copied();
         ours[..shared].cmp(&theirs[..shared]).then_with(|| next(ours, entry).cmp(&next(theirs, other_entry)))
     }
 
-    fn find(&self, name: &str, directory: bool) -> Option<Entry> {
-        let wanted = |entry: &Entry| entry.kind.is_none() == directory && self.name(*entry) == name.as_bytes();
+    fn find(&self, name: &str, directory: bool) -> Option<TreeEntry> {
+        let wanted = |entry: &TreeEntry| entry.kind.is_none() == directory && self.name(*entry) == name.as_bytes();
         self.entries.iter().copied().find(wanted)
     }
 }
@@ -186,7 +187,7 @@ impl<'r> Trees<'r> {
         for name in path.split('/') {
             let tree = self.tree(&path[..start], Some(id))?;
             let end = start + name.len();
-            if let Some(entry @ Entry { kind: Some(kind), .. }) = tree.find(name, false)
+            if let Some(entry @ TreeEntry { kind: Some(kind), .. }) = tree.find(name, false)
                 && (end == path.len() || kind.is_link())
             {
                 return Ok(Some((path[..end].to_owned(), File { kind, id: tree.id(entry) })));
@@ -200,12 +201,24 @@ impl<'r> Trees<'r> {
     /// The id of the directory at `path`.
     pub fn directory(&mut self, root: Id, path: &str) -> Result<Option<Id>> {
         let (mut id, mut start) = (root, 0);
-        for name in path.split('/') {
+        for name in path.split('/').filter(|_| !path.is_empty()) {
             let tree = self.tree(&path[..start], Some(id))?;
             let Some(directory) = tree.find(name, true) else { return Ok(None) };
             (id, start) = (tree.id(directory), start + name.len() + 1);
         }
         Ok(Some(id))
+    }
+
+    /// The names of the files and directories right inside the directory at `path`.
+    pub fn names(&mut self, root: Id, path: &str) -> Result<BTreeSet<String>> {
+        let id = self.directory(root, path)?;
+        let tree = self.tree(&if path.is_empty() { String::new() } else { format!("{path}/") }, id)?;
+        let name = |entry: &TreeEntry| {
+            let mut name = String::new();
+            push_path(&mut name, tree.name(*entry));
+            name
+        };
+        Ok(tree.entries.iter().map(name).collect())
     }
 
     fn tree(&mut self, directory: &str, id: Option<Id>) -> Result<Rc<Tree>> {

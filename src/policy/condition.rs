@@ -208,6 +208,17 @@ impl Condition {
         }
     }
 
+    /// The patterns that it asks a shell command to match.
+    pub fn command_patterns(&self) -> Vec<&Pattern> {
+        match self {
+            Self::Holds(Atom { fact: fact @ Fact::Matches(_, pattern), .. }) if fact.read_as() == ReadAs::Command => {
+                vec![pattern]
+            }
+            Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::command_patterns).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The condition with each atom replaced.
     #[must_use]
     pub fn map(&self, replace: &impl Fn(&Atom) -> Self) -> Self {

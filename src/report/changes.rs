@@ -141,6 +141,7 @@ pub(super) fn other(change: &OtherChange) -> ReportItem {
         path: Some(change.path.clone()),
         line: change.line.filter(|_| !is_gone),
         old_line: change.line.filter(|_| is_gone),
+        texts: change.texts.clone(),
         ..ReportItem::default()
     }
 }

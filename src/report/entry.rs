@@ -65,6 +65,9 @@ pub(super) struct ReportItem {
     /// A word or two for the margin: `deny → allow`, `added`, `error`.
     #[serde(skip)]
     pub label: String,
+    /// An artifact's text before and after, until what differs is put among the remarks.
+    #[serde(skip)]
+    pub texts: Option<[std::sync::Arc<str>; 2]>,
     /// The call that shows it.
     #[serde(skip)]
     pub call: Option<String>,
@@ -98,11 +101,19 @@ pub(super) enum RemarkKind {
     With,
     Was,
     Now,
+    /// A line of an artifact.
+    Removed,
+    Added,
 }
 
 impl RemarkKind {
     pub fn word(self) -> &'static str {
-        ["warning", "help", "example", "after", "with", "was", "now"][self as usize]
+        ["warning", "help", "example", "after", "with", "was", "now", "-", "+"][self as usize]
+    }
+
+    /// What stands before the text.
+    pub fn lead(self) -> String {
+        if matches!(self, Self::Removed | Self::Added) { self.word().to_owned() } else { format!("{}:", self.word()) }
     }
 
     /// Whether the whole text is the user's, rather than prose.
@@ -178,7 +189,7 @@ impl ReportItem {
             _ if self.severity.is_some() => self.message.clone(),
             _ => self.sentence(),
         };
-        let remarks = self.remarks.iter().map(|remark| format!("{}: {}", remark.kind.word(), remark.text));
+        let remarks = self.remarks.iter().map(|remark| format!("{} {}", remark.kind.lead(), remark.text));
         self.call.iter().cloned().chain([message]).chain(remarks).collect()
     }
 

@@ -150,7 +150,7 @@ fn row(tone: Tone, label: &str, content: &str) -> String {
 fn remarks(entry: &ReportItem) -> String {
     let lines = entry.remarks.iter().map(|remark| {
         let text = if remark.kind.is_code() { code(&remark.text) } else { prose(&remark.text) };
-        format!("<div><span class=\"{}\">{}:</span> {text}</div>", class(remark.kind.tone()), remark.kind.word())
+        format!("<div><span class=\"{}\">{}</span> {text}</div>", class(remark.kind.tone()), remark.kind.lead())
     });
     lines.collect()
 }

@@ -153,7 +153,7 @@ fn remarks(entry: &ReportItem) -> String {
     let lines = entry.remarks.iter().map(|remark| {
         let text = if remark.kind.is_code() { code(&remark.text) } else { cell(&remark.text) };
         let stress = if remark.kind.tone() == Tone::Warn { "**" } else { "" };
-        format!("<br>{stress}{}{stress}: {text}", remark.kind.word())
+        format!("<br>{stress}{}{stress} {text}", remark.kind.lead())
     });
     lines.collect()
 }

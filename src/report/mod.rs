@@ -20,6 +20,7 @@ mod settings;
 pub mod simulation;
 mod status;
 mod terminal;
+mod text_diff;
 mod topic;
 mod values;
 

@@ -13,7 +13,7 @@ use crate::redact::{Redactor, holds_credential};
 
 use super::entry::{RemarkKind, ReportItem};
 use super::section::Section;
-use super::{Heading, Report, values};
+use super::{Heading, Report, text_diff, values};
 
 /// Numbers the secrets of one report. A reader then sees that one changed, or is used twice, and learns nothing of it.
 #[derive(Default)]
@@ -117,10 +117,16 @@ impl Secrets {
     }
 
     fn entry(&mut self, entry: &mut ReportItem, quoting: Quoting) {
-        let ReportItem { message, rule, call, consequence, remarks, old, new, key, key_names_value, .. } = entry;
+        let ReportItem { message, rule, call, consequence, remarks, old, new, key, key_names_value, texts, .. } = entry;
         let remarked = remarks.iter_mut().map(|remark| &mut remark.text);
         self.texts(rule.iter_mut().chain([message]).chain(call).chain(consequence).chain(remarked), quoting);
 
+        if let Some(written) = texts.take() {
+            let redactor = quoting.redactor();
+            let hidden =
+                written.each_ref().map(|text| redactor.text_with(text, &mut |secret| self.mark(secret)).into_owned());
+            remarks.extend(text_diff::remarks(&written, &hidden));
+        }
         // Values are cut down to what differs only now, since a secret that is cut in two may not be recognised.
         let written = [old.clone(), new.clone()];
         if written.iter().flatten().any(is_fingerprint) {

@@ -46,7 +46,7 @@ impl Group<'_> {
     /// The entry of a file of which there is only one thing to say, such as that an artifact changed.
     pub fn in_one_line(&self) -> Option<&ReportItem> {
         match self.entries[..] {
-            [only] if self.verdict.is_none() && only.short_place().is_none() => Some(only),
+            [only] if self.verdict.is_none() && only.short_place().is_none() && only.remarks.is_empty() => Some(only),
             _ => None,
         }
     }

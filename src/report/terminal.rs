@@ -153,9 +153,7 @@ fn table(entries: &[&ReportItem], margin: usize) -> String {
 /// The lines beneath an entry.
 fn remarks(entry: &ReportItem, with_help: bool) -> Vec<String> {
     let needed = entry.remarks.iter().filter(|remark| with_help || remark.kind != RemarkKind::Help);
-    needed
-        .map(|it| format!("{} {}", painted(it.kind.tone(), &format!("{}:", it.kind.word())), inert(&it.text)))
-        .collect()
+    needed.map(|it| format!("{} {}", painted(it.kind.tone(), &it.kind.lead()), inert(&it.text))).collect()
 }
 
 /// Findings as a compiler prints them. Help that several in a row share is given once.

@@ -22,8 +22,7 @@ pub(super) fn remarks(key: &str, written: &[Option<Value>; 2], hidden: [Option<V
         Some(members) => members.get(key).unwrap_or(value).to_string(),
         None => value.to_string(),
     };
-    let is_hidden = |signs| count(signs, written[1].as_ref()) > count(signs, hidden[1].as_ref());
-    let warnings = WARNINGS.map(|(signs, warning)| is_hidden(signs).then(|| RemarkKind::Warning.says(warning)));
+    let [whole, left] = [&written[1], &hidden[1]].map(|value| value.as_ref().map(Value::to_string).unwrap_or_default());
     let mut remarks = match (hidden, written) {
         ([Some(mut before), Some(mut after)], [Some(old), Some(new)]) => {
             for members in [&mut before, &mut after].into_iter().filter_map(Value::as_object_mut) {
@@ -36,17 +35,24 @@ pub(super) fn remarks(key: &str, written: &[Option<Value>; 2], hidden: [Option<V
             sides.filter_map(|(kind, value)| Some(kind.says(shown(&value?)))).collect()
         }
     };
-    remarks.extend(warnings.into_iter().flatten());
+    remarks.extend(warnings(&|count| count(&whole) > count(&left)));
     remarks
 }
 
-fn count(signs: &[&str], value: Option<&Value>) -> usize {
-    let text = value.map(Value::to_string).unwrap_or_default();
-    signs.iter().map(|sign| text.matches(sign).count()).sum()
+/// Counts some signs in a text.
+type Count<'c> = &'c dyn Fn(&str) -> usize;
+
+/// A warning for each kind of sign of which redaction `hides_some`, going by the count that it is given.
+pub(super) fn warnings(hides_some: &dyn Fn(Count<'_>) -> bool) -> impl Iterator<Item = Remark> {
+    let is_hidden = |signs: &[&str]| hides_some(&|text| signs.iter().map(|sign| text.matches(sign).count()).sum());
+    WARNINGS
+        .into_iter()
+        .filter(move |(signs, _)| is_hidden(signs))
+        .map(|(_, warning)| RemarkKind::Warning.says(warning))
 }
 
 /// Both values, without most of what they start and end with alike. Nothing that differs is left out.
-fn contrasted(before: &str, after: &str, really_equal: bool) -> Vec<Remark> {
+pub(super) fn contrasted(before: &str, after: &str, really_equal: bool) -> Vec<Remark> {
     if before == after {
         let hidden =
             (!really_equal).then(|| RemarkKind::Help.says("what changed is redacted here; `git diff` shows it"));

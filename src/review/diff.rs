@@ -8,9 +8,10 @@ use serde::Serialize;
 use crate::diff::{Comparison, SettingChange, Verdict, compare_in_place};
 use crate::fixtures::known_calls;
 use crate::formats::Document;
+use crate::text::counted;
 use crate::trust::{Member, TRUST_PATH, TrustFile};
 
-use super::State;
+use super::{Artifact, State};
 
 /// Both states must be valid: see [`State::require_valid`].
 pub struct StateDiff {
@@ -50,6 +51,9 @@ pub struct OtherChange {
     pub line: Option<u32>,
     /// One line, without the path. Not yet safe to print.
     pub message: String,
+    /// An artifact's text before and after. It may hold secrets.
+    #[serde(skip)]
+    pub texts: Option<[Arc<str>; 2]>,
     pub needs_approval: bool,
 }
 
@@ -83,6 +87,7 @@ impl StateDiff {
         if !Arc::ptr_eq(old, new) {
             diff.compare_policies(old, new);
             diff.compare_trust(old.settings.as_deref(), new.settings.as_deref());
+            diff.compare_artifacts(old, new);
             diff.compare_files(old, new);
         }
         diff
@@ -150,17 +155,36 @@ impl StateDiff {
         }
     }
 
-    fn compare_files(&mut self, old: &State, new: &State) {
+    fn compare_artifacts(&mut self, old: &State, new: &State) {
         for (path, how, before, after) in paired(&old.artifacts, &new.artifacts).filter(|(_, _, a, b)| a != b) {
-            let message = match before.zip(after) {
-                Some((a, b)) if a.sha256 != b.sha256 => {
-                    format!("artifact changed: {} → {}", a.sha256.short(), b.sha256.short())
+            // When an allow rule comes or goes, its script comes under watch or leaves it. The rule is judged by itself.
+            let is_incidental =
+                |artifact: &Artifact, other: &State| artifact.is_only_allowed && !other.named.touches(path);
+            let (message, texts) = match (before, after) {
+                (Some(gone), None) if is_incidental(gone, new) => continue,
+                (None, Some(come)) if is_incidental(come, old) => continue,
+                (Some(a), Some(b)) if a.sha256 == b.sha256 => {
+                    (format!("artifact is {} executable", if b.executable { "now" } else { "no longer" }), None)
                 }
-                Some((_, b)) => format!("artifact is {} executable", if b.executable { "now" } else { "no longer" }),
-                None => format!("artifact {}", how.word()),
+                (Some(_), None) => ("artifact removed".to_owned(), None),
+                _ => {
+                    let [a, b] = [before, after].map(|side| side.map_or(Some("".into()), |it| it.text.clone()));
+                    let sizes = Vec::from_iter(before.into_iter().chain(after).map(|it| counted(it.size, "byte")));
+                    match a.zip(b) {
+                        Some(texts) => (format!("artifact {}", how.word()), Some(texts.into())),
+                        None => (
+                            format!("artifact {}, too long or no text to show: {}", how.word(), sizes.join(" → ")),
+                            None,
+                        ),
+                    }
+                }
             };
-            self.push(Subject::Artifact, how, path, message);
+            let (subject, path) = (Subject::Artifact, path.clone());
+            self.others.push(OtherChange { subject, how, path, line: None, message, texts, needs_approval: true });
         }
+    }
+
+    fn compare_files(&mut self, old: &State, new: &State) {
         for (path, how, before, after) in paired(&old.servers, &new.servers) {
             if before.map(|server| server.digest()) == after.map(|server| server.digest()) {
                 continue;
@@ -177,7 +201,15 @@ impl StateDiff {
             let explained = loosened.iter().any(|loosening| loosening.path == *path);
             if !explained && before.map(|fixture| fixture.digest()) != after.map(|fixture| fixture.digest()) {
                 let (subject, path, message) = (Subject::Fixture, path.clone(), format!("fixture {}", how.word()));
-                self.others.push(OtherChange { subject, how, path, line: None, message, needs_approval: false });
+                self.others.push(OtherChange {
+                    subject,
+                    how,
+                    path,
+                    line: None,
+                    message,
+                    texts: None,
+                    needs_approval: false,
+                });
             }
         }
         self.others.extend(loosened.into_iter().map(|loosening| OtherChange {
@@ -186,6 +218,7 @@ impl StateDiff {
             message: loosening.to_string(),
             line: Some(loosening.line),
             path: loosening.path,
+            texts: None,
             needs_approval: true,
         }));
     }
@@ -197,6 +230,7 @@ impl StateDiff {
             path: path.to_owned(),
             line: None,
             message,
+            texts: None,
             needs_approval: true,
         });
     }

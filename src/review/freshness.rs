@@ -140,15 +140,25 @@ impl Walker<'_> {
                 if let Some(seen) = seen
                     && self.narrowings.is_no_wider(&mut self.loader, &seen, &baseline.state, tip)?
                 {
-                    // Its signers saw only what the first version watches.
-                    for state in [ceiling, &at_tip.fully_read] {
-                        let watched = self.loader.assemble(Watch::of(TrustVersion::V1), &state.files)?;
-                        parts.extend(watched.parts().keys().cloned());
-                    }
+                    parts.extend(self.parts_seen_by_first_version([ceiling, &at_tip.fully_read])?);
                 }
             }
         }
         Ok(parts)
+    }
+
+    /// The parts that differ only in files which the first version watches, since its signers saw no others.
+    fn parts_seen_by_first_version(&mut self, states: [&Arc<State>; 2]) -> Result<Vec<String>> {
+        let mut seen = BTreeSet::new();
+        for state in states {
+            seen.extend(self.loader.assemble(Watch::of(TrustVersion::V1), &state.files)?.files.keys().cloned());
+        }
+        let unseen = |state: &State, name: &str| {
+            let files = state.parts().get(name).into_iter().flat_map(|part| part.files.clone());
+            Vec::from_iter(files.filter(|(path, _)| !seen.contains(path)))
+        };
+        let names = states.iter().flat_map(|state| state.parts().keys());
+        Ok(names.filter(|name| unseen(states[0], name) == unseen(states[1], name)).cloned().collect())
     }
 
     /// An artifact that nothing in the baseline names drops out of `seen`, and then nothing has been compared.

@@ -1,9 +1,5 @@
 //! The places that files have in a state. Those outside `.trustline/` depend on the [`Watch`](super::watch::Watch).
 
-use std::collections::BTreeSet;
-
-use serde::{Deserialize, Serialize};
-
 use crate::fixtures::Fixture;
 use crate::formats::{self, Format};
 use crate::trust::{ALLOWLIST_DIRECTORY, FIRST_ALLOWLIST_PATH, TRUST_PATH};
@@ -20,10 +16,19 @@ pub enum Place {
     Server,
     /// Trusted by its hash alone.
     Artifact,
-    /// Where a directory of agents' files belongs. Only a link matters there.
+    /// A `.gitattributes`, which counts only if it rewrites a file that does.
+    Attributes,
+    /// Among agents' files, and harmless unless it is a link.
     AgentDirectory,
     /// In `.trustline/`, and none of the above.
     Unknown,
+}
+
+impl Place {
+    /// Whether a plain file here is no part of the state, unless another file names it.
+    pub fn is_vacant(self) -> bool {
+        matches!(self, Self::AgentDirectory | Self::Allowlist)
+    }
 }
 
 /// Whether `path` is in `.trustline/`. Another letter case is the same directory on macOS and Windows.
@@ -76,25 +81,4 @@ pub fn miscased(path: &str) -> Option<(&str, String)> {
 pub fn is_inert(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
     matches!(name.as_str(), "readme" | "readme.md" | "readme.txt" | "readme.rst" | "readme.adoc" | ".gitkeep")
-}
-
-/// The paths that a state's files name, whether or not anything is there.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Named {
-    /// Files that a command may run.
-    pub files: BTreeSet<String>,
-    /// Files or directories that the trust file lists.
-    pub trees: BTreeSet<String>,
-}
-
-impl Named {
-    /// Whether a change at `path` could change what the names lead to.
-    pub fn touches(&self, path: &str) -> bool {
-        self.files.iter().chain(&self.trees).any(|named| is_within(named, path))
-            || self.trees.iter().any(|tree| is_within(path, tree))
-    }
-}
-
-pub fn is_within(path: &str, directory: &str) -> bool {
-    path.strip_prefix(directory).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }

@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::git::{Checkout, Commit, File, Id, Marks, Repo, Survey, Trees};
+use crate::git::{Checkout, Commit, File, Id, MAX_BLOB_BYTES, Marks, Repo, Survey, Trees};
 use crate::input::MAX_FILE_BYTES;
 use crate::problem::Result;
 use crate::trust::{TRUST_PATH, TrustVersion};
 
 use super::State;
-use super::layout::{DIRECTORY, is_in_allowlist};
-use super::read::{FileSource, Files, StateReader};
-use super::watch::{NEWEST, Watch, is_watched};
+use super::layout::{DIRECTORY, Place, is_in_allowlist};
+use super::read::StateReader;
+use super::source::{FileSource, Files};
+use super::watch::{NEWEST, Named, Watch, counts, is_watched};
 
 /// Reads states. It looks only at what differs from the commit that it read last, so keep one for a whole history.
 pub struct Loader<'r> {
@@ -25,7 +26,7 @@ pub struct Loader<'r> {
     placed: Files,
     by_tree: HashMap<Id, Arc<State>>,
     /// A state that comes back is the same value, and keeps its digest and its fixtures' results.
-    states: HashMap<Files, Arc<State>>,
+    states: HashMap<(Files, Named), Arc<State>>,
     reader: StateReader,
 }
 
@@ -60,7 +61,7 @@ impl<'r> Loader<'r> {
         let mut changed = false;
         let mut note = |path: &str, file: Option<File>| {
             if is_watched(path) {
-                let file = file.filter(|file| !is_in_allowlist(path) || file.kind.is_link());
+                let file = file.filter(|file| counts(path, *file));
                 changed |= self.placed.remove(path).or(file).is_some();
                 self.placed.extend(file.map(|file| (path.to_owned(), file)));
             }
@@ -105,11 +106,15 @@ impl<'r> Loader<'r> {
     pub(super) fn checkout(&mut self, checkout: &Checkout<'r>) -> Result<Arc<State>> {
         let mut placed = Files::new();
         for path in checkout.paths().filter(|path| is_watched(path)) {
-            // Of a file of the allowlist it only matters here whether it is a link, so it is not read.
-            let limit = if is_in_allowlist(path) { 0 } else { MAX_FILE_BYTES };
+            // Of some files it only matters here whether they are links, so they are not read.
+            let limit = match NEWEST.place(path) {
+                Some(place) if place.is_vacant() => 0,
+                Some(Place::Artifact) => MAX_BLOB_BYTES,
+                _ => MAX_FILE_BYTES,
+            };
             let file =
                 checkout.file_up_to(path, limit).or_else(|error| if limit == 0 { Ok(None) } else { Err(error) })?;
-            placed.extend(file.map(|file| (path.to_owned(), file)));
+            placed.extend(file.filter(|file| counts(path, *file)).map(|file| (path.to_owned(), file)));
         }
         let state = read_both_ways(&mut self.reader, self.repo, &placed, &mut FileSource::Checkout(checkout))?;
         Ok(self.shared(state))
@@ -131,7 +136,7 @@ impl<'r> Loader<'r> {
     }
 
     fn shared(&mut self, state: State) -> Arc<State> {
-        self.states.entry(state.files.clone()).or_insert_with(|| Arc::new(state)).clone()
+        self.states.entry((state.files.clone(), state.named.clone())).or_insert_with(|| Arc::new(state)).clone()
     }
 }
 
@@ -145,7 +150,7 @@ fn read_both_ways(
     let mut state = reader.read(repo, NEWEST, placed, source)?;
     if let Some(version) = state.settings.as_ref().map(|it| it.version).filter(|it| *it != TrustVersion::NEWEST) {
         let declared = reader.read(repo, Watch::of(version), placed, source)?;
-        state.named.files.extend(declared.named.files.iter().cloned());
+        state.named.add_all(&declared.named);
         state.files.extend(declared.files.clone());
         if declared.files != state.files || declared.content_digest() != state.content_digest() {
             state.declared = Some(declared.into());

@@ -10,7 +10,7 @@ use crate::formats::Document;
 use crate::problem::Result;
 use crate::trust::{PartDigests, TRUST_PATH};
 
-use super::read::Files;
+use super::source::Files;
 use super::watch::NEWEST;
 use super::{Loader, State};
 
@@ -46,7 +46,9 @@ impl State {
                     .insert(path.to_owned(), roles.into());
             }
             let part = |members: Map<String, Value>| Part {
-                files: members.keys().filter_map(|path| Some((path.clone(), *self.files.get(path)?))).collect(),
+                files: (members.keys().filter_map(|path| self.consulted.get(path)).flat_map(Files::clone))
+                    .chain(members.keys().filter_map(|path| Some((path.clone(), *self.files.get(path)?))))
+                    .collect(),
                 digest: Digest::tagged("trustline.part/v2", &members.into()),
             };
             grouped.into_iter().map(|(name, members)| (name, part(members))).collect()

@@ -11,8 +11,9 @@ use crate::git::{Id, Repo, Trees};
 use crate::problem::Result;
 
 use super::gate::unpinned;
-use super::layout::Named;
-use super::watch::is_watched;
+use super::layout::is_in_allowlist;
+use super::watch::Named;
+use super::watch::{counts, is_watched};
 use super::{CheckReport, Destination, Update, Walker, check_push};
 
 const REMEMBERED: usize = 32;
@@ -111,7 +112,10 @@ fn unchanged(repo: &Repo, trusted: &[Known], target: Id, tip: Id) -> Result<Opti
     };
     let (mut trees, mut changed) = (Trees::new(repo), false);
     for pair in line.windows(2) {
-        trees.diff(Some(pair[0]), pair[1], &mut |path, _| changed |= is_watched(path) || known.named.touches(path))?;
+        trees.diff(Some(pair[0]), pair[1], &mut |path, file| {
+            let is_placed = file.map_or_else(|| is_watched(path), |file| counts(path, file));
+            changed |= is_placed || is_in_allowlist(path) || known.named.touches(path);
+        })?;
         if changed {
             return Ok(None);
         }

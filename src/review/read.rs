@@ -1,133 +1,47 @@
-//! From a list of files to a [`State`]. No version of a file is parsed twice.
+//! From a list of files to a [`State`].
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::canonical::Digest;
 use crate::fixtures::Fixture;
 use crate::formats::registry::Server;
-use crate::formats::{self, Document, Format};
-use crate::git::{Checkout, File, FileKind, Id, MAX_BLOB_BYTES, Repo, Trees};
-use crate::input::MAX_FILE_BYTES;
+use crate::formats::{self, Document, Format, Included, Input};
+use crate::git::{File, FileKind, MAX_BLOB_BYTES, Repo};
 use crate::policy::Labels;
 use crate::problem::{Problem, Result};
-use crate::trust::{FIRST_ALLOWLIST_PATH, TRUST_PATH, TrustFile};
+use crate::trust::{FIRST_ALLOWLIST_PATH, TRUST_PATH, TrustFile, TrustVersion};
 
-use super::layout::{Place, is_in_allowlist, is_inert, is_within, miscased};
-use super::watch::Watch;
-use super::{Artifact, State};
+use super::State;
+use super::artifact::{Artifact, Piece};
+use super::layout::{Place, is_inert, miscased};
+use super::source::{FileSource, Files, Parsed};
+use super::watch::{Includer, Lookup, Watch, first, reach};
 
-pub type Files = BTreeMap<String, File>;
+/// A file to read as a policy, with the project that it belongs to unless its path tells that.
+type Wanted = (File, &'static Format, Option<String>);
 
-/// Where to look for the files that other files name.
-pub enum FileSource<'a, 'r> {
-    Tree(&'a mut Trees<'r>, Id),
-    Checkout(&'a Checkout<'r>),
-    /// These files and no others.
-    Listed(&'a Files),
-}
+/// The name of a format, and the project of the file that includes the one that is read.
+type ReadAs = (&'static str, Option<String>);
 
-impl FileSource<'_, '_> {
-    /// The file at `path`, or the link that stands in the way to it.
-    fn file(&mut self, path: &str) -> Result<Option<(String, File)>> {
-        match self {
-            Self::Tree(trees, root) => trees.file(*root, path),
-            Self::Listed(files) => Ok(files.get(path).map(|file| (path.to_owned(), *file))),
-            Self::Checkout(checkout) => {
-                for (end, _) in path.match_indices('/') {
-                    if let Some(link) = checkout.file(&path[..end])?.filter(|file| file.kind.is_link()) {
-                        return Ok(Some((path[..end].to_owned(), link)));
-                    }
-                }
-                Ok(checkout.file(path)?.map(|file| (path.to_owned(), file)))
-            }
-        }
-    }
-
-    /// The file at `path`, or all the files beneath it.
-    fn files(&mut self, path: &str) -> Result<Files> {
-        let mut files: Files = self.file(path)?.into_iter().collect();
-        match self {
-            Self::Tree(trees, root) => {
-                if let Some(directory) = trees.directory(*root, path)? {
-                    trees.diff(None, directory, &mut |name, file| {
-                        files.extend(file.map(|f| (format!("{path}/{name}"), f)))
-                    })?;
-                }
-            }
-            Self::Listed(all) => {
-                files.extend(
-                    all.iter().filter(|(inside, _)| is_within(inside, path)).map(|(it, file)| (it.clone(), *file)),
-                );
-            }
-            Self::Checkout(checkout) => {
-                for inside in checkout.paths().filter(|inside| is_within(inside, path)) {
-                    files.extend(checkout.file(inside)?.map(|file| (inside.to_owned(), file)));
-                }
-            }
-        }
-        Ok(files)
-    }
-}
-
-/// What each version of each file turned out to be. One of more than `LIMIT` bytes is not even loaded.
-pub struct Parsed<T, const LIMIT: usize = MAX_FILE_BYTES>(HashMap<(String, Id), Result<Arc<T>>>);
-
-impl<T, const LIMIT: usize> Default for Parsed<T, LIMIT> {
-    fn default() -> Self {
-        Self(HashMap::default())
-    }
-}
-
-impl<T, const LIMIT: usize> Parsed<T, LIMIT> {
-    /// The outer error is a failure to read the file; the inner one is what is wrong with it.
-    pub fn get(
-        &mut self,
-        repo: &Repo,
-        (path, file): (&str, File),
-        parse: impl FnOnce(&[u8]) -> Result<T>,
-    ) -> Result<Result<Arc<T>>> {
-        let key = (path.to_owned(), file.id);
-        if let Some(known) = self.0.get(&key).filter(|_| !file.kind.is_link()) {
-            return Ok(known.clone());
-        }
-        let parsed = unless_unreadable(repo, (path, file), LIMIT, parse)?.map(Arc::new);
-        self.0.extend((!file.kind.is_link() && !file.id.is_zero()).then(|| (key, parsed.clone())));
-        Ok(parsed)
-    }
-}
-
-/// Parses a file, unless it is a link or has more than `limit` bytes. The errors are as for [`Parsed::get`].
-pub fn unless_unreadable<T>(
-    repo: &Repo,
-    (path, file): (&str, File),
-    limit: usize,
-    parse: impl FnOnce(&[u8]) -> Result<T>,
-) -> Result<Result<T>> {
-    let refuse = |message: &str, remedy| Ok(Err(Problem::new(message).in_file(path).remedy(remedy).into()));
-    if file.kind.is_link() {
-        let kind = if file.kind == FileKind::Symlink { "symlink" } else { "submodule" };
-        return refuse(
-            &format!("this is a {kind}, so its content cannot be reviewed"),
-            "commit the files themselves here",
-        );
-    }
-    if file.id.is_zero() || repo.blob_size(file.id)? > limit {
-        return refuse(&format!("the file is larger than {} MiB", limit >> 20), "make it smaller");
-    }
-    repo.with_blob(file.id, parse)
-}
-
+/// Reads states, and no version of a file twice.
 #[derive(Default)]
 pub struct StateReader {
     settings: Parsed<TrustFile>,
     servers: Parsed<Server>,
-    /// A policy's meaning depends on the labels and the format that it was read with.
-    policies: BTreeMap<Labels, HashMap<&'static str, Parsed<Document>>>,
+    /// A policy's meaning depends on the labels, the format and the project that it was read with.
+    policies: BTreeMap<Labels, HashMap<ReadAs, Parsed<Document>>>,
     fixtures: Parsed<Fixture>,
-    hashes: Parsed<Digest, MAX_BLOB_BYTES>,
+    artifacts: Parsed<Artifact, MAX_BLOB_BYTES>,
+}
+
+/// The reading of one state.
+struct Reading<'s, 'l, 'a, 'r> {
+    known: &'s mut StateReader,
+    watch: &'s Watch,
+    lookup: Lookup<'l, 'a, 'r>,
+    state: State,
 }
 
 impl StateReader {
@@ -139,79 +53,158 @@ impl StateReader {
         placed: &Files,
         source: &mut FileSource<'_, '_>,
     ) -> Result<State> {
-        let mut state = State::default();
-        let mut policies = BTreeMap::<String, (File, &'static Format)>::new();
+        let mut reading = Reading { known: self, watch, lookup: Lookup::new(repo, source), state: State::default() };
+        if watch.reaches_further {
+            let placed = reach::through_links(watch, placed, &mut reading.lookup)?;
+            reading.placed(&placed)?;
+            reading.reached(&placed)?;
+        } else {
+            reading.placed(placed)?;
+            let artifacts = first::artifacts(&mut reading.state, reading.lookup.source)?;
+            artifacts.iter().try_for_each(|(path, file)| reading.artifact(path, *file))?;
+        }
+        reading.state.named.add_all(&reading.lookup.named);
+        Ok(reading.state)
+    }
+}
+
+impl Reading<'_, '_, '_, '_> {
+    fn placed(&mut self, placed: &Files) -> Result<()> {
+        let repo = self.lookup.repo;
+        let mut policies = BTreeMap::<String, Wanted>::new();
         for (path, &file) in placed {
-            let at = (path.as_str(), file);
-            match watch.place(path) {
-                Some(Place::Trust) => state.settings = state.keep(at, self.settings.get(repo, at, TrustFile::parse)?),
-                Some(Place::Policy(format)) => drop(policies.insert(path.clone(), (file, format))),
+            let (at, state) = ((path.as_str(), file), &mut self.state);
+            match self.watch.place(path) {
+                Some(Place::Trust) => {
+                    state.settings = state.keep(at, self.known.settings.get(repo, at, TrustFile::parse)?);
+                }
                 Some(Place::Fixture) => {
-                    let fixture = state.keep(at, self.fixtures.get(repo, at, |bytes| Fixture::load(path, bytes))?);
+                    let fixture =
+                        state.keep(at, self.known.fixtures.get(repo, at, |bytes| Fixture::load(path, bytes))?);
                     state.fixtures.extend(fixture.map(|fixture| (path.clone(), fixture)));
                 }
                 Some(Place::Server) => {
-                    let server = state.keep(at, self.servers.get(repo, at, |bytes| Server::load(path, bytes))?);
+                    let server = state.keep(at, self.known.servers.get(repo, at, |bytes| Server::load(path, bytes))?);
                     state.servers.extend(server.map(|server| (path.clone(), server)));
                 }
-                Some(Place::Artifact) => self.hash(repo, at, &mut state)?,
-                Some(Place::Unknown | Place::AgentDirectory) if file.kind.is_link() => {
-                    self.hash(repo, at, &mut state)?
-                }
-                // `approve` would write through a link.
-                Some(Place::Allowlist) if file.kind.is_link() => self.hash(repo, at, &mut state)?,
+                Some(Place::Attributes) | None => {}
+                // A link stands for files that we cannot see, and `approve` would write through one in the allowlist.
+                Some(_) if file.kind.is_link() => self.artifact(path, file)?,
+                Some(Place::Policy(format)) => drop(policies.insert(path.clone(), (file, format, None))),
+                Some(Place::Artifact) => self.artifact(path, file)?,
                 Some(Place::Unknown) => {
                     state.files.insert(path.clone(), file);
                     // All the files of a misspelt directory have the one problem.
                     let problem = Some(misplaced(path)).filter(|problem| state.problems.last() != Some(problem));
                     state.problems.extend(problem);
                 }
-                Some(Place::Allowlist | Place::AgentDirectory) | None => {}
+                Some(Place::Allowlist | Place::AgentDirectory) => {}
             }
         }
-        let settings = state.settings.clone();
-        for listed in settings.iter().flat_map(|settings| &settings.policies) {
-            let files = state.listed(source, listed)?.into_iter().filter(|(path, _)| watch.place(path).is_none());
-            policies
-                .extend(files.filter(|(path, _)| !is_inert(path)).map(|(p, file)| (p, (file, &formats::TRUSTLINE))));
+        for listed in self.state.settings.clone().iter().flat_map(|settings| &settings.policies) {
+            let files = self.state.listed(self.lookup.source, listed)?.into_iter();
+            let files = files.filter(|(path, _)| {
+                !is_inert(path) && matches!(self.watch.place(path), None | Some(Place::AgentDirectory))
+            });
+            policies.extend(files.map(|(path, file)| (path, (file, &formats::TRUSTLINE, None))));
         }
-        let labels = state.registry().labels();
-        let documents = self.policies.entry(labels.clone()).or_default();
-        for (path, (file, format)) in policies {
-            let documents = documents.entry(format.name).or_default();
-            let read = documents.get(repo, (&path, file), |bytes| formats::load(&path, bytes, format, &labels))?;
-            let document = state.keep((&path, file), read);
-            state.policies.extend(document.map(|document| (path, document)));
-        }
-        state.labels = labels;
-        self.read_artifacts(repo, &mut state, source)?;
-        Ok(state)
+        self.state.labels = self.state.registry().labels();
+        self.policies(policies)
     }
 
-    fn read_artifacts(&mut self, repo: &Repo, state: &mut State, source: &mut FileSource<'_, '_>) -> Result<()> {
-        let programs = state.policies.values().flat_map(|policy| policy.named_files());
-        // Any word of a server's command may be a file of the repository, or an option with one as its value.
-        let words = state.servers.values().flat_map(|server| &server.command);
-        let words =
-            words.flat_map(|word| [word.as_str()].into_iter().chain(word.split_once('=').map(|(_, file)| file)));
-        let words = words.map(|word| word.split('/').filter(|name| *name != ".").collect::<Vec<_>>().join("/"));
-        state.named.files = programs.cloned().chain(words.filter(|word| !word.is_empty())).collect();
-        let mut artifacts = Files::new();
-        for path in &state.named.files {
-            artifacts.extend(source.file(path)?);
+    /// Reads the files, and then those that they include.
+    fn policies(&mut self, mut wanted: BTreeMap<String, Wanted>) -> Result<()> {
+        let mut seen: foldhash::HashSet<String> = wanted.keys().cloned().collect();
+        while let Some((path, file)) = wanted.pop_first() {
+            let Some(document) = self.policy(&path, file)? else { continue };
+            for find in document.includes.iter().filter(|_| self.watch.reaches_further) {
+                let mut includer = Includer { lookup: &mut self.lookup, consulted: Files::new() };
+                let included = find(&mut includer);
+                self.state.consulted.entry(path.clone()).or_default().extend(includer.consulted);
+                let included = included.map_err(|error| self.state.problems.extend(error.into_problems()));
+                for Included { path, format } in included.unwrap_or_default() {
+                    for (found, file) in self.lookup.file(&path)? {
+                        match format.filter(|_| !file.kind.is_link() && found == path) {
+                            Some(format) if seen.insert(found.clone()) => {
+                                wanted.insert(found, (file, format, Some(document.project.clone())));
+                            }
+                            // A file that is read in one way already may mean something else in another.
+                            Some(format) if self.is_read_as(&found, format, &wanted) => {}
+                            _ => self.artifact(&found, file)?,
+                        }
+                    }
+                }
+            }
         }
-        for listed in state.settings.clone().iter().flat_map(|settings| &settings.artifacts) {
-            artifacts.extend(state.listed(source, listed)?.into_iter().filter(|(path, _)| !is_in_allowlist(path)));
+        Ok(())
+    }
+
+    fn is_read_as(&self, path: &str, format: &Format, wanted: &BTreeMap<String, Wanted>) -> bool {
+        let read = self.state.policies.get(path).map(|document| document.format);
+        read.or(wanted.get(path).map(|(_, format, _)| *format)).is_none_or(|known| known.name == format.name)
+    }
+
+    /// A file that gives no power, such as a skill with only prose, is left out of the state.
+    fn policy(&mut self, path: &str, (file, format, project): Wanted) -> Result<Option<Arc<Document>>> {
+        let labels = &self.state.labels;
+        if !self.known.policies.contains_key(labels) {
+            self.known.policies.insert(labels.clone(), HashMap::default());
         }
+        let Some(known) = self.known.policies.get_mut(labels) else { return Ok(None) };
+        let read =
+            known.entry((format.name, project.clone())).or_default().get(self.lookup.repo, (path, file), |bytes| {
+                let project = project.as_deref().unwrap_or_else(|| formats::project_holding(path));
+                formats::load_input(&Input { path, project, bytes, labels }, format)
+            })?;
+        if read.as_ref().is_ok_and(|document| self.watch.reaches_further && document.gives_no_power()) {
+            return Ok(None);
+        }
+        let document = self.state.keep((path, file), read);
+        self.state.policies.extend(document.clone().map(|document| (path.to_owned(), document)));
+        Ok(document)
+    }
+
+    fn reached(&mut self, placed: &Files) -> Result<()> {
+        let reached = reach::named_artifacts(&mut self.state, &mut self.lookup)?;
+        for (path, file) in reached.started.files.iter().chain(reach::colliding(self.watch, placed)) {
+            self.artifact(path, *file)?;
+        }
+        for (path, file) in reached.allowed {
+            if !self.state.artifacts.contains_key(&path) {
+                self.artifact(&path, file)?;
+                self.state.artifacts.entry(path).and_modify(|artifact| artifact.is_only_allowed = true);
+            }
+        }
+        for (entry, file, text) in reached.started.entries {
+            self.state.add_piece(entry.name(), file, Artifact::of_piece(Piece::Entry(entry), &text));
+        }
+        self.state.unpinned = reached.unpinned;
+
+        let attributes = placed.iter().filter(|(path, _)| matches!(self.watch.place(path), Some(Place::Attributes)));
+        let attributes: Files = attributes.map(|(path, file)| (path.clone(), *file)).collect();
+        for (path, file, lines) in reach::rewritings(&self.state, &attributes, &self.lookup)? {
+            if !self.state.artifacts.contains_key(&path) {
+                self.state.add_piece(path, file, lines);
+            }
+        }
+        Ok(())
+    }
+
+    fn artifact(&mut self, path: &str, file: File) -> Result<()> {
+        let repo = self.lookup.repo;
+        // Where an agent's main files belong, a link that we cannot follow stays an error.
+        if file.kind.is_link() && self.watch.reaches_further && Watch::of(TrustVersion::V1).place(path).is_none() {
+            let read = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+            let target = (file.kind == FileKind::Symlink).then(|| repo.with_blob(file.id, read)).transpose()?;
+            self.state.add_piece(path.to_owned(), file, Artifact::of_link(file, &target.unwrap_or_default()));
         // The allowlist names the state's digests, so it cannot be part of it. But a script that hides there is.
-        artifacts.remove(FIRST_ALLOWLIST_PATH);
-        artifacts.iter().try_for_each(|(path, file)| self.hash(repo, (path, *file), state))
-    }
-
-    fn hash(&mut self, repo: &Repo, (path, file): (&str, File), state: &mut State) -> Result<()> {
-        let sha256 = state.keep((path, file), self.hashes.get(repo, (path, file), |bytes| Ok(Digest::of(&[bytes])))?);
-        let executable = file.kind == FileKind::Executable;
-        state.artifacts.extend(sha256.map(|sha256| (path.to_owned(), Artifact { sha256: *sha256, executable })));
+        } else if path != FIRST_ALLOWLIST_PATH || file.kind.is_link() {
+            let read = self.known.artifacts.get(repo, (path, file), |bytes| Ok(Artifact::of(bytes)))?;
+            let executable = file.kind == FileKind::Executable;
+            let artifact =
+                self.state.keep((path, file), read).map(|read| Artifact { executable, ..Artifact::clone(&read) });
+            self.state.artifacts.extend(artifact.map(|artifact| (path.to_owned(), artifact)));
+        }
         Ok(())
     }
 }
@@ -222,15 +215,25 @@ impl State {
         read.map_err(|error| self.problems.extend(error.into_problems().into_iter().filter(|_| first_time))).ok()
     }
 
-    /// The files that the trust file means by `listed`. A misspelt path must not pass for protection.
-    fn listed(&mut self, source: &mut FileSource<'_, '_>, listed: &str) -> Result<Files> {
-        self.named.trees.insert(listed.to_owned());
+    fn add_piece(&mut self, name: String, file: File, artifact: Artifact) {
+        self.files.insert(name.clone(), file);
+        self.artifacts.insert(name, artifact);
+    }
+
+    /// The files that the trust file means by `listed`.
+    pub(super) fn listed(&mut self, source: &mut FileSource<'_, '_>, listed: &str) -> Result<Files> {
+        self.named.add_tree(listed);
         let files = source.files(listed)?;
+        self.require_listed(listed, &files);
+        Ok(files)
+    }
+
+    /// A misspelt path must not pass for protection.
+    pub(super) fn require_listed(&mut self, listed: &str, files: &Files) {
         if files.is_empty() {
             let problem = Problem::new(format!("`{listed}` is listed, but is not in the repository"));
             self.problems.push(problem.in_file(TRUST_PATH).remedy("add it, or take it off the list"));
         }
-        Ok(files)
     }
 }
 

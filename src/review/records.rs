@@ -7,7 +7,7 @@ use crate::problem::{Problem, Result};
 use crate::trust::{FIRST_ALLOWLIST_PATH, FirstAllowlist, Record};
 
 use super::layout::{DIRECTORY, is_record};
-use super::read::{Parsed, unless_unreadable};
+use super::source::{Parsed, unless_unreadable};
 
 /// Reads each version of a record's file once, so that its signature is checked once too.
 pub struct RecordReader<'r> {

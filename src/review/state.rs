@@ -3,30 +3,22 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use serde::Serialize;
 use serde_json::json;
 
 use crate::canonical::Digest;
 use crate::finding::{Code, Finding};
 use crate::fixtures::{Fixture, Outcome, Suite};
-use crate::formats::Document;
 use crate::formats::registry::{Registry, Server};
+use crate::formats::{Document, Setting};
 use crate::git::File;
 use crate::policy::Labels;
 use crate::problem::{Error, Problem, Result};
 use crate::trust::{TRUST_PATH, TrustFile, TrustVersion};
 
-use super::layout::Named;
+use super::artifact::{Artifact, Piece};
 use super::parts::Part;
-use super::watch::Watch;
-
-/// A file that is trusted by its hash alone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub struct Artifact {
-    pub sha256: Digest,
-    /// A hook that loses this bit stops running.
-    pub executable: bool,
-}
+use super::source::Files;
+use super::watch::{Named, Watch};
 
 /// All that decides what agents may do, each part by its path. The default is a repository with none of it.
 #[derive(Default)]
@@ -44,6 +36,10 @@ pub struct State {
     /// Every file that was read, valid or not.
     pub(super) files: BTreeMap<String, File>,
     pub(super) named: Named,
+    /// For a file that includes others, the files that it read on the way to them.
+    pub(super) consulted: BTreeMap<String, Files>,
+    /// The hooks, helpers and servers that start something whose files cannot be worked out.
+    pub unpinned: Vec<Setting>,
     /// The same commit as the version of its trust file reads it, where that watches less than this release does.
     pub(super) declared: Option<Arc<Self>>,
     pub(super) digest: OnceLock<Digest>,
@@ -104,6 +100,12 @@ impl State {
         let same_content = || self.content_digest().is_some_and(|digest| other.content_digest() == Some(digest));
         // An older version may take a file by its hash, of which the newest reads only a part.
         std::ptr::eq(self, other) || self.files == other.files || (same_content() && self.digest() == other.digest())
+    }
+
+    /// The artifacts that are whole files, each under the path by which a program would find it.
+    pub fn whole_artifacts(&self) -> impl Iterator<Item = (&str, File)> {
+        let whole = self.artifacts.iter().filter(|(_, artifact)| artifact.piece == Piece::Whole);
+        whole.filter_map(|(path, _)| Some((path.as_str(), *self.files.get(path)?)))
     }
 
     /// Whether there is a trust file, valid or not.

@@ -129,8 +129,8 @@ impl TrustFile {
             threshold: get("threshold").and_then(|field| read_threshold(&mut reader, field)).unwrap_or(1),
             always_approve: get("approval").and_then(|field| reader.choice(field, &approval)).unwrap_or(false),
             protected: get("protected").map(|field| read_refs(&mut reader, field)),
-            policies: read_paths(&mut reader, get("policies")),
-            artifacts: read_paths(&mut reader, get("artifacts")),
+            policies: read_paths(&mut reader, get("policies"), false),
+            artifacts: read_paths(&mut reader, get("artifacts"), version != Some(TrustVersion::V1)),
         };
         reader.finish()?;
         Ok(settings)
@@ -179,7 +179,7 @@ impl TrustFile {
              threshold = 1\n\n\
              # Optional, with examples:\n\
              #   protected = [\"main\", \"release/*\"]   refs that take only trusted commits; else the default branch\n\
-             #   artifacts = [\"scripts/agent\"]       files or directories that cannot change without approval\n\
+             #   artifacts = [\"scripts/agent\"]       files, directories or globs that cannot change without approval\n\
              #   policies = [\"ci/policy.toml\"]       policies outside .trustline/policies\n\
              #   approval = \"always\"                 even a proved narrowing needs a signature\n"
         )
@@ -244,14 +244,16 @@ fn read_refs(reader: &mut Reader<'_>, field: Field<'_>) -> BTreeSet<String> {
     refs
 }
 
-fn read_paths(reader: &mut Reader<'_>, field: Option<Field<'_>>) -> BTreeSet<String> {
+fn read_paths(reader: &mut Reader<'_>, field: Option<Field<'_>>, takes_globs: bool) -> BTreeSet<String> {
     let read = |item: Field<'_>| {
         let written = reader.nonblank(item)?;
         let path = written.trim_start_matches("./").trim_end_matches("/**").trim_end_matches('/');
-        let valid = path.split('/').all(|name| !matches!(name, "" | "." | "..") && !name.contains(['*', '\\']));
+        let valid = path.split('/').all(|name| !matches!(name, "" | "." | "..") && !name.contains('\\'));
+        let valid = valid && (takes_globs || !path.contains('*'));
         let invalid = || {
-            Problem::new(format!("`{written}` is not a path in the repository"))
-                .remedy("name a file or a directory from the top, with `/` and no wildcards")
+            Problem::new(format!("`{written}` is not a path in the repository")).remedy(
+                "name a file or a directory from the top, with `/`; only `artifacts` takes wildcards, from v2 on",
+            )
         };
         reader.check(item.line(), valid.then(|| path.to_owned()).ok_or_else(invalid))
     };
@@ -285,7 +287,7 @@ mod tests {
             ("protected = []", "empty list"),
             ("protected = [\"release/v?\"]", "no ref is named"),
             ("artifacts = [\"../x\"]", "not a path"),
-            ("artifacts = [\"scripts/*.sh\"]", "not a path"),
+            ("policies = [\"agents/*.toml\"]", "not a path"),
             ("treshold = 2", "did you mean `threshold`"),
         ] {
             let error = TrustFile::parse(format!("version = \"trustline.trust/v2\"\n{line}\n").as_bytes())

@@ -355,7 +355,10 @@ fn a_merge_of_two_safe_sides_can_be_unsafe() {
 #[test]
 fn a_changed_artifact() {
     let dir = Dir::team();
-    dir.append(TRUST, "artifacts = [\"scripts\"]\n").approve_as("alice").exits(1).says("not in the repository");
+    dir.append(TRUST, "artifacts = [\"scripts\", \"tools/*.py\"]\n").approved();
+    dir.push().ok();
+    dir.write("tools/new.py", "print()").commit("add a tool");
+    dir.blocked("needs-approval").says("+ print()");
     dir.write("scripts/deep/hook.sh", "true").approved();
     dir.push().ok();
     dir.innocent("x");

@@ -35,3 +35,4 @@ mod status;
 mod support;
 mod team;
 mod upgrades;
+mod watched;

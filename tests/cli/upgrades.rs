@@ -4,6 +4,7 @@ use crate::support::Dir;
 use crate::team::{FIRST_ALLOWLIST, TRUST};
 
 const CLAUDE: &str = ".claude/settings.json";
+const UNCONFINED: &str = r#"{"type": "insecure_none"}"#;
 const SANDBOX: &str = ".cursor/sandbox.json";
 const PIN: &str = include_str!("stored/upgrade.pin");
 
@@ -43,7 +44,7 @@ fn an_ordinary_push_passes_and_one_approval_moves_the_format_up_under_the_old_pi
     dir.innocent("x");
     dir.lands();
     let entries = dir.read(FIRST_ALLOWLIST);
-    dir.approve_as("alice").ok().says("Watched from now on").says(SANDBOX).says("server hooks and the Action first");
+    dir.approve_as("alice").ok().says("Watched from now on").says("SKILL.md").says("server hooks and the Action first");
     dir.sh("git commit -a -m upgrade").ok();
     dir.lands();
     assert!(dir.read(TRUST).contains("trustline.trust/v2") && dir.read(FIRST_ALLOWLIST) == entries);
@@ -71,7 +72,7 @@ fn a_doubted_step_that_no_approval_saw_is_named_and_one_approval_mends_it() {
 #[test]
 fn a_file_that_the_old_version_did_not_watch_is_gated_at_once() {
     let dir = stored("stored");
-    dir.write(SANDBOX, "{}").commit("open the network");
+    dir.write(SANDBOX, UNCONFINED).commit("open the network");
     dir.blocked("needs-approval").says(SANDBOX);
     dir.approved();
     dir.lands();
@@ -85,7 +86,7 @@ fn two_first_approvals_that_both_move_the_version_do_not_conflict() {
         dir.edit(CLAUDE, "make lint", "make check").commit("check");
         dir.sh("git switch main").ok();
         dir.approve_branch("one", "alice", &[]).ok();
-        dir.write(SANDBOX, "{}").approved();
+        dir.write(SANDBOX, UNCONFINED).approved();
         dir.sh(&format!("git push && git trustline check one && {landing}")).ok();
         dir.lands();
     }

@@ -59,7 +59,7 @@ impl Collector {
 
     /// The same for a setting whose value leaves out some of what is `written`.
     pub fn add_program_named_in(&mut self, written: &Value, setting: Setting) {
-        self.add(Setting { files: named_files::in_value(written, &self.project), ..setting });
+        self.add(Setting { files: named_files::in_value(written, &self.project), may_start_programs: true, ..setting });
     }
 
     /// Watches the files that a value names, though it is no setting. Under `trustline.trust/v1` it counted as an

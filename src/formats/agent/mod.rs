@@ -14,6 +14,8 @@ mod named_files;
 mod programs;
 mod servers;
 mod shape;
+pub mod started;
+mod variables;
 
 use std::sync::Arc;
 

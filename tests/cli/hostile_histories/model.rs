@@ -15,7 +15,7 @@ pub const PARTS: [&str; 5] = [
     ".trustline/policies/p0.toml",
     ".trustline/policies/p1.toml",
     ".trustline/policies/p2.toml",
-    ".cursor/sandbox.json",
+    ".kiro/tools.json",
     TRUST,
 ];
 pub const NEWLY_WATCHED: usize = 3;

@@ -3,15 +3,31 @@
 //! A commit is verified under the version that its own trust file names, so a released `Watch` must never change:
 //! old digests, and with them every approval, would be void. New changes are judged under [`NEWEST`].
 
-use crate::formats::{self, Format};
+mod attributes;
+pub mod first;
+mod folding;
+mod lookup;
+mod named;
+mod places;
+mod programs;
+pub mod reach;
+
+pub use lookup::Lookup;
+pub use named::Named;
+pub use reach::Includer;
+
+use crate::formats;
+use crate::git::File;
 use crate::trust::TrustVersion;
 
 use super::layout::{self, Place};
 
 /// All that one version of the trust file fixes.
 pub struct Watch {
-    /// What a file outside `.trustline/` is. For an agent's file, the format gives its digest and the files it names.
+    /// What a file outside `.trustline/` is. For an agent's file, the format gives its digest.
     outside: fn(&str) -> Option<Place>,
+    /// Whether links, included files and programs are followed as in [`reach`], or only words guessed as in [`first`].
+    pub reaches_further: bool,
     /// Opens the text that the state's digest covers.
     pub state_tag: &'static str,
 }
@@ -19,17 +35,16 @@ pub struct Watch {
 pub static NEWEST: &Watch = &V2;
 
 /// Release 0.1.0. This is frozen.
-static V1: Watch =
-    Watch { outside: |path| agent_file(formats::first_by_path(path), path), state_tag: "trustline.state/v1" };
-
-/// Whatever is to be watched from now on is added here.
-static V2: Watch = Watch {
+static V1: Watch = Watch {
     outside: |path| {
-        let by_hash = formats::ends_in(path, &[".cursor/environment.json", ".cursor/sandbox.json"]);
-        agent_file(formats::first_by_path(path), path).or(by_hash.then_some(Place::Artifact))
+        let directory = || formats::holds_agent_files(path).then_some(Place::AgentDirectory);
+        formats::first_by_path(path).map(Place::Policy).or_else(directory)
     },
-    state_tag: "trustline.state/v2",
+    reaches_further: false,
+    state_tag: "trustline.state/v1",
 };
+
+static V2: Watch = Watch { outside: places::place, reaches_further: true, state_tag: "trustline.state/v2" };
 
 impl Watch {
     pub fn of(version: TrustVersion) -> &'static Self {
@@ -50,8 +65,9 @@ pub fn is_watched(path: &str) -> bool {
     NEWEST.place(path).is_some()
 }
 
-fn agent_file(format: Option<&'static Format>, path: &str) -> Option<Place> {
-    format.map(Place::Policy).or_else(|| formats::holds_agent_files(path).then_some(Place::AgentDirectory))
+/// Whether this file counts by its path. Of many paths, such as those of prose, it only matters if they are links.
+pub fn counts(path: &str, file: File) -> bool {
+    NEWEST.place(path).is_some_and(|place| file.kind.is_link() || !place.is_vacant())
 }
 
 #[cfg(test)]

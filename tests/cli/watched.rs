@@ -1,0 +1,174 @@
+//! Which files of a repository count, beyond those that we read for rules.
+
+use serde_json::json;
+
+use crate::support::Dir;
+
+/// The content of a link.
+const LINK: &str = "-> ";
+const SETTINGS: &str = ".claude/settings.json";
+
+fn lay_out(repo: &Dir, files: &[(&str, &str)]) {
+    for (path, content) in files {
+        let _ = std::fs::remove_file(repo.path.join(path));
+        match content.strip_prefix(LINK) {
+            #[cfg(unix)]
+            Some(target) => {
+                std::fs::create_dir_all(repo.path.join(path).parent().unwrap()).unwrap();
+                std::os::unix::fs::symlink(target, repo.path.join(path)).unwrap();
+            }
+            _ => _ = repo.write(path, content),
+        }
+    }
+}
+
+/// What `diff` prints if the change needs approval. The working tree and the commit must agree.
+fn shown(before: &[(&str, &str)], after: &[(&str, &str)]) -> Option<String> {
+    let repo = Dir::repository();
+    lay_out(&repo, before);
+    repo.write("README", "x").commit("before");
+    lay_out(&repo, after);
+    let uncommitted = repo.trustline(&["diff", "--exit-code"]);
+    // Only these files are added, since Git cannot add others through an attribute that does not suit them.
+    repo.git(&[&["add", "--"][..], &Vec::from_iter(after.iter().map(|(path, _)| *path))].concat()).ok();
+    repo.git(&["commit", "--quiet", "--message", "after"]).ok();
+    let committed = repo.trustline(&["diff", "--exit-code", "HEAD~", "HEAD"]);
+    assert_eq!(uncommitted.stdout, committed.stdout);
+    assert!(matches!(committed.status, Some(0 | 1)), "{}", committed.stderr);
+    (committed.status == Some(1)).then_some(committed.stdout)
+}
+
+fn hook(command: &str) -> String {
+    json!({"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": command}]}]}}).to_string()
+}
+
+fn allow(rules: &[&str]) -> String {
+    json!({"permissions": {"allow": rules}}).to_string()
+}
+
+/// Whether an edit of the file at `path` is shown, line by line, beside the `others`.
+#[track_caller]
+fn is_watched(others: &[(&str, &str)], path: &str) -> bool {
+    let Some(text) = shown(&[others, &[(path, "echo one\n")]].concat(), &[(path, "echo two\n")]) else { return false };
+    assert!(text.contains("- echo one") && text.contains("+ echo two"), "{text}");
+    true
+}
+
+#[test]
+fn any_file_in_an_agents_directory_counts_but_prose_and_a_skills_data() {
+    for (path, expected) in [
+        (".kiro/settings/tomorrow.yaml", true),
+        ("web/.claude/hooks/rules.py", true),
+        (".claude/s\u{17f}.json", true),
+        (".mcp.j\u{17f}on", true),
+        (".cursor/rules/style.mdc", false),
+        (".claude/skills/ship/regions.json", false),
+        (".github/dependabot.yml", false),
+    ] {
+        assert_eq!(is_watched(&[], path), expected, "{path}");
+    }
+}
+
+#[test]
+fn a_program_is_watched_however_a_hook_names_it_and_its_operands_are_not() {
+    for (command, path, expected) in [
+        (r#"for f in tools/start/*.sh; do bash "$f"; done"#, "tools/start/a.sh", true),
+        (r#"D="$CLAUDE_PROJECT_DIR/tools"; bash "$D/g.sh""#, "tools/g.sh", true),
+        (r#"sh "${GUARD:-tools/g.sh}""#, "tools/g.sh", true),
+        ("tools/$EVENT.sh", "tools/stop.sh", true),
+        (r#"node "%CLAUDE_PROJECT_DIR%\tools\g.js""#, "tools/g.js", true),
+        ("go run ./cmd/guard", "cmd/guard/rules.go", true),
+        ("node tools/guard", "tools/guard/index.mjs", true),
+        ("run-parts hooks.d", "hooks.d/10-guard", true),
+        ("PYTHONPATH=lib python3 -m guard.main", "lib/guard/main.py", true),
+        ("bash tools/guard.sh", "tools/Guard.sh", true),
+        ("npx -y prettier --write src/*.ts", "src/a.ts", false),
+        ("ruff check .", "a.py", false),
+        ("go run .", "handlers.go", false),
+        ("PYTHONPATH=. python3 -m guard", "app.py", false),
+    ] {
+        assert_eq!(is_watched(&[(SETTINGS, &hook(command))], path), expected, "{command}");
+    }
+}
+
+#[test]
+fn of_a_manifest_only_the_entry_that_is_run_counts() {
+    let settings = hook("npm run guard");
+    let package = |scripts| json!({ "scripts": scripts }).to_string();
+    let usual = package(json!({"guard": "npm run inner", "inner": "node tools/g.js", "build": "tsc"}));
+    let before = [(SETTINGS, &*settings), ("package.json", &usual)];
+    assert!(is_watched(&before, "tools/g.js"));
+    assert_eq!(shown(&before, &[("package.json", &usual.replace("tsc", "tsc -b"))]), None);
+    for changed in
+        [usual.replace("node", "send-keys; node"), usual.replace(r#""build":"tsc""#, r#""preguard":"send-keys""#)]
+    {
+        assert!(shown(&before, &[("package.json", &changed)]).unwrap().contains("send-keys"));
+    }
+
+    let server =
+        json!({"mcpServers": {"db": {"command": "uv", "args": ["--directory", "db", "run", "serve"]}}}).to_string();
+    let project = "[project.scripts]\nserve = 'db.cli:main'\n";
+    assert!(is_watched(&[(".mcp.json", &server), ("db/pyproject.toml", project)], "db/src/db/cli.py"));
+}
+
+#[test]
+fn an_allow_pins_the_script_that_it_names_and_stays_free_to_narrow() {
+    for (rule, path, expected) in [
+        ("Bash(./scripts/t.sh *)", "scripts/t.sh", true),
+        ("Bash(CI=1 bash scripts/t.sh:*)", "scripts/t.sh", true),
+        ("Bash(pytest tests/test_a.py)", "tests/test_a.py", false),
+        ("Bash(./scripts/*)", "scripts/t.sh", false),
+    ] {
+        assert_eq!(is_watched(&[(SETTINGS, &allow(&[rule]))], path), expected, "{rule}");
+    }
+    for (old, new) in [(&["Bash(./t.sh *)"][..], &[][..]), (&["Bash(bash *)"], &["Bash(bash t.sh *)"])] {
+        assert_eq!(shown(&[(SETTINGS, &allow(old)), ("t.sh", "echo")], &[(SETTINGS, &allow(new))]), None);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn links_are_followed_within_the_repository_and_pinned_where_they_leave_it() {
+    let skill = |grant: &str| format!("---\nname: ship\ndescription: Ships\n{grant}---\nDo it.\n");
+    let (plain, granting) = (skill(""), skill("allowed-tools: Bash(npm publish)\n"));
+    let linked = [(".claude/skills", "-> ../shared"), ("shared/ship", "-> ../store/a"), ("store/a/SKILL.md", &plain)];
+    assert!(shown(&linked, &[("store/a/SKILL.md", &granting)]).unwrap().contains("npm publish"));
+    assert_eq!(shown(&linked, &[("store/a/SKILL.md", &plain.replace("Do it", "Do it well"))]), None);
+    let elsewhere = [&linked[..], &[("store/b/SKILL.md", &granting)]].concat();
+    assert!(shown(&elsewhere, &[("shared/ship", "-> ../store/b")]).unwrap().contains("npm publish"));
+    assert!(shown(&linked, &[("shared/ship", "-> /opt/ship")]).unwrap().contains("link to /opt/ship"));
+
+    assert!(is_watched(&[(SETTINGS, &hook("sh tools/g.sh")), ("tools", "-> real")], "real/g.sh"));
+    assert_eq!(shown(&[], &[(".claude/skills/loop", "-> ..")]), None);
+}
+
+#[test]
+fn attributes_count_when_they_rewrite_a_watched_file() {
+    let settings = hook("tools/g");
+    let before = [(SETTINGS, &*settings), ("tools/g", "#!/bin/sh\n")];
+    for (path, lines, expected) in [
+        (".gitattributes", "*.json working-tree-encoding=UTF-16LE\n", true),
+        (".claude/.gitattributes", "settings.* filter=other\n", true),
+        (".gitattributes", "[attr]odd ident\ntools/* odd\n", true),
+        (".gitattributes", "* text=auto eol=crlf\n", true),
+        (".gitattributes", "* text=auto\n*.png filter=lfs\n*.bat eol=crlf\n*.json eol=crlf\n", false),
+        ("web/.gitattributes", "*.json filter=lfs\n", false),
+    ] {
+        assert_eq!(shown(&before, &[(path, lines)]).is_some(), expected, "{lines}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_that_would_overwrite_another_on_macos_counts() {
+    let denies = json!({"permissions": {"deny": ["Bash(rm *)"]}}).to_string();
+    assert!(shown(&[(SETTINGS, &denies)], &[(".claude/Settings.json", "{}")]).is_some());
+}
+
+#[test]
+fn a_long_change_is_cut_and_a_secret_in_it_is_hidden() {
+    let token = format!("ghp_{}", "a1B2c3".repeat(6));
+    let script = format!("TOKEN={token}\n{}", "echo line\n".repeat(100));
+    let text = shown(&[], &[(".claude/hooks/start.sh", &script)]).unwrap();
+    assert!(text.contains("+ TOKEN=[REDACTED-1]") && text.contains("61 more lines not shown"), "{text}");
+}
