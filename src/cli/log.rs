@@ -1,13 +1,14 @@
 //! `log`: who changed which decisions, and when.
 
+use clap::builder::{PossibleValuesParser, TypedValueParser as _};
 use serde::Serialize;
 
+use crate::capability::Capability;
 use crate::git::{Commit, Id, Repo, Revisions};
-use crate::policy::Tools;
 use crate::problem::Result;
 use crate::report::Secrets;
 use crate::report::log::LogEntry;
-use crate::review::{Historian, Walker};
+use crate::review::{Focus, Historian, Walker};
 use crate::text::{counted, inert};
 
 use super::Answer;
@@ -18,14 +19,22 @@ use super::trust_options::PinOption;
 #[command(after_help = "Examples:
   git trustline log
   git trustline log v1.0..main --brief
+  git trustline log --command curl
+  git trustline log --capability publish
   git trustline log --tool 'github.*'")]
 pub struct Log {
     /// A commit and its ancestors, `A..B` or `A...B` [default: HEAD]
     #[arg(value_name = "RANGE")]
     range: Option<String>,
     /// Only decisions on this tool; `*` stands for any text
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", group = "focus")]
     tool: Option<String>,
+    /// Only decisions on shell commands that begin with these words
+    #[arg(long, value_name = "WORDS", group = "focus")]
+    command: Option<String>,
+    /// Only changes that give this capability or take it away
+    #[arg(long, value_name = "NAME", group = "focus", value_parser = capability_names())]
+    capability: Option<Capability>,
     /// Stop after this many commits
     #[arg(short = 'n', long, value_name = "COUNT")]
     max_count: Option<usize>,
@@ -50,7 +59,8 @@ struct Listing {
 impl Log {
     pub fn run(self, console: &mut Console) -> Result<Answer> {
         let repo = Repo::from_env()?;
-        let mut historian = Historian::new(&repo, self.tool.as_deref().map(Tools::check).transpose()?);
+        let focus = self.focus()?;
+        let mut historian = Historian::new(&repo, focus.as_ref());
         let (mut listing, mut listed, mut examined) =
             (Listing { version: "trustline.log/v1", commits: Vec::new() }, 0, 0);
         let mut secrets = Secrets::default();
@@ -67,15 +77,18 @@ impl Log {
                 logged.approvals = walker.approvals_of(tip, commit)?;
             }
             listed += 1;
+            let entry = LogEntry::new(&logged, focus.as_ref(), &mut secrets);
             match self.format {
-                TextOrJson::Text => console.print(&LogEntry::new(&logged, &mut secrets).text(self.brief))?,
-                TextOrJson::Json => listing.commits.push(LogEntry::new(&logged, &mut secrets)),
+                TextOrJson::Text if self.tool.is_none() && focus.is_some() => console.print(&entry.lines())?,
+                TextOrJson::Text => console.print(&entry.text(self.brief))?,
+                TextOrJson::Json => listing.commits.push(entry),
             }
         }
-        let what = self
-            .tool
-            .as_ref()
-            .map_or("what agents may do".to_owned(), |tool| format!("a decision on `{}`", inert(tool)));
+        let what = match &focus {
+            None => "what agents may do".to_owned(),
+            Some(Focus::Tool(name) | Focus::Command(name, _)) => format!("a decision on `{}`", inert(name)),
+            Some(Focus::Capability(capability)) => format!("how agents can {}", capability.phrase()),
+        };
         let gap = if self.brief && listed > 0 { "\n" } else { "" };
         match self.format {
             TextOrJson::Text => {
@@ -84,6 +97,11 @@ impl Log {
             TextOrJson::Json => console.json(&listing)?,
         }
         Ok(Answer::Fine)
+    }
+
+    fn focus(&self) -> Result<Option<Focus>> {
+        let by_name = self.tool.as_deref().map(Focus::tool).or_else(|| self.command.as_deref().map(Focus::command));
+        Ok(by_name.transpose()?.or(self.capability.map(Focus::Capability)))
     }
 
     /// Each tip of the range with its commits, oldest first.
@@ -103,4 +121,9 @@ impl Log {
         };
         sides.into_iter().map(|(other, tip)| since(other, tip)).collect()
     }
+}
+
+fn capability_names() -> impl clap::builder::TypedValueParser<Value = Capability> {
+    let names = PossibleValuesParser::new(Capability::ALL.map(Capability::name));
+    names.try_map(|name| Capability::ALL.into_iter().find(|it| it.name() == name).ok_or("no such capability"))
 }

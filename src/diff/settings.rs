@@ -32,7 +32,7 @@ impl SettingChange {
     }
 
     /// The new version, and then the old one.
-    pub(super) fn sides(&self) -> impl Iterator<Item = &Setting> {
+    pub(crate) fn sides(&self) -> impl Iterator<Item = &Setting> {
         self.new.iter().chain(&self.old)
     }
 

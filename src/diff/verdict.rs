@@ -68,7 +68,7 @@ impl Comparison {
     }
 
     /// Adds what `other` has found, leaving out what this one already tells of.
-    pub(super) fn absorb(&mut self, mut other: Self) {
+    pub(crate) fn absorb(&mut self, mut other: Self) {
         fn told(change: &Change) -> impl Eq + Hash + use<> {
             let within = change.context.as_ref().and_then(|context| context.within.as_ref()).map(ToString::to_string);
             let cause = change.cause.as_ref().map(|cause| (cause.side, cause.id.clone(), cause.location.clone()));

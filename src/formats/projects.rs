@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Document, Stack, Vendor};
+use crate::policy::Context;
 
 /// An agent's name, and a directory that is empty or ends in `/`.
 pub type Project<'d> = (&'static str, &'d str);
@@ -35,6 +36,19 @@ impl<'d> Projects<'d> {
         let above = [0].into_iter().chain(directory.match_indices('/').map(|(at, _)| at + 1));
         let files = above.filter_map(|end| self.layers.get(&(vendor.name, &directory[..end])));
         Stack::new(vendor, directory, files.flat_map(|(_, files)| files).copied())
+    }
+
+    /// What the agent loads in `context`. Where there is no such skill, subagent or step, its project stands in.
+    pub fn stack_in(&self, context: &'d Context) -> Option<Stack<'d>> {
+        let stack = self.stack(super::vendor(context.agent).ok()?, &context.project);
+        let Some(within) = &context.within else { return Some(stack) };
+        let mut overlays =
+            self.with_overlays.iter().flat_map(|file| file.overlays().iter().map(move |own| (*file, own)));
+        let wanted = (context.agent, &context.project, within);
+        Some(match overlays.find(|(_, own)| (own.vendor.name, &own.project, &own.within) == wanted) {
+            Some((file, own)) => stack.within(file, own),
+            None => stack,
+        })
     }
 
     /// A stack for every context that has a file of its own: each project, and then each skill, subagent and step.

@@ -1,5 +1,6 @@
 //! A report as the workflow commands that GitHub turns into annotations.
 
+use std::borrow::Cow;
 use std::fmt::Write as _;
 
 use crate::finding::Code;
@@ -40,7 +41,7 @@ impl Report {
     /// Findings and changes in one list.
     pub(super) fn entries_by_severity(&self) -> Vec<ReportItem> {
         let mut entries = self.finding_entries();
-        entries.extend(self.groups().into_iter().flat_map(|group| group.entries).cloned());
+        entries.extend(self.groups().into_iter().flat_map(|group| group.entries).map(Cow::into_owned));
         entries.sort_by_key(|entry| (entry.severity(), entry.topic.is(Code::Accepted)));
         entries
     }

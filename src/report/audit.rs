@@ -120,7 +120,7 @@ impl Change {
         let hidden = |it: &Finding| Finding { message: secrets.prose(&it.message, Quoting::OurOwn), ..it.clone() };
         Self {
             verify_findings: change.findings.iter().map(hidden).collect(),
-            entry: LogEntry::new(&change.logged, secrets),
+            entry: LogEntry::new(&change.logged, None, secrets),
             merged,
             trusted: change.verified.state.is_some(),
             verified: change.verified.ok,

@@ -7,7 +7,7 @@ use super::topic::Topic;
 use crate::compare::{Change, Citation, Direction, Doubt, EarlierCalls, QuotaChange, Side, Witness};
 use crate::location::Location;
 use crate::policy::{Context, Effect, Level, Origin};
-use crate::review::{How, OtherChange, PolicyDiff};
+use crate::review::{Harm, How, OtherChange, PolicyDiff};
 use crate::text::{counted, grouped};
 
 use super::entry::{RemarkKind, ReportItem, Tone};
@@ -19,6 +19,9 @@ pub(super) struct DecisionChange {
     from: Effect,
     to: Effect,
     pub witness: Value,
+    /// What its calls can do, the most harmful first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    capabilities: Vec<&'static str>,
     #[serde(flatten)]
     context: Option<Context>,
     #[serde(flatten)]
@@ -55,11 +58,14 @@ impl<'a> Wording<'a> {
         ReportItem { topic, tone, label, message: message.to_owned(), path, ..ReportItem::default() }
     }
 
-    pub fn change(&self, change: &Change, recorded: Option<Recorded>) -> DecisionChange {
+    pub fn change(&self, change: &Change, harm: Harm, recorded: Option<Recorded>) -> DecisionChange {
+        let widens = change.direction() == Direction::Wider;
+        let witness = harm.witness.as_ref().filter(|_| widens).unwrap_or(&change.witness);
         let label = format!("{} → {}", level_word(change.from), level_word(change.to));
         let mut entry =
             self.entry(Topic::Decision(change.direction()), Tone::of(change.direction().into()), &label, "");
-        entry.call = Some(change.witness.call.to_string());
+        entry.call = Some(witness.call.to_string());
+        entry.gives = harm.capabilities.first().copied().filter(|_| widens);
         if let Some(cause) = &change.cause {
             self.cite(&mut entry, cause);
         }
@@ -79,11 +85,12 @@ impl<'a> Wording<'a> {
         };
         entry.consequence = self.consequence(change);
         entry.impact = recorded.and_then(|recorded| impact(change, recorded));
-        let alone = || [&self.policy.old, &self.policy.new].map(|side| change.witness.replay(&side.policy).effect);
+        let alone = || [&self.policy.old, &self.policy.new].map(|side| witness.replay(&side.policy).effect);
         let context = change.context.as_ref().filter(|_| alone() != [change.from, change.to]);
-        entry.remarks.extend(preconditions(&change.witness, context, change.quota.is_some()));
-        let witness = json!(change.witness);
-        DecisionChange { from: change.from, to: change.to, witness, context: change.context.clone(), entry, recorded }
+        entry.remarks.extend(preconditions(witness, context, change.quota.is_some()));
+        let (witness, context) = (json!(witness), change.context.clone());
+        let capabilities = harm.capabilities.iter().map(|capability| capability.name()).collect();
+        DecisionChange { from: change.from, to: change.to, witness, capabilities, context, entry, recorded }
     }
 
     /// Where a rule has stopped getting in the way, the rule that now grants the call is the other half of the story.

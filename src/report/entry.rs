@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::topic::Topic;
+use crate::capability::Capability;
 use crate::diff::Verdict;
 use crate::finding::{Code, Finding, Severity};
 use crate::policy::Call;
@@ -74,6 +75,9 @@ pub(super) struct ReportItem {
     /// A clause to follow the message.
     #[serde(skip)]
     pub consequence: Option<String>,
+    /// The most harmful thing that a widening lets the agent do.
+    #[serde(skip)]
+    pub gives: Option<Capability>,
     /// What it does to recorded calls.
     #[serde(skip)]
     pub impact: Option<String>,
@@ -101,6 +105,10 @@ pub(super) enum RemarkKind {
     With,
     Was,
     Now,
+    /// A call of a transcript that no longer goes through.
+    Breaks,
+    /// Where else the same warning holds.
+    Also,
     /// A line of an artifact.
     Removed,
     Added,
@@ -108,7 +116,7 @@ pub(super) enum RemarkKind {
 
 impl RemarkKind {
     pub fn word(self) -> &'static str {
-        ["warning", "help", "example", "after", "with", "was", "now", "-", "+"][self as usize]
+        ["warning", "help", "example", "after", "with", "was", "now", "breaks", "also", "-", "+"][self as usize]
     }
 
     /// What stands before the text.
@@ -118,7 +126,7 @@ impl RemarkKind {
 
     /// Whether the whole text is the user's, rather than prose.
     pub fn is_code(self) -> bool {
-        !matches!(self, Self::Warning | Self::Help)
+        !matches!(self, Self::Warning | Self::Help | Self::Also)
     }
 
     pub fn tone(self) -> Tone {
@@ -157,6 +165,16 @@ impl ReportItem {
         self.severity.unwrap_or(if self.tone <= Tone::Warn { Severity::Warning } else { Severity::Notice })
     }
 
+    pub fn warns(&self) -> bool {
+        self.remarks.iter().any(|remark| remark.kind == RemarkKind::Warning)
+    }
+
+    /// Lowest for what a reviewer must read first. A new program or a warning must not be lost among forty allows.
+    pub fn rank(&self) -> u8 {
+        let of_program = Some(Capability::RunAtStart).filter(|_| self.warns() || self.call.is_none());
+        self.gives.into_iter().chain(of_program).map(Capability::rank).min().unwrap_or(u8::MAX)
+    }
+
     pub fn help(&self) -> Option<&str> {
         self.remarks.iter().find(|remark| remark.kind == RemarkKind::Help).map(|remark| &*remark.text)
     }
@@ -179,7 +197,10 @@ impl ReportItem {
         let place = self.short_place().map(|place| format!(" ({place})"));
         let impact = self.impact.as_ref().map(|impact| format!("; {impact}"));
         let consequence = self.consequence.as_ref().map(|clause| format!(", {clause}"));
-        [Some(self.message.clone()), place, consequence, impact].into_iter().flatten().collect()
+        // A warning says the same in more words.
+        let gives = self.gives.filter(|gives| *gives != Capability::RunAnyProgram || !self.warns());
+        let gives = gives.map(|capability| format!(", which lets the agent {}", capability.phrase()));
+        [Some(self.message.clone()), place, consequence, gives, impact].into_iter().flatten().collect()
     }
 
     /// Everything but the label, for a format that has no layout and gives the place by itself.

@@ -32,6 +32,16 @@ impl Report {
         if let Some(overview) = &self.overview {
             return page + &overview.html(self) + "</html>\n";
         }
+        let lead = self.lead().into_iter().map(|line| {
+            let call = line.call.as_ref().map(|call| format!("<div class=\"muted\">{}</div>", code(call)));
+            let label = match line.tone {
+                Tone::Bad => "gained",
+                Tone::Good => "lost",
+                Tone::Warn | Tone::Muted => "and",
+            };
+            row(line.tone, label, &(prose(&line.message) + &call.unwrap_or_default()))
+        });
+        page += &titled("Capabilities", list(lead.collect(), OPEN_ROWS));
         page += &titled("Findings", self.findings_html(&self.findings_under_heading()));
         page += &titled("Changes", self.changes_html());
         page += &titled("Fixtures", self.outcomes.chunk_by(|a, b| a.path == b.path).map(fixture_file).collect());
@@ -50,7 +60,7 @@ impl Report {
     pub(super) fn changes_html(&self) -> String {
         let mut text = String::new();
         let mut others = Vec::new();
-        for group in self.groups() {
+        for group in self.folded_groups() {
             if let Some(entry) = group.in_one_line() {
                 others.push(row(entry.tone, &entry.label, &format!("{}: {}", code(group.path), prose(&entry.message))));
                 continue;

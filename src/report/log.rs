@@ -9,12 +9,13 @@ use crate::canonical::Digest;
 use crate::diff::Verdict;
 use crate::finding::{Code, Finding};
 use crate::git::short;
-use crate::review::{ApprovalSummary, Logged};
+use crate::review::{ApprovalSummary, Focus, Logged};
 use crate::text::inert;
 
 use super::entry::Tone;
 use super::secrets::{Quoting, Secrets};
 use super::terminal::{self, BOLD, painted};
+use super::topic::Topic;
 use super::{Differences, Heading, Report, closing};
 
 /// One commit. It serializes as an element of the JSON output's `commits`.
@@ -36,8 +37,12 @@ pub struct LogEntry {
 
 impl LogEntry {
     /// All entries of one log share `secrets`, so that a number means the same in each.
-    pub fn new(logged: &Logged, secrets: &mut Secrets) -> Self {
-        let differences = logged.diff.as_ref().map_or_else(Differences::unknown, Differences::of);
+    pub fn new(logged: &Logged, focus: Option<&Focus>, secrets: &mut Secrets) -> Self {
+        let mut differences = logged.diff.as_ref().map_or_else(Differences::unknown, Differences::of);
+        differences.capabilities.retain(|change| match focus {
+            Some(Focus::Capability(capability)) => change.capability == *capability,
+            _ => focus.is_none(),
+        });
         let findings = logged.state.problems.iter().map(|problem| Finding::new(Code::InvalidFile, problem.clone()));
         let report = Report::new("trustline.diff/v1", findings.collect(), Heading::default());
         let written = &logged.authorship;
@@ -53,6 +58,20 @@ impl LogEntry {
             approvals: logged.approvals.clone(),
             report: Report { differences: Some(differences), ..report }.without_secrets(secrets),
         }
+    }
+
+    /// One line for each rule or setting: the commit, its day and its author, and what changed.
+    pub fn lines(&self) -> String {
+        let day = self.time.split('T').next().unwrap_or_default();
+        let who = format!("{BOLD}{}{BOLD:#} {day} {}", self.short, inert(&self.author));
+        let mut told = foldhash::HashSet::default();
+        let entries = self.report.entries_by_severity().into_iter();
+        let entries = entries.filter(|entry| !matches!(entry.topic, Topic::Finding(code) if code != Code::InvalidFile));
+        let lines = entries.filter(|entry| told.insert((entry.message.clone(), entry.place()))).map(|entry| {
+            let place = entry.place().map(|place| format!(" ({})", inert(&place))).unwrap_or_default();
+            format!("{who}: {}{place}\n", painted(entry.tone, &entry.message))
+        });
+        lines.collect()
     }
 
     /// A heading, and beneath it the changes as `diff` shows them or, if `brief`, how many there are.
@@ -85,6 +104,12 @@ impl LogEntry {
 impl Differences {
     /// Of a state with an invalid file nothing can be said.
     fn unknown() -> Self {
-        Self { verdict: Verdict::Unproven, needs_approval: true, policies: Vec::new(), other_changes: Vec::new() }
+        Self {
+            verdict: Verdict::Unproven,
+            needs_approval: true,
+            capabilities: Vec::new(),
+            policies: Vec::new(),
+            other_changes: Vec::new(),
+        }
     }
 }

@@ -40,6 +40,11 @@ impl Report {
         let heading = &self.heading;
         let mut page = Bounded { text: String::new(), limit: limit.saturating_sub(RESERVE), left_out: 0 };
         page.text = format!("### {} {}\n\n", sign(heading.tone), heading.title);
+        let lead =
+            String::from_iter(self.lead().iter().map(|it| format!("- {} {}\n", sign(it.tone), prose(&it.message))));
+        if !lead.is_empty() {
+            page.add(&(lead + "\n"));
+        }
         if self.differences.is_some() || self.checked.is_some() {
             page.text += &format!("{}\n\n", prose(&heading.summary));
         }
@@ -51,7 +56,7 @@ impl Report {
         }
         let (accepted, findings): (Vec<ReportItem>, Vec<ReportItem>) =
             self.findings_under_heading().into_iter().partition(|entry| entry.topic.is(Code::Accepted));
-        let groups = self.groups();
+        let groups = self.folded_groups();
 
         // Hundreds of failing fixtures must leave room for the change that made them fail.
         let share = if groups.is_empty() { page.limit } else { page.limit / 3 };

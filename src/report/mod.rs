@@ -10,7 +10,9 @@ mod closing;
 mod entry;
 pub mod escape;
 mod fix;
+mod fold;
 mod html;
+mod lead;
 pub mod log;
 mod markdown;
 mod sarif;
@@ -79,6 +81,7 @@ struct Heading {
 struct Differences {
     verdict: Verdict,
     needs_approval: bool,
+    capabilities: Vec<lead::CapabilityChange>,
     policies: Vec<Section>,
     /// The policies' own settings first.
     other_changes: Vec<ReportItem>,
@@ -187,6 +190,14 @@ impl Report {
     /// The changes, file by file, with those first that a reviewer must read.
     fn groups(&self) -> Vec<section::Group<'_>> {
         self.differences.as_ref().map(Differences::groups).unwrap_or_default()
+    }
+
+    /// The same for a person, who reads each warning once.
+    fn folded_groups(&self) -> Vec<section::Group<'_>> {
+        self.groups()
+            .into_iter()
+            .map(|group| section::Group { entries: fold::warnings(group.entries), ..group })
+            .collect()
     }
 
     /// How many findings a page shows unfolded. The change that caused them has to stay in sight.

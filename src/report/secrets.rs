@@ -45,6 +45,11 @@ impl Report {
         // An overview is worded without its secrets.
         let Self { version: _, ok: _, checked: _, overview: _, differences, findings, outcomes, heading } = &mut self;
         if let Some(differences) = differences {
+            for change in &mut differences.capabilities {
+                secrets.entry(&mut change.entry, Quoting::AnyFile);
+                secrets.texts([&mut change.who], Quoting::AnyFile);
+                secrets.value(&mut change.witness, "", Quoting::AnyFile);
+            }
             differences.other_changes.iter_mut().for_each(|entry| secrets.entry(entry, Quoting::AnyFile));
             differences.policies.iter_mut().for_each(|section| secrets.section(section));
         }

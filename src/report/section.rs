@@ -1,19 +1,21 @@
 //! The changes of a diff, sorted by file and by how much they matter.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use super::topic::Topic;
-use crate::compare::Side;
+use crate::compare::{Direction, Side};
 use crate::diff::Verdict;
 use crate::finding::{Code, Finding};
 use crate::location::Location;
-use crate::review::{How, PolicyDiff, StateDiff};
+use crate::review::{Harm, How, PolicyDiff, Powers, StateDiff};
 
 use super::Differences;
 use super::changes::{self, DecisionChange, Recorded, Wording};
 use super::entry::{Remark, RemarkKind, ReportItem, Tone, example_beside};
+use super::lead::CapabilityChange;
 use super::secrets::Quoting;
 
 /// What changed in one policy.
@@ -39,13 +41,13 @@ pub(super) struct Group<'a> {
     pub verdict: Option<Verdict>,
     /// `new file` or `deleted`.
     pub aside: Option<&'static str>,
-    pub entries: Vec<&'a ReportItem>,
+    pub entries: Vec<Cow<'a, ReportItem>>,
 }
 
 impl Group<'_> {
     /// The entry of a file of which there is only one thing to say, such as that an artifact changed.
     pub fn in_one_line(&self) -> Option<&ReportItem> {
-        match self.entries[..] {
+        match &self.entries[..] {
             [only] if self.verdict.is_none() && only.short_place().is_none() && only.remarks.is_empty() => Some(only),
             _ => None,
         }
@@ -55,13 +57,15 @@ impl Group<'_> {
 impl Differences {
     pub(super) fn of(diff: &StateDiff) -> Self {
         let (mut policies, mut other_changes) = (Vec::new(), Vec::new());
+        let powers = diff.powers();
         for policy in &diff.policies {
             let wording = Wording::new(policy);
             other_changes.extend(policy.comparison.settings.iter().filter_map(|change| wording.setting(change)));
-            policies.push(Section::of(diff, policy, &wording));
+            policies.push(Section::of(diff, policy, &wording, &powers));
         }
         other_changes.extend(diff.others.iter().map(changes::other));
-        Self { verdict: diff.verdict(), needs_approval: diff.needs_approval(), policies, other_changes }
+        let capabilities = powers.shifts().iter().map(CapabilityChange::of).collect();
+        Self { verdict: diff.verdict(), needs_approval: diff.needs_approval(), capabilities, policies, other_changes }
     }
 
     pub(super) fn groups(&self) -> Vec<Group<'_>> {
@@ -69,28 +73,31 @@ impl Differences {
         for entry in &self.other_changes {
             let path = entry.path.as_deref().unwrap_or_default();
             let blank = || Group { path, verdict: None, aside: None, entries: Vec::new() };
-            groups.entry(path).or_insert_with(blank).entries.push(entry);
+            groups.entry(path).or_insert_with(blank).entries.push(Cow::Borrowed(entry));
         }
         let mut groups: Vec<Group<'_>> = groups.into_values().collect();
         for group in &mut groups {
-            // A cause, a new program or a warning must not be lost among forty plain allows.
             group.entries.sort_by_key(|entry| {
-                let warns = entry.remarks.iter().any(|remark| remark.kind == RemarkKind::Warning);
-                (!entry.topic.is(Code::RefusedFile), entry.tone, !warns, entry.call.is_some())
+                (!entry.topic.is(Code::RefusedFile), entry.tone, entry.rank(), !entry.warns(), entry.call.is_some())
             });
         }
-        groups.sort_by_key(|group| group.entries.iter().map(|entry| entry.tone).min().unwrap_or_default());
+        groups.sort_by_key(|group| group.entries.iter().map(|it| (it.tone, it.rank())).min().unwrap_or_default());
         groups
     }
 }
 
 impl Section {
-    fn of(diff: &StateDiff, policy: &PolicyDiff, wording: &Wording<'_>) -> Self {
+    fn of(diff: &StateDiff, policy: &PolicyDiff, wording: &Wording<'_>, powers: &Powers) -> Self {
         let comparison = &policy.comparison;
         let replayed = diff.replay(policy);
         let changes = comparison.changes.iter().enumerate().map(|(index, change)| {
             let recorded = replayed.as_ref().map(|it| Recorded { affected: it.affected[index], total: it.total });
-            wording.change(change, recorded)
+            let harm = if policy.new.format.is_trustline() { Harm::default() } else { powers.harm(change) };
+            let mut worded = wording.change(change, harm, recorded);
+            let broken = replayed.iter().filter(|_| change.direction() == Direction::Narrower);
+            let broken = broken.flat_map(|replayed| &replayed.examples[index]);
+            worded.entry.remarks.extend(broken.map(|call| RemarkKind::Breaks.says(call.to_string())));
+            worded
         });
         let mut section = Self {
             path: policy.path.clone(),
@@ -140,7 +147,7 @@ impl Section {
             How::Removed => Some("deleted"),
             How::Changed => None,
         };
-        Group { path: &self.path, verdict: Some(self.verdict), aside, entries: entries.collect() }
+        Group { path: &self.path, verdict: Some(self.verdict), aside, entries: entries.map(Cow::Borrowed).collect() }
     }
 }
 

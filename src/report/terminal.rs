@@ -4,6 +4,7 @@ use std::fmt::Write as _;
 
 use anstyle::{AnsiColor, Style};
 
+use crate::capability::Capability;
 use crate::finding::Code;
 use crate::text::{counted, inert};
 
@@ -53,11 +54,13 @@ impl Report {
 
     /// Only the changes, with a blank line after each file.
     pub(super) fn files_text(&self) -> String {
-        let groups = self.groups();
+        let groups = self.folded_groups();
         let (lines, groups): (Vec<_>, Vec<_>) = groups.iter().partition(|group| group.in_one_line().is_some());
         let labels = groups.iter().flat_map(|group| &group.entries).map(|entry| width(&entry.label));
         let margin = labels.max().unwrap_or(0);
-        let mut text: String = groups.iter().map(|group| file(group, margin)).collect();
+        let mut text = String::from_iter(self.lead().iter().map(|line| painted(line.tone, &line.message) + "\n"));
+        text.push_str(if text.is_empty() { "" } else { "\n" });
+        text.extend(groups.iter().map(|group| file(group, margin)));
         for (path, entry) in lines.iter().filter_map(|group| Some((group.path, group.in_one_line()?))) {
             let _ = writeln!(text, "{BOLD}{}{BOLD:#}: {}", inert(path), painted(entry.tone, &entry.message));
         }
@@ -94,7 +97,7 @@ fn file(group: &Group<'_>, margin: usize) -> String {
     }
     for entry in &group.entries {
         match likeness(entry).and_then(|key| alike.get(&key)).filter(|all| all.len() >= MANY) {
-            Some(all) if std::ptr::eq(all[0], *entry) => text += &table(all, margin),
+            Some(all) if std::ptr::eq(all[0], &**entry) => text += &table(all, margin),
             Some(_) => {}
             None => text += &in_full(entry, margin),
         }
@@ -102,11 +105,11 @@ fn file(group: &Group<'_>, margin: usize) -> String {
     text + "\n"
 }
 
-/// What a plain change has in common with others: its label, and its message up to the rule.
-fn likeness(entry: &ReportItem) -> Option<(&str, &str)> {
+/// What a plain change has in common with others: its label, its message up to the rule, and what it gives.
+fn likeness(entry: &ReportItem) -> Option<(&str, &str, Option<Capability>)> {
     let plain = entry.call.is_some() && entry.remarks.is_empty();
     let opening = entry.message.strip_suffix('`')?.strip_suffix(entry.rule.as_deref()?)?.strip_suffix(" `")?;
-    plain.then_some((&entry.label, opening))
+    plain.then_some((&entry.label, opening, entry.gives))
 }
 
 fn labelled(entry: &ReportItem, margin: usize) -> String {
@@ -127,9 +130,10 @@ fn in_full(entry: &ReportItem, margin: usize) -> String {
 
 /// One line for each of many changes that differ only in their rule.
 fn table(entries: &[&ReportItem], margin: usize) -> String {
-    let opening = likeness(entries[0]).map_or("", |(_, opening)| opening);
+    let opening = likeness(entries[0]).map_or("", |(_, opening, _)| opening);
     let rules: foldhash::HashSet<_> = entries.iter().map(|entry| &entry.rule).collect();
-    let mut text = format!("{}{opening} {}:\n", labelled(entries[0], margin), counted(rules.len(), "rule"));
+    let gives = entries[0].gives.map(|it| format!(", which let the agent {}", it.phrase())).unwrap_or_default();
+    let mut text = format!("{}{opening} {}{gives}:\n", labelled(entries[0], margin), counted(rules.len(), "rule"));
     let cells = |entry: &ReportItem| [entry.short_place(), entry.rule.clone()].map(Option::unwrap_or_default);
     let widest = |column: usize| {
         let widths = entries.iter().map(|entry| width(&cells(entry)[column]));

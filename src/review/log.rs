@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::compare::compare_policies;
-use crate::diff::{Comparison, Verdict};
+use crate::diff::Verdict;
 use crate::git::{Authorship, Commit, Id, Repo};
-use crate::policy::{Certainty, Condition, Effect, Origin, Policy, Rule, Tools};
 use crate::problem::Result;
 
-use super::{ApprovalSummary, Loader, State, StateDiff, Subject};
+use super::{ApprovalSummary, Focus, Loader, State, StateDiff, Subject};
 
 /// A commit that changed a decision or a program, or that may have.
 pub struct Logged {
@@ -25,13 +23,12 @@ pub struct Logged {
 pub struct Historian<'r> {
     repo: &'r Repo,
     loader: Loader<'r>,
-    /// A glob: only decisions on these tools count.
-    tool: Option<&'r str>,
+    focus: Option<&'r Focus>,
 }
 
 impl<'r> Historian<'r> {
-    pub fn new(repo: &'r Repo, tool: Option<&'r str>) -> Self {
-        Self { repo, loader: Loader::new(repo), tool }
+    pub fn new(repo: &'r Repo, focus: Option<&'r Focus>) -> Self {
+        Self { repo, loader: Loader::new(repo), focus }
     }
 
     /// What the commit changed, if anything. With `own_work`, a merge answers only for what it did besides merging.
@@ -48,7 +45,7 @@ impl<'r> Historian<'r> {
         if state.problems.is_empty() {
             let before = if before.problems.is_empty() { before } else { self.loader.last_valid_before(commit)? };
             let found = diff.insert(StateDiff::between(&before, &state));
-            self.tool.into_iter().for_each(|tool| keep_only(tool, found));
+            self.focus.into_iter().for_each(|focus| focus.narrow(found));
             let decides = found.policies.iter().any(|policy| policy.comparison.verdict() != Verdict::Equivalent);
             if !decides && !found.others.iter().any(|change| change.subject == Subject::Artifact) {
                 return Ok(None);
@@ -98,39 +95,4 @@ impl Loader<'_> {
             }
         }
     }
-}
-
-/// Compares each policy anew, over the calls to one tool: a rule that names it may have changed only for others.
-fn keep_only(tool: &str, diff: &mut StateDiff) {
-    diff.others.clear();
-    for policy in &mut diff.policies {
-        let Comparison { mut changes, doubts, .. } = std::mem::take(&mut policy.comparison);
-        if changes.is_empty() && doubts.is_empty() {
-            continue;
-        }
-        let sides = [&policy.old.policy, &policy.new.policy];
-        let found = compare_policies(&confined(sides[0], tool), &confined(sides[1], tool), &|_, _| false);
-        // What the file does only together with others cannot be found again in the file alone.
-        changes.retain(|it| it.is_about(tool) && sides.map(|side| it.witness.replay(side).effect) != [it.from, it.to]);
-        policy.comparison.changes = [found.changes, changes].concat();
-        policy.comparison.doubts = found.doubts;
-    }
-    diff.policies.retain(|policy| policy.comparison.verdict() != Verdict::Equivalent);
-}
-
-/// The policy, with every other tool denied.
-fn confined(policy: &Policy, tool: &str) -> Policy {
-    let others = Rule {
-        id: "other-tools".into(),
-        origin: Origin::BuiltIn,
-        location: None,
-        code: "tool-deny",
-        effect: Effect::Deny,
-        tools: Tools { condition: !Tools::matching(&[tool], Certainty::Sure).condition, ..Tools::all() },
-        when: Condition::ALWAYS,
-    };
-    let rules = [others].into_iter().chain(policy.rules().iter().cloned()).collect();
-    Policy::new(&policy.name, policy.dialect(), rules, policy.default_effect())
-        .with_brakes(policy.brakes().to_vec())
-        .with_quotas(policy.quotas().to_vec())
 }

@@ -1,6 +1,6 @@
 //! How many recorded calls each change of a diff affects.
 
-use crate::policy::Directories;
+use crate::policy::{Call, Directories};
 use crate::rpc::Message;
 use crate::simulate::Replay;
 
@@ -12,7 +12,11 @@ pub struct Replayed {
     pub total: u64,
     /// For each of the policy's changes, in order.
     pub affected: Vec<u64>,
+    /// For each of them, the first few different calls that it affects.
+    pub examples: Vec<Vec<Call>>,
 }
+
+const EXAMPLES: usize = 3;
 
 impl StateDiff {
     /// Replays the transcripts of both states; of one that both have, the new version. None if there are no calls.
@@ -27,7 +31,8 @@ impl StateDiff {
         let fixtures = self.new.fixtures.values().chain(deleted.filter(|old| !kept.contains(&old.digest())));
 
         let at = Directories::default();
-        let mut replayed = Replayed { total: 0, affected: vec![0; changes.len()] };
+        let mut replayed =
+            Replayed { total: 0, affected: vec![0; changes.len()], examples: vec![Vec::new(); changes.len()] };
         for transcript in fixtures.filter(|fixture| fixture.is_transcript()) {
             let (mut old, mut new) = (Replay::new(&policy.old.policy, &at), Replay::new(&policy.new.policy, &at));
             let read = transcript.each_step(|step| {
@@ -35,8 +40,12 @@ impl StateDiff {
                 let (before, after) = (old.decide(&call), new.decide(&call));
                 replayed.total += 1;
                 if before.effect.level() != after.effect.level() {
-                    for (change, count) in changes.iter().zip(&mut replayed.affected) {
-                        *count += u64::from(change.covers(&call.call, &before, &after, &at));
+                    for index in (0..changes.len()).filter(|&it| changes[it].covers(&call.call, &before, &after, &at)) {
+                        replayed.affected[index] += 1;
+                        let examples = &mut replayed.examples[index];
+                        if examples.len() < EXAMPLES && !examples.contains(&call.call) {
+                            examples.push(call.call.clone());
+                        }
                     }
                 }
             });

@@ -5,6 +5,7 @@ mod agents;
 mod approvals;
 mod attestations;
 mod broker;
+mod capabilities;
 mod diff;
 #[cfg(unix)]
 mod docs;
