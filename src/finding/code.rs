@@ -87,7 +87,7 @@ codes! {
     "docs/status.md" {
         Capability = "capability", Warning, "An agent can do something harmful without asking";
         UnknownCapability = "unknown-capability", Warning, "An agent runs something unasked whose effect is not known";
-        UnpinnedServer = "unpinned-server", Warning, "A server or a hook downloads its newest release each time";
+        UnpinnedServer = "unpinned-server", Warning, "What a server or a hook runs can change with no review";
         AgentsDisagree = "agents-disagree", Notice, "One agent is allowed what another is not";
         Unprotected = "unprotected", Notice, "The clone lacks a trust file, a pin or a hook that runs";
     }

@@ -81,7 +81,7 @@ fn it_tells_of_programs_disagreements_and_what_is_unknown() {
         .ok()
         .says("`Bash(frobnicate:*)` (.claude/settings.json:1), not committed, is not in the catalogue")
         .says("`SessionStart` hook (.claude/settings.json:1), not committed: make setup")
-        .says("MCP server `docs` (.mcp.json:1), not committed: docs@latest")
+        .says("MCP server `docs` (.mcp.json:1), not committed, takes the newest: docs@latest")
         .says("claude denies `Bash(git push:*)` (.claude/settings.json:1), but codex is allowed: git push")
         .says("Git ignores `.claude/settings.local.json`");
     assert_eq!(answer(&report(&repo, &[]), "publish")["decision"], "unknown");

@@ -27,7 +27,7 @@ fn finding(part: &Part, line: &Line) -> Finding {
         (None, Code::UnknownCapability) => {
             format!("it is unknown what {who} can do through {what}, which {}", line.remark)
         }
-        (None, Code::UnpinnedServer) => format!("{what} runs the newest release of `{example}`"),
+        (None, Code::UnpinnedServer) => format!("{what} is not pinned, and {}: `{example}`", line.remark),
         (None, _) => format!("{what}{}", line.remark()),
     };
     let place = line.location.as_ref().map(|location| (location.path.to_string(), location.line()));

@@ -131,14 +131,22 @@ fn at_start(words: &mut Words<'_>) -> Part {
 }
 
 fn unpinned(words: &mut Words<'_>) -> Part {
-    let programs = words.status.programs.iter().filter_map(|program| Some((program, program.unpinned.as_ref()?)));
-    let lines =
-        programs.map(|(program, package)| Line { example: Some(words.hide(package)), ..program_line(words, program) });
+    let mut programs =
+        Vec::from_iter(words.status.programs.iter().filter(|it| it.unpinned.is_some() || it.has_unknown_files));
+    programs.sort_by_key(|program| program.unpinned.is_none());
+    let lines = programs.into_iter().map(|program| {
+        let line = program_line(words, program);
+        match &program.unpinned {
+            Some(package) => Line { remark: "takes the newest".to_owned(), example: Some(words.hide(package)), ..line },
+            None => Line { remark: "runs files that cannot be worked out".to_owned(), ..line },
+        }
+    });
     let explanation = (
-        "Each start downloads the newest release and runs it. Whoever takes over the package runs code on every developer's machine.",
-        "name one exact version",
+        "What these run can change with no review here. Whoever takes over such a package runs code on every \
+         developer's machine.",
+        "name one exact version, or the script by its plain path",
     );
-    Part::new(Code::UnpinnedServer, "These are not pinned, so their newest release runs", explanation, lines.collect())
+    Part::new(Code::UnpinnedServer, "These are not pinned", explanation, lines.collect())
 }
 
 fn disagreements(words: &mut Words<'_>) -> Part {
@@ -168,7 +176,8 @@ fn disagreements(words: &mut Words<'_>) -> Part {
     limits.extend(capabilities);
     limits.sort_by_key(|(turn, _)| *turn);
     let explanation = (
-        "Each agent obeys only its own files. A limit on one is no use while a developer can start another that lacks it.",
+        "Each agent obeys only its own files. A limit on one is no use while a developer can start another that lacks \
+         it.",
         "give every agent the same limits",
     );
     Part::new(
@@ -183,11 +192,13 @@ fn disagreements(words: &mut Words<'_>) -> Part {
 fn explanation(capability: Capability) -> (&'static str, &'static str) {
     match capability {
         Capability::RunAnyProgram => (
-            "Text planted in an issue, a web page or a dependency can make the agent run anything with the developer's rights. No other limit holds against that.",
+            "Text planted in an issue, a web page or a dependency can make the agent run anything with the \
+             developer's rights. No other limit holds against that.",
             "allow only the subcommands or scripts that the agent needs",
         ),
         Capability::RunProjectCode => (
-            "Tests and builds run the project's code. That is usually intended, but an agent that may also edit that code can make it do anything.",
+            "Tests and builds run the project's code. That is usually intended, but an agent that may also edit that \
+             code can make it do anything.",
             "keep this if you mean it, and review the agent's edits before they run",
         ),
         Capability::ReadSecrets => (

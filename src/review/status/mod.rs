@@ -54,6 +54,8 @@ pub struct Program {
     pub starts_with: Vec<&'static str>,
     /// The package that it fetches in whatever version is the newest.
     pub unpinned: Option<String>,
+    /// Whether it runs files of the repository that cannot be worked out, so that no approval covers them.
+    pub has_unknown_files: bool,
 }
 
 /// The limits of one agent that another lacks. Both are places in [`Status::agents`].
@@ -82,10 +84,11 @@ impl Status {
         let stacks = surveyor.stacks();
         let surveys = stacks.iter().zip(surveyor.survey_all(&stacks));
         let agents = Vec::from_iter(surveys.map(|(stack, survey)| AgentStatus::new(stack, survey, &stacks, &surveyor)));
-        let programs = Vec::from_iter(surveyor.programs().iter().filter_map(Program::new));
+        let programs = Vec::from_iter(surveyor.programs().iter().filter_map(|it| Program::new(it, state)));
 
         let granting = agents.iter().flat_map(|agent| agent.survey.grants()).filter_map(|it| it.location());
-        let notable = programs.iter().filter(|it| !it.starts_with.is_empty() || it.unpinned.is_some());
+        let notable =
+            programs.iter().filter(|it| !it.starts_with.is_empty() || it.unpinned.is_some() || it.has_unknown_files);
         let wanted = BTreeSet::from_iter(granting.chain(notable.map(|program| &program.location)));
         Ok(Self {
             origins: Origins::find(repo, state, commit.or(repo.head()?), &wanted),
@@ -132,7 +135,7 @@ impl AgentStatus {
 }
 
 impl Program {
-    fn new(program: &Started<'_>) -> Option<Self> {
+    fn new(program: &Started<'_>, state: &State) -> Option<Self> {
         let (setting, command) = (program.setting, program.command());
         let role = setting.role?;
         // `npx prettier` in a hook is the project's own dependency, unless it is told to download.
@@ -144,6 +147,7 @@ impl Program {
             location: setting.location.clone(),
             starts_with: if program.is_remote() { Vec::new() } else { setting.starts_with.clone() },
             unpinned: command.as_deref().filter(downloads).and_then(unpinned_package).map(str::to_owned),
+            has_unknown_files: state.unpinned.iter().any(|it| it.location == setting.location),
             command,
         })
     }
