@@ -85,7 +85,7 @@ runs:
     - name: Restore the build
       id: cache
       if: steps.source.outputs.key != ''
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
       with:
         path: ${{ runner.temp }}/trustline/bin
         key: ${{ steps.source.outputs.key }}
@@ -98,7 +98,7 @@ runs:
 
     - name: Save the build
       if: steps.source.outputs.key != '' && steps.cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v5
+      uses: actions/cache/save@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
       with:
         path: ${{ runner.temp }}/trustline/bin
         key: ${{ steps.source.outputs.key }}

@@ -89,7 +89,8 @@ impl Hook {
             }
             Action::PreReceive { pin } => {
                 let mut walker = Walker::new(&repo, pin.pin(&repo)?)?;
-                for update in read_updates(&repo, Destination::Here)? {
+                let (pushed, symbolic) = (read_updates(&repo, Destination::Here)?, repo.symbolic_refs()?);
+                for update in pushed.iter().flat_map(|update| update.under_every_name(&symbolic)) {
                     if let Some(report) = check_push(&mut walker, Destination::Here, &update)? {
                         ok &= tell(console, &update, &report.findings, Some(&report));
                     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::problem::{Problem, Result};
 
 use super::Repo;
+use super::hook_managers::is_lefthooks;
 
 /// The second line of our scripts, in every version.
 const MARK: &str = "# Installed by `git trustline hook install`.";
@@ -31,11 +32,20 @@ impl Hook {
         }
     }
 
-    fn script(self) -> &'static str {
-        match self {
+    fn script(self) -> String {
+        let script = match self {
             Self::PrePush => include_str!("../../hooks/pre-push"),
             Self::PreReceive => include_str!("../../hooks/pre-receive"),
-        }
+        };
+        let whole = script
+            .replace("# The installer puts hooks/as-itself here.", include_str!("../../hooks/as-itself").trim_end());
+        // A checkout of this project on Windows may have given the scripts CRLF line ends.
+        whole.replace("\r\n", "\n")
+    }
+
+    /// Where the hook is in `directory`, and where the one that it displaced is.
+    fn paths(self, directory: &Path) -> (PathBuf, PathBuf) {
+        (directory.join(self.name()), directory.join(format!("{}.before-trustline", self.name())))
     }
 }
 
@@ -45,16 +55,26 @@ impl Repo {
         if self.git.is_bare() { Hook::PreReceive } else { Hook::PrePush }
     }
 
-    /// Installs or refreshes the hook. One that is not ours is renamed, and keeps running.
+    /// Installs or refreshes the hook, also where the project's hook manager will look for it.
     pub fn install_hook(&self, hook: Hook) -> Result<Installed> {
-        let (path, kept) = self.hook_paths(hook)?;
+        let directory = self.hooks_directory()?;
+        if let Some(husky) = self.husky_directory() {
+            Self::install_in(&husky, hook)?;
+        }
+        match self.join_lefthook()? {
+            Some(path) if is_lefthooks(&hook.paths(&directory).0) => Ok(Installed { path, kept: None }),
+            _ => Self::install_in(&directory, hook),
+        }
+    }
+
+    /// A hook that is not ours is renamed, and keeps running.
+    fn install_in(directory: &Path, hook: Hook) -> Result<Installed> {
+        let (path, kept) = hook.paths(directory);
         let unwritable =
             |cause| Problem::io("write", &path, &cause).remedy("check `core.hooksPath` and its permissions");
-        let directory = path.parent().unwrap_or(&path);
         std::fs::create_dir_all(directory).map_err(unwritable)?;
         let mut script = tempfile::NamedTempFile::new_in(directory).map_err(unwritable)?;
-        // A checkout of this project on Windows may have given the script CRLF line ends.
-        script.write_all(hook.script().replace("\r\n", "\n").as_bytes()).map_err(unwritable)?;
+        script.write_all(hook.script().as_bytes()).map_err(unwritable)?;
         #[cfg(unix)]
         script.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755)).map_err(unwritable)?;
         if exists(&path) && !is_ours(&path) {
@@ -63,7 +83,8 @@ impl Repo {
                 let problem = Problem::new(format!("both `{}` and `{}` exist", path.display(), kept.display()));
                 return Err(problem.remedy("delete the one that you no longer need, then install again").into());
             }
-            std::fs::rename(&path, &kept).map_err(unwritable)?;
+            // With a link, there is no moment at which an interruption would leave no hook at all.
+            std::fs::hard_link(&path, &kept).or_else(|_| std::fs::rename(&path, &kept)).map_err(unwritable)?;
         }
         script.persist(&path).map_err(|failure| unwritable(failure.error))?;
         Ok(Installed { kept: exists(&kept).then_some(kept), path })
@@ -71,7 +92,14 @@ impl Repo {
 
     /// Removes our hook and puts back the one that it displaced. None if ours is not there.
     pub fn uninstall_hook(&self, hook: Hook) -> Result<Option<Installed>> {
-        let (path, kept) = self.hook_paths(hook)?;
+        let own = Self::uninstall_from(&self.hooks_directory()?, hook)?;
+        let husky = self.husky_directory().map(|husky| Self::uninstall_from(&husky, hook)).transpose()?.flatten();
+        let lefthook = self.leave_lefthook()?.map(|path| Installed { path, kept: None });
+        Ok(own.or(husky).or(lefthook))
+    }
+
+    fn uninstall_from(directory: &Path, hook: Hook) -> Result<Option<Installed>> {
+        let (path, kept) = hook.paths(directory);
         if !is_ours(&path) {
             return Ok(None);
         }
@@ -81,14 +109,14 @@ impl Repo {
         Ok(Some(Installed { path, kept }))
     }
 
-    fn hook_paths(&self, hook: Hook) -> Result<(PathBuf, PathBuf)> {
+    fn hooks_directory(&self) -> Result<PathBuf> {
         let hooks = self.run_for_line(&["rev-parse", "--git-path", "hooks"])?;
         let mut directory = self.work_tree().unwrap_or(self.git.path()).join(hooks);
         // husky regenerates `.husky/_`, whose scripts run their namesakes one level up.
         if directory.ends_with(".husky/_") {
             directory.pop();
         }
-        Ok((directory.join(hook.name()), directory.join(format!("{}.before-trustline", hook.name()))))
+        Ok(directory)
     }
 }
 

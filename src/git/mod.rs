@@ -9,10 +9,12 @@ mod draft;
 mod fetch;
 mod history;
 mod hook_health;
+mod hook_managers;
 mod hooks;
 mod lines;
 mod notes;
 mod objects;
+mod open;
 mod packs;
 mod process;
 mod refs;
@@ -65,12 +67,12 @@ pub struct Repo {
 impl Repo {
     /// The repository that `git` would use here: that of the working directory, or of a running hook.
     pub fn from_env() -> Result<Self> {
-        Self::opened(git2::Repository::open_from_env())
+        Self::opened(open::from_env())
     }
 
     /// The repository that holds `directory`.
     pub fn open(directory: &Path) -> Result<Self> {
-        Self::opened(git2::Repository::discover(directory))
+        Self::opened(open::discover(directory))
     }
 
     fn opened(git: Result<git2::Repository, git2::Error>) -> Result<Self> {
@@ -78,6 +80,8 @@ impl Repo {
             git2::ErrorCode::NotFound => {
                 Problem::new("this is not a Git repository").remedy("change to one, or create one with `git init`")
             }
+            git2::ErrorCode::Owner => failed("open the repository")(cause)
+                .remedy("if you trust its owner, add its path to Git's setting `safe.directory`"),
             _ if cause.message().contains("extensions.partialclone") => Problem::new(
                 "this partial clone uses the old `extensions.partialClone` setting",
             )
@@ -126,7 +130,13 @@ impl Repo {
 
     /// Changes a setting of this repository.
     pub fn set(&self, name: &str, value: &str) -> Result<()> {
-        self.run(&["config", "--local", "--replace-all", name, value]).map(drop)
+        let Err(error) = self.run(&["config", "--local", "--replace-all", name, value]) else { return Ok(()) };
+        let lock = self.git.commondir().join("config.lock");
+        let remedy = match lock.exists() {
+            true => format!("if no other Git command is running, delete `{}`, and run this again", lock.display()),
+            false => "check that the repository is writable and the disk has room, and run this again".to_owned(),
+        };
+        Err(Problem::new(error.to_string()).remedy(remedy).into())
     }
 }
 

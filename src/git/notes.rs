@@ -20,6 +20,8 @@ const FILES: &str = "bundles";
 /// Room for thousands of attestations of one commit.
 const MAX_NOTE_BYTES: usize = 4 << 20;
 
+const UNWRITABLE: &str = "check that you may write to the repository, or use a clone of your own";
+
 /// How long to keep trying while other programs move or lock the ref.
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -213,7 +215,12 @@ impl Repo {
                 Ok(_) => return Ok(Some(united)),
                 Err(_) if started.elapsed() < PATIENCE => std::thread::sleep(Duration::from_millis(20)),
                 Err(cause) => {
-                    let remedy = "if no other Git process is running, delete the lock file and try again";
+                    let remedy = match cause.code() {
+                        git2::ErrorCode::Locked => {
+                            "if no other Git process is running, delete the lock file and try again"
+                        }
+                        _ => UNWRITABLE,
+                    };
                     return Err(failed(&format!("update `{NOTES_REF}`"))(cause).remedy(remedy).into());
                 }
             }
@@ -261,7 +268,7 @@ struct Turn(std::fs::File);
 impl Turn {
     fn wait(repo: &Repo) -> Result<Self> {
         let path = repo.private_file("notes-turn");
-        let unusable = |cause| Problem::io("lock", &path, &cause);
+        let unusable = |cause| Problem::io("lock", &path, &cause).remedy(UNWRITABLE);
         let file = std::fs::File::options().create(true).truncate(false).write(true).open(&path).map_err(unusable)?;
         file.lock().map_err(unusable)?;
         if file.metadata().map_err(unusable)?.len() > 0 {

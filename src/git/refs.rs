@@ -172,6 +172,21 @@ impl Repo {
         }
     }
 
+    /// The full name of each symbolic ref, with that of the ref which a push to it would move.
+    pub fn symbolic_refs(&self) -> Result<Vec<(String, String)>> {
+        let mut found = Vec::new();
+        for reference in self.git.references().map_err(failed("list refs"))? {
+            let reference = reference.map_err(failed("list refs"))?;
+            if reference.symbolic_target_bytes().is_some() {
+                let name = String::from_utf8_lossy(reference.name_bytes()).into_owned();
+                // Git itself follows fewer links than this.
+                let chain = std::iter::successors(Some(name.clone()), |name| self.pointed_at(name, "")).take(10);
+                found.extend(chain.last().map(|target| (name, target)));
+            }
+        }
+        Ok(found)
+    }
+
     fn pointed_at(&self, name: &str, prefix: &str) -> Option<String> {
         let reference = self.git.find_reference(name).ok()?;
         std::str::from_utf8(reference.symbolic_target_bytes()?).ok()?.strip_prefix(prefix).map(str::to_owned)

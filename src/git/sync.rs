@@ -63,7 +63,10 @@ impl Repo {
             std::thread::sleep(Duration::from_millis(u64::from(20 * (attempt + 1) + std::process::id() % 50)));
         }
         let cause = refused.map(|(_, error)| error.to_string()).unwrap_or_default();
-        let remedy = format!("the remote's notes were fetched; to send yours, get the right to push `{NOTES_REF}`");
+        let remedy = match cause.contains(".lock': File exists") {
+            true => format!("if no push is running, have the remote's administrator delete `{NOTES_REF}.lock` there"),
+            false => format!("the remote's notes were fetched; to send yours, get the right to push `{NOTES_REF}`"),
+        };
         Err(Problem::new(cause).remedy(remedy).into())
     }
 

@@ -10,6 +10,13 @@ use crate::trust::{TRUST_PATH, TrustFile};
 
 const PATH: &str = ".github/workflows/trustline.yml";
 const TEMPLATE: &str = include_str!("workflow.yml");
+const TEMPLATE_WITHOUT_KEYS: &str = include_str!("no_keys.yml");
+
+/// By commit, since a repository can be set to refuse actions that are named by tag.
+const CHECKOUT: &str = "actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2";
+
+/// Where the workflow checks out the repository that has the required guards.
+const GUARDS_DIRECTORY: &str = ".required-guards";
 
 /// Stands for the action's address until the user gives one.
 ///
@@ -31,16 +38,50 @@ impl<'a> Workflow<'a> {
         }
         if repo.require_work_tree()?.join(PATH).symlink_metadata().is_ok() {
             let problem = Problem::new("this workflow exists already").in_file(PATH);
-            return Err(problem.remedy("delete it to get a new one, or leave out `--github`").into());
+            return Err(problem.remedy("delete it to get a new one").into());
         }
         Ok(Self { repo, action })
     }
 
     /// Writes it beside an existing trust file. Returns its path, and what is left for the user to do.
     pub fn write(&self, pin: Digest) -> Result<String> {
+        let text = TEMPLATE.replace("$PIN", &pin.to_string());
+        self.fill_and_write(&text.replace("$BRANCHES", &json!(self.branches()?).to_string()))
+    }
+
+    /// Writes one that needs no trust file. `guards` is `OWNER/REPO/PATH@REF`.
+    pub fn write_without_keys(&self, guards: Option<&str>) -> Result<String> {
+        if self.repo.require_work_tree()?.join(TRUST_PATH).exists() {
+            let problem = Problem::new("this repository has keys, and its workflow needs the pin").in_file(TRUST_PATH);
+            return Err(problem.remedy("run `git trustline init --github`").into());
+        }
+        let Some(guards) = guards else {
+            return self.fill_and_write(&format!("{TEMPLATE_WITHOUT_KEYS}      - uses: $ACTION\n"));
+        };
+        let (place, revision) = guards.split_once('@').filter(|_| names_an_action(guards)).unwrap_or_default();
+        let [owner, name, path] = place.splitn(3, '/').collect::<Vec<_>>()[..] else {
+            let problem = Problem::new(format!("`{guards}` does not name a file in another repository"));
+            return Err(problem.remedy("write `OWNER/REPO/PATH@REF`").into());
+        };
+        self.fill_and_write(&format!(
+            r#"{TEMPLATE_WITHOUT_KEYS}      # If this repository is private, add a `token` that can read it.
+      - uses: $CHECKOUT
+        with:
+          repository: "{owner}/{name}"
+          ref: "{revision}"
+          path: {GUARDS_DIRECTORY}
+          persist-credentials: false
+      - uses: $ACTION
+        with:
+          require: "{GUARDS_DIRECTORY}/{path}"
+"#
+        ))
+    }
+
+    fn fill_and_write(&self, template: &str) -> Result<String> {
         let marked = format!("{PLACEHOLDER} # PLACEHOLDER: where git trustline is published");
-        let text = TEMPLATE.replace("$ACTION", self.action.unwrap_or(&marked)).replace("$PIN", &pin.to_string());
-        self.repo.write_file(PATH, &text.replace("$BRANCHES", &json!(self.branches()?).to_string()))?;
+        let text = template.replace("$ACTION", self.action.unwrap_or(&marked)).replace("$CHECKOUT", CHECKOUT);
+        self.repo.write_file(PATH, &text)?;
         Ok(match self.action {
             Some(_) => PATH.to_owned(),
             None => format!("{PATH}, with a placeholder: replace {PLACEHOLDER} with where the action is published"),

@@ -4,6 +4,8 @@ name: trustline
 
 on:
   pull_request:
+    # `edited` checks again when the pull request gets another base branch.
+    types: [opened, synchronize, reopened, edited]
   merge_group:
   push:
     branches: $BRANCHES
@@ -23,7 +25,7 @@ jobs:
       contents: read
       pull-requests: write # for the comment; without it the report is only in the job summary
     steps:
-      - uses: actions/checkout@v6
+      - uses: $CHECKOUT
         with:
           persist-credentials: false
       - uses: $ACTION
@@ -41,7 +43,7 @@ jobs:
     permissions:
       contents: write # to push refs/notes/trustline
     steps:
-      - uses: actions/checkout@v6
+      - uses: $CHECKOUT
         with:
           persist-credentials: false
       - uses: $ACTION

@@ -65,7 +65,14 @@ impl<'r> Setup<'r> {
     }
 
     /// Writes everything, with `signer` in all three roles, and returns the pin.
-    pub fn write(&mut self, name: &str, signer: &Signer) -> Result<Digest> {
+    ///
+    /// `prepare_clone` gets the pin before the trust file is written, which is what marks the set-up as finished.
+    pub fn write<T>(
+        &mut self,
+        name: &str,
+        signer: &Signer,
+        prepare_clone: impl FnOnce(Digest) -> Result<T>,
+    ) -> Result<(Digest, T)> {
         let mut template = TrustFile::template();
         // The gate would otherwise guard `main` and `master`, of which this repository has neither.
         if let (None, Some(branch)) = (self.repo.default_branch()?, self.repo.current_branch())
@@ -87,9 +94,10 @@ impl<'r> Setup<'r> {
         // With no pin, an earlier root that lies beside the new one could be taken for it.
         self.checkout.paths().filter(|path| is_in_allowlist(path)).try_for_each(|path| self.repo.delete_file(path))?;
         records.write(self.repo)?;
+        let prepared = prepare_clone(pin)?;
         // Last, so that an `init` that was cut short can be run again.
         self.repo.write_file(TRUST_PATH, &trust_file)?;
-        Ok(pin)
+        Ok((pin, prepared))
     }
 
     fn add(&mut self, path: &str, content: &str) -> Result<()> {

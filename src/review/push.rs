@@ -51,6 +51,14 @@ impl Update {
         Ok(update.ok_or_else(|| foreign().remedy("pass on the hook's stdin unchanged"))?)
     }
 
+    /// This update, and then the same under each other name that moves with it, given [`Repo::symbolic_refs`].
+    pub fn under_every_name(&self, symbolic: &[(String, String)]) -> Vec<Self> {
+        let moved = symbolic.iter().find(|(name, _)| *name == self.name).map_or(&self.name, |(_, target)| target);
+        let aliases = symbolic.iter().filter(|(_, target)| target == moved).map(|(name, _)| name);
+        let others = std::iter::once(moved).chain(aliases).filter(|name| **name != self.name);
+        std::iter::once(&self.name).chain(others).map(|name| Self { name: name.clone(), ..*self }).collect()
+    }
+
     /// The name without `refs/heads/`.
     pub fn short_name(&self) -> &str {
         self.name.strip_prefix("refs/heads/").unwrap_or(&self.name)

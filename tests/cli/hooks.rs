@@ -4,7 +4,7 @@ use crate::support::{Dir, Run};
 use crate::team::TRUST;
 
 impl Dir {
-    fn write_script(&self, file: &str, script: &str) {
+    pub fn write_script(&self, file: &str, script: &str) {
         self.write(file, script);
         #[cfg(unix)]
         std::fs::set_permissions(self.path.join(file), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
@@ -22,10 +22,9 @@ fn an_existing_hook_keeps_running_with_its_name_arguments_and_input() {
         dir.sh("git trustline hook install && git trustline hook install && git push origin main").ok();
         let seen = dir.read("../seen");
         assert!(
-            seen.starts_with("origin pre-push") && seen.contains(&format!("refs/heads/main {tip} refs/heads/main")),
+            seen.starts_with("origin pre-push\n") && seen.contains(&format!("refs/heads/main {tip} refs/heads/main")),
             "{seen}"
         );
-        assert!(shell != "/bin/sh" || seen.starts_with("origin pre-push\n"));
         dir.write("../refuse", "").innocent("x");
         dir.push().exits(1);
         dir.sh("git trustline hook uninstall && git trustline hook uninstall").ok().says("not installed");

@@ -28,6 +28,8 @@ mod packs;
 mod reports;
 mod repositories;
 mod secrets;
+#[cfg(unix)]
+mod setup;
 mod setup_messages;
 mod shell_setup;
 mod simulate;

@@ -251,11 +251,18 @@ def lefthook_as_documented(box: Sandbox) -> None:
     assert "is blocked" in box.sh("git push origin main", 1)
 
 
+def lefthook_keeps_the_gate_that_init_installed(box: Sandbox) -> None:
+    (box.work / "lefthook.yml").write_text("pre-push:\n  commands:\n    own:\n      run: 'true'\n")
+    box.protect()
+    box.sh("lefthook install")
+    box.gates()
+
+
 TESTS: list[Callable[[Sandbox], None]] = [
     openssl_verifies_as_documented, securesystemslib_verifies, openssh_reads_our_keys,
     an_encrypted_key_is_asked_for_on_the_terminal, ssh_agent_signs, a_token_that_openssh_accepts_approves,
     git_lfs_installed_first, git_lfs_installed_later, husky,
-    pre_commit, beside_pre_commit_in_either_order, lefthook_as_documented,
+    pre_commit, beside_pre_commit_in_either_order, lefthook_as_documented, lefthook_keeps_the_gate_that_init_installed,
 ]
 
 if __name__ == "__main__":
