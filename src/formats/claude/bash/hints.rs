@@ -131,3 +131,30 @@ pub fn examples(sketch: &Reading<'_>, may_be_odd: bool) -> Vec<String> {
     );
     lines
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::{DIALECT, Glob};
+    use super::*;
+    use crate::policy::{Directories, ReadAs, read};
+
+    #[test]
+    fn every_consequence_holds_of_real_lines() {
+        let globs = "make:*,make,make a*,ma*,ls:*,git log *,rm *,./make *,timeout 5:*,xargs make:*,CI=1 make:*,sudo *,* a,make && ls,make $X";
+        let pieces = "make ,make ,make,ls ,git ,log ,rm ,cd ,a,a ,timeout 5 ,xargs ,sudo ,CI=1 ,A=1 ,./,/, ,|, && ,;,$X,$HOME,(,),',\"a\",>,*,\\,#";
+        let (pieces, mut atoms) = (Vec::from_iter(pieces.split(',')), Vec::new());
+        for glob in globs.split(',').map(Glob::new) {
+            Condition::any([glob.allowing(), glob.stopping()])
+                .for_each_atom(&mut |atom| atoms.push((atom.clone(), consequences(atom))));
+        }
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..10_000 {
+            let line: String = (0..random.usize(1..7)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            for reading in read(&line.as_str().into(), ReadAs::Command.into(), &DIALECT, &Directories::default()) {
+                for (atom, follows) in atoms.iter().filter(|(atom, _)| reading.holds(&atom.fact)) {
+                    assert!(follows.holds(&|atom| reading.holds(&atom.fact)), "{line:?}: {atom:?}\n{reading:?}");
+                }
+            }
+        }
+    }
+}

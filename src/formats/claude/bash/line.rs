@@ -156,8 +156,8 @@ impl Walk<'_> {
         let must_stay = matches!(own, ["git", ..] | ["xargs", "git", ..])
             || simple.files().next().is_some()
             || files.iter().any(|file| file.flags.has(Flag::NeedsEdit));
-        let (texts, disguises) =
-            (spellings::texts(simple, unwrapped.skipped), spellings::disguised(simple, &values, unwrapped.skipped));
+        let texts = spellings::texts(simple, unwrapped.skipped);
+        let disguises = spellings::disguised(simple, &values, &texts, unwrapped.skipped);
         self.commands.push(Command { texts, disguises, files, flags, changes_directory: own[0] == "cd", must_stay });
     }
 }

@@ -40,6 +40,8 @@ pub struct Texts {
     pub as_written: Option<String>,
     /// Whether `command` differs in a way that only a rule with a wildcard overlooks.
     pub is_reworded: bool,
+    /// How many of its words `command` leaves out.
+    left_out: usize,
 }
 
 pub fn texts(simple: &Simple<'_>, skipped: usize) -> Texts {
@@ -67,6 +69,7 @@ pub fn texts(simple: &Simple<'_>, skipped: usize) -> Texts {
         command: collapsed(&join(command.concat())),
         as_written: differs.then(|| collapsed(&join(all))),
         is_reworded,
+        left_out: simple.words.len() - words.len(),
     }
 }
 
@@ -83,14 +86,12 @@ pub fn collapsed(text: &str) -> String {
 }
 
 /// What denies and asks also see: the command without its assignments, quotes and directory, and what it runs.
-pub fn disguised(simple: &Simple<'_>, values: &[&str], skipped: usize) -> Vec<String> {
-    let mut found: Vec<String> =
-        [0, skipped].map(|from| join(simple.words[from..].iter().map(|word| word.written))).into();
-    // The wrappers in front are in the text as it is written, and that is all that the first spelling may add to.
-    if simple.assignments.is_empty() && skipped > 0 {
-        found.remove(0);
-    }
-    add_runs(&values[skipped..], 0, &mut found);
+pub fn disguised(simple: &Simple<'_>, values: &[&str], texts: &Texts, skipped: usize) -> Vec<String> {
+    // After an assignment that allows do not look past, the words count as they are written too.
+    let is_assigned = simple.assignments.iter().any(|word| !is_safe(word.written));
+    let written = [0, skipped].map(|from| join(simple.words[from..].iter().map(|word| word.written)));
+    let mut found: Vec<String> = written.into_iter().filter(|_| is_assigned).collect();
+    add_runs(&values[skipped.max(texts.left_out)..], 0, &mut found);
     found.iter_mut().for_each(|text| *text = collapsed(text));
     found.sort_unstable();
     found.dedup();
