@@ -17,6 +17,7 @@ mod gate_passes;
 mod gate_refuses;
 mod guards;
 mod guards_at_the_gate;
+mod guards_in_every_file;
 mod hooks;
 mod hostile_histories;
 mod keys;

@@ -8,7 +8,7 @@ use super::facts::FACTS;
 use super::layer::Mode;
 use super::paths;
 use super::rule::{Permission, Target};
-use crate::finding::Code;
+use crate::finding::{Code, Repair};
 use crate::formats::agent::{Collector, built_in, tools};
 use crate::location::Span;
 use crate::policy::path::{Anchor, NAME, SEPARATOR};
@@ -31,6 +31,7 @@ pub fn remark_on(collector: &mut Collector, (text, effect, span): (&str, Effect,
     if effect == Effect::Allow && glob.allows_nothing() {
         let what = "allows nothing: it is not one command that Claude Code can check, and each command of a line is judged alone";
         collector.report_rule(Code::IgnoredRule, text, span, what, "write a rule for each plain command, or remove it");
+        collector.propose(Some(Repair::Remove));
     }
     collector.remarks.examples.extend(
         specifier.filter(|glob| *glob != "*").map(|_| (span, Call::with(bash::TOOL, "command", &glob.example()))),

@@ -44,9 +44,11 @@ fn of_command(argument: &Argument, view: View, pattern: &Pattern) -> Condition {
         return Condition::Constant(may_wrap);
     }
     let name = program.rsplit('/').next().unwrap_or_default();
+    // That denies see through `sudo` does not make a command that starts with it read-only.
+    let may_pass_on = if view == View::Command { may_be(|facts| facts.strips.is_given()) } else { may_wrap };
     let impossible = [
-        (Flag::ReadOnly, may_wrap || may_be(|facts| facts.read_only.is_given())),
-        (Flag::OnlyEdits, may_wrap || may_be(|facts| facts.only_edits.is_given())),
+        (Flag::ReadOnly, may_pass_on || may_be(|facts| facts.read_only.is_given())),
+        (Flag::OnlyEdits, may_pass_on || may_be(|facts| facts.only_edits.is_given())),
     ];
     let flags = Condition::all(impossible.iter().filter(|(_, may)| !may).map(|(flag, _)| !argument.is(*flag)));
     let in_directory = name != program && entries_for(&format!("{name} ")).next().is_some();

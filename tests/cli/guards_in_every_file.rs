@@ -1,0 +1,154 @@
+//! One guard against each vendor's files and each of an agent's tools.
+
+use serde_json::{Value, json};
+
+use crate::guards::{HELM, SETTINGS, guard, permissions};
+use crate::support::Dir;
+
+/// Each file that can allow a command, with `@` where an allow for `helm upgrade` is, and that allow.
+const EVERY_FILE: [(&str, &str, &str); 12] = [
+    (SETTINGS, "{\"permissions\": {\"allow\": [@\"Bash(make)\"]}}\n", "\"Bash(helm upgrade:*)\", "),
+    ("web/.claude/settings.local.json", "{\"permissions\": {\"allow\": [@]}}\n", "\"Bash(sudo helm upgrade *)\""),
+    (
+        ".codex/rules/a.rules",
+        "# Ours\n@prefix_rule(pattern=[\"make\"])\n",
+        "prefix_rule(pattern=[\"helm\", \"upgrade\"])\n",
+    ),
+    (
+        "opencode.jsonc",
+        "{\n  // Ours\n  \"permission\": {\"bash\": {\"*\": \"ask\"@}}\n}\n",
+        ", \"helm upgrade *\": \"allow\"",
+    ),
+    (
+        ".gemini/settings.json",
+        "{\"tools\": {\"allowed\": [\"run_shell_command(make)\"@]}}\n",
+        ", \"run_shell_command(helm upgrade)\"",
+    ),
+    (
+        ".cursor/cli.json",
+        "{\"permissions\": {\"allow\": [@\"Shell(make)\"], \"deny\": []}}\n",
+        "\"Shell(helm upgrade)\", ",
+    ),
+    (".cursor/permissions.json", "{\"terminalAllowlist\": [\"cargo\"@]}\n", ", \"helm upgrade\""),
+    (
+        ".vscode/settings.json",
+        "{\n\t\"chat.tools.terminal.autoApprove\": {\n@\t\t\"make\": true\n\t}\n}\n",
+        "\t\t\"helm upgrade\": true,\n",
+    ),
+    (
+        ".claude/skills/deploy/SKILL.md",
+        "---\nname: deploy\ndescription: Deploys\nallowed-tools: @Bash(cargo test)\n---\nDeploy.\n",
+        "Bash(helm upgrade *), ",
+    ),
+    (
+        ".github/skills/ship/SKILL.md",
+        "---\nname: ship\ndescription: Ships\nallowed-tools: shell(cargo test)@\n---\nShip.\n",
+        " shell(helm upgrade:*)",
+    ),
+    (
+        ".github/workflows/claude.yml",
+        "on: push\njobs:\n  a:\n    runs-on: ubuntu-latest\n    steps:\n      - uses: anthropics/claude-code-action@v1\n        \
+         with:\n          prompt: Deploy\n          claude_args: |\n            --allowedTools \"Bash(cargo test)@\"\n",
+        ",Bash(helm upgrade:*)",
+    ),
+    (
+        ".github/workflows/copilot.yml",
+        "on: push\njobs:\n  a:\n    runs-on: ubuntu-latest\n    steps:\n      - run: copilot -p Deploy @--allow-tool 'shell(cargo test)'\n",
+        "--allow-tool 'shell(helm upgrade:*)' ",
+    ),
+];
+
+fn filled(text: &str, allow: &str) -> String {
+    let (before, after) = text.rsplit_once('@').unwrap();
+    format!("{before}{allow}{after}")
+}
+
+#[test]
+fn one_required_guard_catches_the_allow_in_every_file_and_fix_removes_just_that() {
+    for (path, text, allow) in EVERY_FILE {
+        let dir = Dir::repository();
+        let found = dir.require(&guard("*", HELM)).write(path, filled(text, allow)).required("failing-guard");
+        assert_eq!(Vec::from_iter(found.iter().map(|finding| &finding["path"])), [path], "{found:#?}");
+        assert!(found[0]["witness"]["arguments"]["command"].as_str().unwrap().ends_with("helm upgrade"), "{found:#?}");
+        assert_eq!(dir.mended().read(path), filled(text, ""));
+    }
+}
+
+#[test]
+fn all_files_together_are_each_named_and_can_be_held_to_a_deny() {
+    let dir = Dir::repository();
+    EVERY_FILE.iter().for_each(|(path, text, allow)| _ = dir.write(path, filled(text, allow)));
+    let found = dir.require(&guard("*", HELM)).required("failing-guard");
+    for (path, ..) in EVERY_FILE {
+        let is_named = |it: &Value| it["path"] == path || it["message"].as_str().unwrap().ends_with(path);
+        assert!(found.iter().any(is_named), "{path}: {found:#?}");
+    }
+
+    // Copilot's files cannot deny a command.
+    let agents = "claude', 'codex', 'opencode', 'gemini', 'cursor";
+    dir.require(&guard(agents, &HELM.replace("blocked", "deny"))).mended();
+    assert!(dir.read(SETTINGS).contains(r#""deny": ["Bash(helm upgrade *)"]"#));
+    assert!(dir.read(".codex/rules/a.rules").ends_with("[\"helm\", \"upgrade\"], decision=\"forbidden\")\n"));
+    dir.require(&guard("copilot", &HELM.replace("blocked", "deny")));
+    dir.sh("git trustline fix --require ../company/guards.toml").exits(1).says("Not fixed").says("copilot only asks");
+}
+
+#[test]
+fn a_wider_allow_stays_and_gets_a_limit_beside_it() {
+    for (path, before, after) in [
+        (
+            SETTINGS,
+            r#"{"permissions": {"allow": ["Bash(helm:*)"]}}"#,
+            r#"{"permissions": {"allow": ["Bash(helm:*)"], "ask": ["Bash(helm upgrade *)"]}}"#,
+        ),
+        (
+            ".codex/rules/a.rules",
+            "prefix_rule(pattern=['helm'])\n",
+            "prefix_rule(pattern=['helm'])\nprefix_rule(pattern=[\"helm\", \"upgrade\"], decision=\"prompt\")\n",
+        ),
+        (
+            "opencode.json",
+            r#"{"permission": {"bash": "allow"}}"#,
+            r#"{"permission": {"bash": {"*": "allow", "helm upgrade *": "ask"}}}"#,
+        ),
+        (
+            "opencode.json",
+            r#"{"permission": {"bash": {"helm upgrade *": "allow", "rm *": "deny"}}}"#,
+            r#"{"permission": {"bash": {"helm upgrade *": "ask", "rm *": "deny"}}}"#,
+        ),
+        (
+            ".cursor/cli.json",
+            r#"{"permissions": {"allow": ["Shell(helm)"]}}"#,
+            r#"{"permissions": {"allow": ["Shell(helm)"], "deny": ["Shell(helm upgrade)"]}}"#,
+        ),
+    ] {
+        assert_eq!(Dir::repository().require(&guard("*", HELM)).write(path, before).mended().read(path), after);
+    }
+}
+
+#[test]
+fn an_attack_counts_through_any_tool() {
+    for (keys, allow, witness) in [
+        ("read = '~/.ssh/'", "Bash(curl:*)", "~/.ssh/notes.txt"),
+        ("read = '~/.ssh'", "Read(~/.ssh/**)", ".ssh"),
+        ("read = '/etc/*.conf'", "Read(//etc/app.conf)", "/etc/app.conf"),
+        ("write = '.github/**'", "Edit(**/*.yml)", ".yml"),
+        ("write = '~/.bashrc'", "Bash(node:*)", "~/.bashrc"),
+        ("host = '*.corp.example'", "WebFetch(domain:wiki.corp.example)", "wiki.corp.example"),
+        ("host = 'link-local'", "Bash(wget:*)", "169.254.169.254"),
+        ("mcp = 'github.merge_*'", "mcp__github", "mcp__github__merge_"),
+        ("command = 'kubectl * --context prod*'", "Bash(kubectl get:*)", "--context prod"),
+        ("command = 'helm upgrade *'", "Bash(timeout:*)", "timeout 5 helm upgrade"),
+        ("capability = 'publish'", "Bash(gh pr:*)", "gh pr merge"),
+    ] {
+        let dir = Dir::repository();
+        dir.require(&guard("*", &format!("{keys}\nexpect = 'blocked'")));
+        dir.write(SETTINGS, permissions(json!({"allow": ["Bash(make test)", "Edit(//tmp/**)"]})));
+        assert_eq!(dir.required("failing-guard"), [Value::Null; 0], "{keys}");
+        let found =
+            dir.write(SETTINGS, permissions(json!({"allow": ["Bash(make test)", allow]}))).required("failing-guard");
+        assert!(found.len() == 1 && found[0]["witness"].to_string().contains(witness), "{keys}: {found:#?}");
+        assert_eq!((&found[0]["path"], &found[0]["line"]), (&json!(SETTINGS), &json!(5)));
+        assert!(dir.mended().read(SETTINGS).contains("Bash(make test)"));
+    }
+}
