@@ -22,7 +22,7 @@ FORMATS = {
     "cursor-mcp": "mcp",
     "vscode-mcp": "mcp",
 }
-MOST_UNPROVEN = 0.05
+MOST_UNPROVEN = 0.03
 
 
 def trustline(command: str, kind: str, *arguments: str) -> Any:

@@ -10,6 +10,7 @@ mod terms;
 use std::sync::Arc;
 
 use crate::finding::{Code, Finding};
+use crate::formats::Setting;
 use crate::git::{Branch, Id};
 use crate::problem::{Problem, Result};
 use crate::trust::{Obstacle, Record, TRUST_PATH, TrustFile, TrustVersion};
@@ -132,6 +133,8 @@ impl Walker<'_> {
         let accepted_before = old.fixture_warnings();
         let is_new = |finding: &Finding| !accepted_before.iter().any(|known| known.message == finding.message);
         findings.extend(state.fixture_warnings().into_iter().filter(is_new));
+        let was_known = |program: &&Setting| old.unpinned.iter().any(|known| known.value == program.value);
+        findings.extend(state.unpinned.iter().filter(|program| !was_known(program)).map(not_pinned));
         findings.extend(upgraded.as_ref().filter(|_| ledger.version() < Some(TrustVersion::NEWEST)).map(|_| upgrade()));
         Ok(Ok(Proposal {
             diff,
@@ -187,4 +190,10 @@ fn upgrade() -> Finding {
     let problem = Problem::new(format!("this moves the trust file up to `{version}`, which release 0.1.0 refuses"));
     let remedy = "upgrade server hooks and the Action first, and then every clone and broker";
     Finding::new(Code::Upgrade, problem.in_file(TRUST_PATH).remedy(remedy))
+}
+
+fn not_pinned(program: &Setting) -> Finding {
+    let problem = Problem::new(format!("{} is not pinned: the files that it runs cannot be worked out", program.label));
+    let problem = problem.in_file(&*program.location.path).at_line(program.location.line());
+    Finding::new(Code::UnpinnedServer, problem.remedy("list them under `artifacts` in the trust file"))
 }
