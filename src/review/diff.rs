@@ -160,8 +160,13 @@ impl StateDiff {
             // When an allow rule comes or goes, its script comes under watch or leaves it. The rule is judged by itself.
             let is_incidental =
                 |artifact: &Artifact, other: &State| artifact.is_only_allowed && !other.named.touches(path);
+            // The script may have been reached through a `cd` that is no longer allowed by name, and needs no rule.
+            let is_still_allowed = || {
+                let mut beside = new.policies.values().filter(|policy| path.starts_with(&policy.project));
+                beside.any(|policy| policy.allowed_programs().may_be(path))
+            };
             let (message, texts) = match (before, after) {
-                (Some(gone), None) if is_incidental(gone, new) => continue,
+                (Some(gone), None) if is_incidental(gone, new) && !is_still_allowed() => continue,
                 (None, Some(come)) if is_incidental(come, old) => continue,
                 (Some(a), Some(b)) if a.sha256 == b.sha256 => {
                     (format!("artifact is {} executable", if b.executable { "now" } else { "no longer" }), None)

@@ -11,7 +11,7 @@ use crate::policy::{Argument, Certainty, Condition, Effect, Origin, Pattern, Pol
 use crate::problem::{Problem, Result};
 
 use super::powers::stacks_in;
-use super::{PolicyDiff, StateDiff};
+use super::{PolicyDiff, StateDiff, Subject};
 
 pub enum Focus {
     /// A glob over the names of tools.
@@ -44,18 +44,21 @@ impl Focus {
                 diff.policies.iter().map(|policy| self.compare_anew(policy, &projects)).collect()
             }
         };
-        diff.others.clear();
+        let is_about_programs = matches!(self, Self::Capability(Capability::RunAtStart));
+        diff.others.retain(|change| is_about_programs && change.subject == Subject::Artifact);
         diff.policies.iter_mut().zip(narrowed).for_each(|(policy, comparison)| policy.comparison = comparison);
         diff.policies.retain(|policy| policy.comparison.verdict() != Verdict::Equivalent);
     }
 
     /// Compares over the calls in question only: a rule that covers them may have changed just for others.
     fn compare_anew(&self, policy: &PolicyDiff, projects: &[Projects<'_>; 2]) -> Comparison {
-        let Comparison { changes, doubts, .. } = &policy.comparison;
+        let Comparison { changes, doubts, settings } = &policy.comparison;
         let mut contexts = BTreeSet::from_iter(changes.iter().map(|change| change.context.as_ref()));
         contexts.extend((contexts.is_empty() && !doubts.is_empty()).then_some(None));
         let causes: foldhash::HashSet<_> = changes.iter().filter_map(place_of_cause).collect();
-        let mut found = Comparison::default();
+        // A rule that counts only beside files that we cannot see shows in no call, so its text has to tell.
+        let named = settings.iter().filter(|change| change.sides().any(|side| self.is_named_in(side.key.last())));
+        let mut found = Comparison { settings: named.cloned().collect(), ..Comparison::default() };
         for context in contexts {
             let stacks = context.and_then(|context| stacks_in(projects, context));
             let vendor = stacks.as_ref().map(|[_, new]| new.vendor).or(policy.new.format.vendor);
@@ -73,6 +76,10 @@ impl Focus {
             found.absorb(Comparison { changes, doubts: decisions.doubts, settings: Vec::new() });
         }
         found
+    }
+
+    fn is_named_in(&self, rule: &str) -> bool {
+        matches!(self, Self::Tool(glob) | Self::Command(glob, _) if glob.split('*').all(|part| rule.contains(part)))
     }
 
     /// Rules that deny every call that is not in question. `shells` are tools, each with the argument that it runs.

@@ -82,5 +82,8 @@ fn log_says_in_one_line_who_allowed_a_command_or_gave_a_capability() {
     }
     repo.write(SETTINGS, allow(&["Bash"])).commit("Allow all");
     repo.trustline(&["log", "HEAD~..", "--command", "helm"]).ok().says("now allowed by `Bash`");
+    repo.write(SETTINGS, json!({"permissions": {"ask": ["Bash(wget:*)"]}}).to_string()).commit("Ask");
+    repo.write(SETTINGS, "{}").commit("Leave it to the default");
+    repo.trustline(&["log", "HEAD~..", "--command", "wget"]).ok().says("1 of 1");
     repo.trustline(&["log", "--capability", "fly"]).exits(2).says("run-any-program");
 }

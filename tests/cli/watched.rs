@@ -116,6 +116,10 @@ fn an_allow_pins_the_script_that_it_names_and_stays_free_to_narrow() {
     for (rule, path, expected) in [
         ("Bash(./scripts/t.sh *)", "scripts/t.sh", true),
         ("Bash(CI=1 bash scripts/t.sh:*)", "scripts/t.sh", true),
+        ("Bash(bash -euo pipefail scripts/t.sh)", "scripts/t.sh", true),
+        ("Bash(timeout -s KILL 5 scripts/t.sh)", "scripts/t.sh", true),
+        ("Bash(node scripts/t)", "scripts/t.js", true),
+        ("Bash(\"./my scripts/t.sh\")", "my scripts/t.sh", true),
         ("Bash(pytest tests/test_a.py)", "tests/test_a.py", false),
         ("Bash(./scripts/*)", "scripts/t.sh", false),
     ] {
@@ -171,4 +175,32 @@ fn a_long_change_is_cut_and_a_secret_in_it_is_hidden() {
     let script = format!("TOKEN={token}\n{}", "echo line\n".repeat(100));
     let text = shown(&[], &[(".claude/hooks/start.sh", &script)]).unwrap();
     assert!(text.contains("+ TOKEN=[REDACTED-1]") && text.contains("61 more lines not shown"), "{text}");
+}
+
+#[test]
+fn a_skills_own_script_is_watched() {
+    let skill = "---\nallowed-tools: Bash(${CLAUDE_SKILL_DIR}/run.sh *)\n---\nDo it.\n";
+    assert!(is_watched(&[(".claude/skills/p/SKILL.md", skill)], ".claude/skills/p/run.sh"));
+    assert!(shown(&[], &[(".claude/skills/p/SKILL.md", skill)]).unwrap().contains("approval → allow"));
+}
+
+#[test]
+fn a_script_that_is_still_allowed_cannot_change_as_it_leaves_the_watch() {
+    let (both, one) = (allow(&["Bash(cd s)", "Bash(./g.sh)"]), allow(&["Bash(./g.sh)"]));
+    assert!(shown(&[(SETTINGS, &both), ("s/g.sh", "echo one")], &[(SETTINGS, &one), ("s/g.sh", "echo two")]).is_some());
+}
+
+#[test]
+fn modules_and_workspaces_are_followed_in_their_short_spellings() {
+    let manifest = json!({"scripts": {"guard": "sh g.sh"}}).to_string();
+    for (command, path) in [
+        ("python3 -um hooks.guard", "hooks/guard.py"),
+        ("python3 -mhooks.guard", "hooks/guard.py"),
+        ("python3 -m hooks.guard", "hooks/__init__.py"),
+        ("npm -w web run guard", "web/g.sh"),
+        ("pnpm --filter web guard", "web/g.sh"),
+        ("npm start", "server.js"),
+    ] {
+        assert!(is_watched(&[(SETTINGS, &hook(command)), ("web/package.json", &manifest)], path), "{command}");
+    }
 }

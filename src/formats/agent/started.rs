@@ -12,7 +12,7 @@ use serde_json::Value;
 pub use super::variables::UNKNOWN;
 use super::variables::Variables;
 use crate::policy::shell::{self, Node, Simple, Step};
-use crate::policy::{Effect, Origin, Policy};
+use crate::policy::{Directories, Effect, Origin, Policy};
 
 /// Shell lines within shell lines are followed this far.
 const MAX_DEPTH: usize = 4;
@@ -29,8 +29,10 @@ struct Knowledge {
     build_tools: Names,
     run_words: Names,
     directory_options: Names,
+    workspace_words: Names,
     line_options: Names,
     value_options: Names,
+    switches: String,
     module_paths: Names,
     program_paths: Names,
     endings: Vec<String>,
@@ -92,16 +94,33 @@ impl Started {
             for command in rule.when.command_patterns().iter().map(|pattern| pattern.expr().outline()) {
                 let words = Vec::from_iter(command.split_whitespace().map(|word| word.trim_matches(['"', '\'', ';'])));
                 words.split(|word| matches!(*word, "&&" | "||" | "|")).for_each(|words| started.command(words, 0));
+                // Only the parser knows that a quoted path with a space is one word.
+                if command.contains(['"', '\'']) {
+                    started.line(&command, 0);
+                }
             }
         }
-        let literal = started.programs.into_iter().filter_map(|program| match program {
-            Program::File(path) | Program::Source(path) => {
-                let path = path.trim_end_matches('*');
-                (!path.contains(['*', '?']) && !path.ends_with(UNKNOWN)).then(|| Program::File(path.to_owned()))
-            }
-            _ => None,
+        let literal = started.programs.into_iter().filter_map(|program| {
+            let (Program::File(written) | Program::Source(written)) = &program else { return None };
+            let path = written.trim_end_matches('*');
+            let is_source = matches!(program, Program::Source(_)) && path == written;
+            // A reader puts this directory where the agent expands a variable for the project.
+            let in_project = path.strip_prefix(Directories::DEFAULT_ROOT).and_then(|rest| rest.strip_prefix('/'));
+            let path = in_project.unwrap_or(path).to_owned();
+            let is_literal = !path.contains(['*', '?']) && !path.ends_with(UNKNOWN);
+            is_literal.then_some(if is_source { Program::Source(path) } else { Program::File(path) })
         });
         Self { programs: literal.collect(), ..started }
+    }
+
+    /// Whether one of the programs would be the file at `path`, if it were started in a suitable directory.
+    pub fn may_be(&self, path: &str) -> bool {
+        self.programs.iter().any(|program| match program {
+            Program::File(guess) | Program::Source(guess) => {
+                path.strip_suffix(guess.trim_start_matches("./")).is_some_and(|above| above.ends_with('/'))
+            }
+            _ => false,
+        })
     }
 
     fn value(&mut self, value: &Value) {
@@ -215,6 +234,14 @@ impl Started {
         if !(is_interpreter || is_manager || runs_directory || KNOWN.launchers.contains(name)) {
             return &[];
         }
+        let is_elsewhere = |word: &&str| KNOWN.workspace_words.contains(word.split('=').next().unwrap_or_default());
+        if (is_manager || name == "deno") && arguments.iter().any(is_elsewhere) {
+            self.programs.push(Program::Unknown);
+            // A workspace is most often named after its directory.
+            let words = arguments.iter().filter(|word| !word.starts_with('-'));
+            self.directories.extend(words.clone().flat_map(|word| self.variables.expand(word)));
+            self.programs.extend(words.map(|word| Program::PackageScript((*word).to_owned())));
+        }
         let operands = self.after_options(arguments, depth);
         let Some(operand) = operands.first() else { return &[] };
         let options = &arguments[..arguments.len() - operands.len()];
@@ -244,12 +271,15 @@ impl Started {
                 Some(value) => (value, rest),
                 None => rest.split_first().map_or(("", rest), |(value, after)| (*value, after)),
             };
+            // Short options may be run together, as in `bash -euo pipefail` and `python -um guard`.
+            let letters = word.strip_prefix('-').filter(|it| !it.starts_with('-')).unwrap_or_default();
+            let last = letters.trim_start_matches(|letter| KNOWN.switches.contains(letter));
+            if let Some(module) = last.strip_prefix('m') {
+                self.programs.push(Program::Module(if module.is_empty() { value } else { module }.replace('.', "/")));
+            }
             words = match option {
-                "-m" => {
-                    self.programs.push(Program::Module(value.replace('.', "/")));
-                    &[]
-                }
-                _ if KNOWN.line_options.contains(option) => {
+                _ if last == "m" => &[],
+                _ if last == "c" || KNOWN.line_options.contains(option) => {
                     self.line(value, depth + 1);
                     &[]
                 }
@@ -257,7 +287,9 @@ impl Started {
                     self.directories.extend(self.variables.expand(value));
                     after_value
                 }
-                _ if KNOWN.value_options.contains(option) => after_value,
+                _ if last == "o" || KNOWN.value_options.contains(option) => after_value,
+                // A name in capitals is a signal or a variable, as in `timeout -s KILL` and `env -u HOME`.
+                _ if letters.len() == 1 && shell::is_name(value) && !value.contains(char::is_lowercase) => after_value,
                 // The number is the duration of `timeout`, or the like.
                 _ if word.starts_with('-') || KNOWN.run_words.contains(*word) || is_amount(word) => rest,
                 _ => break,

@@ -117,6 +117,9 @@ impl<'f, 'l, 'a, 'r> Finder<'f, 'l, 'a, 'r> {
 
     fn module(&mut self, module: &str, directories: &BTreeSet<String>) -> Result<()> {
         let files = [".py", "/__init__.py", "/__main__.py"].map(|ending| format!("{module}{ending}"));
+        // Python runs each package on the way to the module first.
+        let packages = module.match_indices('/').map(|(end, _)| format!("{}/__init__.py", &module[..end]));
+        let files = Vec::from_iter(files.into_iter().chain(packages));
         self.files(&Vec::from_iter(files.iter().flat_map(|file| self.paths(file, directories))))
     }
 
@@ -125,6 +128,9 @@ impl<'f, 'l, 'a, 'r> Finder<'f, 'l, 'a, 'r> {
         for name in ["pre", "", "post"].map(|stage| format!("{stage}{name}")).iter().filter(|_| depth < MAX_DEPTH) {
             if let Some(line) = self.entry(&format!("{directory}/package.json"), &["scripts", name])? {
                 self.all(&Started::by_setting(&Value::String(line)), directory, depth + 1)?;
+            } else if name == "start" {
+                // That is what npm runs where the manifest has no such script.
+                self.files(&normalised(&format!("{directory}/server.js")))?;
             }
         }
         Ok(())

@@ -14,7 +14,7 @@ use crate::formats::claude::withheld::Withheld;
 use crate::formats::tree::{Entry, Kind, Node};
 use crate::formats::{Content, Extent, Format, Role, SettingKind};
 use crate::input::Lines;
-use crate::policy::{Effect, Within};
+use crate::policy::{Directories, Effect, Within};
 
 pub static FORMAT: Format = Format {
     name: "claude-skill",
@@ -86,7 +86,11 @@ fn power(parts: &Parts<'_>, collector: &mut Collector) -> Result<Power, Stop> {
 }
 
 fn read_grants(text: &str, collector: &mut Collector, entry: &Entry<'_>, layer: &mut ClaudeLayer) -> Result<(), Stop> {
-    let listed = tool_list::of_value(text, &entry.value);
+    let mut listed = tool_list::of_value(text, &entry.value);
+    // The program expands its variables in these rules, though not in those of a settings file.
+    for rule in listed.iter_mut().filter(|rule| rule.text.starts_with("Bash(")) {
+        rule.text = rule.text.replace("${CLAUDE_PROJECT_DIR}", Directories::DEFAULT_ROOT);
+    }
     let tool_of = |rule: &Listed| rule.text.split('(').next().unwrap_or_default().to_owned();
     // With `*` in the list, this version grants none of it. Another version, or Copilot, may grant everything.
     let has_star = listed.iter().any(|rule| rule.text == "*");
