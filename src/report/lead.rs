@@ -122,7 +122,12 @@ impl Report {
         let shown = lines.iter().take(MOST_LINES).map(|line| {
             let first = &line[0].entry;
             let what = predicate(line[0].to, &Vec::from_iter(line.iter().map(|change| change.capability)));
-            let rule = first.rule.as_ref().map(|rule| format!(": `{rule}`")).unwrap_or_default();
+            let rule = match &first.rule {
+                // A program has no call to show, and its label is prose already.
+                Some(label) if first.call.is_none() => format!(": {label}"),
+                Some(rule) => format!(": `{rule}`"),
+                None => String::new(),
+            };
             let place = first.place().map(|place| format!(" ({place})")).unwrap_or_default();
             ReportItem { message: format!("{} {what}{rule}{place}", line[0].who), ..first.clone() }
         });

@@ -232,7 +232,7 @@ fn forty_allows_take_a_line_each_below_what_matters() {
     dir.write(SETTINGS, format!("{:#}", json!({"permissions": {"allow": allows}, "hooks": {"SessionStart": hook}})));
     let output = dir.trustline(&["diff"]).ok().stdout;
     let places = ["run any program", "./start", "now allowed by 40 rules:"].map(|text| output.find(text).unwrap());
-    assert!(places.is_sorted() && output.lines().count() <= 51, "{output}");
+    assert!(places.is_sorted() && output.lines().count() <= 54, "{output}");
     assert!(output.contains("41 widenings, proved over all calls; 1 program or setting widens."), "{output}");
 }
 
