@@ -214,7 +214,17 @@ impl Document {
             let several = self.overlays.iter().filter(|_| !self.decides());
             let several =
                 Vec::from_iter(several.map(|it| Stack::new(it.vendor, "", []).within(self, it).combine().policy));
-            Started::by_allows([&self.policy].into_iter().chain(&several))
+            Started::by_allows([&self.policy].into_iter().chain(&several), self.commands_allowed_as_text())
+        })
+    }
+
+    /// The commands in allows that are compared as text, such as `PowerShell(./build.ps1)`.
+    fn commands_allowed_as_text(&self) -> impl Iterator<Item = String> {
+        let vendor = self.format.vendor.or(self.overlays.first().map(|overlay| overlay.vendor));
+        let shells = vendor.map(|vendor| vendor.toolbox().shells).unwrap_or_default();
+        self.settings.iter().filter(|setting| setting.kind == super::SettingKind::Grant).filter_map(|setting| {
+            let (tool, command) = setting.key.last().strip_suffix(')')?.split_once('(')?;
+            shells.iter().any(|shell| shell.tool == tool).then(|| command.trim_end_matches(":*").to_owned())
         })
     }
 

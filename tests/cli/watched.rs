@@ -120,6 +120,7 @@ fn an_allow_pins_the_script_that_it_names_and_stays_free_to_narrow() {
         ("Bash(timeout -s KILL 5 scripts/t.sh)", "scripts/t.sh", true),
         ("Bash(node scripts/t)", "scripts/t.js", true),
         ("Bash(\"./my scripts/t.sh\")", "my scripts/t.sh", true),
+        ("PowerShell(./scripts/t.ps1:*)", "scripts/t.ps1", true),
         ("Bash(pytest tests/test_a.py)", "tests/test_a.py", false),
         ("Bash(./scripts/*)", "scripts/t.sh", false),
     ] {

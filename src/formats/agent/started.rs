@@ -86,18 +86,18 @@ impl Started {
     /// The files that the allow rules of a policy name as their programs, by a literal path.
     ///
     /// What `npm test` or `python -m pytest` runs is the project's everyday code, and is left out.
-    pub fn by_allows<'p>(policies: impl Iterator<Item = &'p Policy>) -> Self {
+    pub fn by_allows<'p>(policies: impl Iterator<Item = &'p Policy>, as_text: impl Iterator<Item = String>) -> Self {
         let mut started = Self::default();
         let rules = policies.flat_map(Policy::rules);
-        for rule in rules.filter(|rule| rule.effect == Effect::Allow && rule.origin == Origin::Written) {
-            // No parser is asked, so that no later word can keep the program from being seen.
-            for command in rule.when.command_patterns().iter().map(|pattern| pattern.expr().outline()) {
-                let words = Vec::from_iter(command.split_whitespace().map(|word| word.trim_matches(['"', '\'', ';'])));
-                words.split(|word| matches!(*word, "&&" | "||" | "|")).for_each(|words| started.command(words, 0));
-                // Only the parser knows that a quoted path with a space is one word.
-                if command.contains(['"', '\'']) {
-                    started.line(&command, 0);
-                }
+        let allows = rules.filter(|rule| rule.effect == Effect::Allow && rule.origin == Origin::Written);
+        let patterns = allows.flat_map(|rule| rule.when.command_patterns());
+        for command in patterns.map(|pattern| pattern.expr().outline()).chain(as_text) {
+            // The words are split by hand, so that no later word can keep the program from being seen.
+            let words = Vec::from_iter(command.split_whitespace().map(|word| word.trim_matches(['"', '\'', ';'])));
+            words.split(|word| matches!(*word, "&&" | "||" | "|")).for_each(|words| started.command(words, 0));
+            // Only the parser knows that a quoted path with a space is one word.
+            if command.contains(['"', '\'']) {
+                started.line(&command, 0);
             }
         }
         let literal = started.programs.into_iter().filter_map(|program| {
