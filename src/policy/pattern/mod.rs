@@ -31,6 +31,8 @@ struct Inner {
     shape: Shape,
     /// Built on first use: most patterns of a large policy never meet a text that could match them.
     matcher: OnceLock<Box<Regex>>,
+    /// These spare most texts the matcher, and are asked for with each of them.
+    needles: OnceLock<Option<Box<needle::Needles>>>,
 }
 
 /// Most patterns are literals and stars, which need no compiling.
@@ -60,7 +62,18 @@ impl Pattern {
     /// For an expression that the program wrote, or whose size follows from a checked length.
     pub fn new(expr: Expr) -> Self {
         let hash = foldhash::fast::FixedState::default().hash_one(&expr);
-        Self(Arc::new(Inner { shape: Shape::of(&expr), expr, hash, matcher: OnceLock::new() }))
+        Self(Arc::new(Inner {
+            shape: Shape::of(&expr),
+            expr,
+            hash,
+            matcher: OnceLock::new(),
+            needles: OnceLock::new(),
+        }))
+    }
+
+    fn lacks_needles(&self, text: &str) -> bool {
+        let needles = self.0.needles.get_or_init(|| needle::needles(self.expr()).map(Box::new));
+        needles.as_ref().is_some_and(|needles| needle::rules_out(needles, text))
     }
 
     /// For an expression made from a user's text.
@@ -97,7 +110,7 @@ impl Pattern {
         };
         uncompiled.unwrap_or_else(|| match self.0.matcher.get() {
             Some(matcher) => matcher.is_match(text),
-            None if needle::rules_out(self.expr(), text) => false,
+            None if self.lacks_needles(text) => false,
             None => self.0.matcher.get_or_init(|| Box::new(compile(self.expr()))).is_match(text),
         })
     }

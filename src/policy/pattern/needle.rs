@@ -91,15 +91,13 @@ fn only_byte(ranges: &[(char, char)]) -> Option<u8> {
     (bytes.by_ref().take(4).all(|other| other == byte) && bytes.next().is_none()).then_some(byte)
 }
 
-/// Whether a short text lacks every needle of `expr`. A long one is better left to the compiled matcher.
-pub fn rules_out(expr: &Expr, text: &str) -> bool {
-    text.len() <= 256
-        && needles(expr).is_some_and(|needles| {
-            let text = blur(text);
-            !needles
-                .iter()
-                .any(|needle| text.windows(needle.len()).any(|window| window[0] == needle[0] && window == &needle[..]))
-        })
+/// Whether a short text lacks every one of the needles. A long one is better left to the compiled matcher.
+pub fn rules_out(needles: &Needles, text: &str) -> bool {
+    text.len() <= 256 && {
+        let text = blur(text);
+        let holds = |needle: &Needle| text.windows(needle.len()).any(|it| it[0] == needle[0] && it == &needle[..]);
+        !needles.iter().any(holds)
+    }
 }
 
 /// How much literal text a piece needs: a quick guess at how rarely it matches.
