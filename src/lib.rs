@@ -93,7 +93,7 @@ pub use problem::{Error, Problem, Result};
 pub mod internals {
     pub use crate::audit::verify_bundle;
     pub use crate::canonical::parse as parse_json;
-    pub use crate::capability::{Capability, Evidence, Reach, Route, Source, Started, Survey, Surveyor};
+    pub use crate::capability::{Capability, Evidence, Reach, Route, Source, StartedProgram, Survey, Surveyor};
     pub use crate::cli::main;
     pub use crate::compare::{Direction, Proof, lint, prove_guard};
     pub use crate::diff::{Comparison, Verdict, compare, compare_in_place};

@@ -271,8 +271,9 @@ fn wrapped<'s, 'w>(
     words: &'s [&'w str],
     takes_value: &dyn Fn(&str) -> bool,
 ) -> Option<&'s [&'w str]> {
-    let runs_command =
-        |entry: &&programs::Entry| matches!(entry.program().runs.operands, Some(Operands::Command | Operands::Line));
+    let runs_command = |entry: &&programs::ProgramFacts| {
+        matches!(entry.program().runs.operands, Some(Operands::Command | Operands::Line))
+    };
     let for_denies = programs::named(name).iter().filter(runs_command);
     let for_denies = for_denies.map(|entry| (&entry.name[name.len()..], entry.program().runs.after));
     let mut ways = for_denies.chain(known.wraps.iter().map(|opening| (opening.as_str(), 0)));

@@ -27,7 +27,7 @@ pub use disagreement::Disagreement;
 pub use evidence::{Evidence, Reach, Route, Source};
 pub use pins::unpinned_package;
 pub use probes::without_tilde;
-pub use start::Started;
+pub use start::StartedProgram;
 
 use std::collections::BTreeSet;
 
@@ -39,7 +39,7 @@ use trials::Trials;
 /// Surveys the agents of one repository.
 pub struct Surveyor<'d> {
     projects: Projects<'d>,
-    programs: Vec<Started<'d>>,
+    programs: Vec<StartedProgram<'d>>,
 }
 
 impl<'d> Surveyor<'d> {
@@ -49,7 +49,7 @@ impl<'d> Surveyor<'d> {
     }
 
     /// Every hook, server and helper that the files name.
-    pub fn programs(&self) -> &[Started<'d>] {
+    pub fn programs(&self) -> &[StartedProgram<'d>] {
         &self.programs
     }
 

@@ -4,7 +4,7 @@ use super::commands::{self, Lead, Leads};
 use super::evidence::Obscurity;
 use super::probes::{self, ELSEWHERE, FILE, PROBES, PROGRAM, SECRET, URL};
 use super::trials::{Claim, Owner, Trials, decision_on};
-use super::{Capability, Evidence, Reach, Route, Source, Started, Survey, globs, servers};
+use super::{Capability, Evidence, Reach, Route, Source, StartedProgram, Survey, globs, servers};
 use crate::formats::{Document, Role, SettingKind, ToolShape};
 use crate::location::Location;
 use crate::policy::{Call, Effect, Level, Policy, ReadAs, Rule};
@@ -50,8 +50,10 @@ impl<'p> Trials<'p> {
     }
 
     /// A wide rule or a default also covers the tools of the servers that the agent starts.
-    pub fn try_servers(&mut self, programs: &[&Started<'_>]) {
-        for Started { setting, .. } in programs.iter().filter(|program| program.setting.role == Some(Role::Server)) {
+    pub fn try_servers(&mut self, programs: &[&StartedProgram<'_>]) {
+        for StartedProgram { setting, .. } in
+            programs.iter().filter(|program| program.setting.role == Some(Role::Server))
+        {
             if let Some(glob) = self.toolbox.mcp_tool(setting.key.last(), "*") {
                 self.try_tools(&glob, Owner::Setting(&Source::from(*setting)));
             }

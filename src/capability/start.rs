@@ -8,17 +8,17 @@ use crate::policy::shell;
 
 /// A hook, a server or a helper, and the file that names it.
 #[derive(Clone, Copy)]
-pub struct Started<'d> {
+pub struct StartedProgram<'d> {
     pub file: &'d Document,
     pub setting: &'d Setting,
 }
 
-pub(super) fn programs_of<'d>(files: impl IntoIterator<Item = &'d Document>) -> Vec<Started<'d>> {
-    let of_file = |file: &'d Document| file.settings.iter().map(move |setting| Started { file, setting });
+pub(super) fn programs_of<'d>(files: impl IntoIterator<Item = &'d Document>) -> Vec<StartedProgram<'d>> {
+    let of_file = |file: &'d Document| file.settings.iter().map(move |setting| StartedProgram { file, setting });
     files.into_iter().flat_map(of_file).filter(|program| program.setting.role.is_some()).collect()
 }
 
-impl Started<'_> {
+impl StartedProgram<'_> {
     pub fn is_started_by(&self, stack: &Stack<'_>) -> bool {
         let is_loaded = match self.file.format.vendor {
             Some(vendor) if vendor.name == stack.vendor.name => {
@@ -52,7 +52,7 @@ impl Started<'_> {
 }
 
 /// `switches` are the settings of the stack in which one file can override another.
-pub(super) fn evidence(stack: &Stack<'_>, switches: &[Setting], programs: &[&Started<'_>]) -> Vec<Evidence> {
+pub(super) fn evidence(stack: &Stack<'_>, switches: &[Setting], programs: &[&StartedProgram<'_>]) -> Vec<Evidence> {
     let toolbox = stack.vendor.toolbox();
     let has_consent = |server: &str| {
         toolbox.consent.is_some_and(|(for_all, for_one)| {
@@ -61,7 +61,7 @@ pub(super) fn evidence(stack: &Stack<'_>, switches: &[Setting], programs: &[&Sta
                 || stack.files.iter().flat_map(|file| &file.settings).any(|it| it.key.to_string() == for_this)
         })
     };
-    let found = programs.iter().filter(|program| !program.is_remote()).map(|Started { setting, .. }| {
+    let found = programs.iter().filter(|program| !program.is_remote()).map(|StartedProgram { setting, .. }| {
         let asks = setting.role.is_some_and(|role| toolbox.asks_to_start.contains(&role));
 
         let reach = if asks && !has_consent(setting.key.last()) { Reach::Approval } else { Reach::Allow };

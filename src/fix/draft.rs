@@ -12,7 +12,7 @@ use crate::review::{Documents, State, is_no_wider, own_policies, read_version};
 
 use super::{FixedFile, Saved, Step};
 
-pub struct Draft<'a> {
+pub struct EditedFiles<'a> {
     repo: &'a Repo,
     state: &'a State,
     pub documents: Documents,
@@ -44,7 +44,7 @@ impl DraftFile {
     }
 }
 
-impl<'a> Draft<'a> {
+impl<'a> EditedFiles<'a> {
     pub fn new(repo: &'a Repo, state: &'a State) -> Result<Self> {
         let mut draft = Self { repo, state, documents: state.policies.clone(), files: BTreeMap::new(), revision: 0 };
         // Any change to an artifact needs approval, whatever it means.

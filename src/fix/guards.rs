@@ -4,7 +4,7 @@
 //! beside it that asks before `helm upgrade`. Only where the file cannot say that does the wider allow go.
 
 use super::aims;
-use super::draft::{Draft, Version};
+use super::draft::{EditedFiles, Version};
 use super::limits::{Limit, SPELLINGS};
 use super::{Action, Step};
 use crate::capability::{Reach, Source};
@@ -16,7 +16,7 @@ use crate::policy::{Approval, Call, Context, Directories, Level, Policy, Rule, U
 use crate::review::Documents;
 
 /// Edits the draft for each guard that fails and is not accepted. It gives what the guards found before that.
-pub fn meet<'g>(draft: &mut Draft<'_>, guards: &[&'g AgentGuard], agents: &[&'static Vendor]) -> Vec<Judged<'g>> {
+pub fn meet<'g>(draft: &mut EditedFiles<'_>, guards: &[&'g AgentGuard], agents: &[&'static Vendor]) -> Vec<Judged<'g>> {
     if guards.is_empty() {
         return Vec::new();
     }
@@ -53,7 +53,7 @@ struct Mender<'a> {
 type Proposal = (Version, Step);
 
 impl Mender<'_> {
-    fn best_edit(&self, draft: &mut Draft<'_>) -> Option<Proposal> {
+    fn best_edit(&self, draft: &mut EditedFiles<'_>) -> Option<Proposal> {
         let Breach { target, source, reach, is_doubt, .. } = self.breach;
         let toolbox: &Toolbox = formats::vendor(self.context.agent).ok().filter(|_| !is_doubt)?.toolbox();
         let grant = source.as_ref().filter(|_| *reach > Reach::Approval);
@@ -71,7 +71,7 @@ impl Mender<'_> {
     }
 
     /// Removes the allow. Where the vendor's default would then allow the same, it turns it into a limit.
-    fn withdrawal(&self, draft: &Draft<'_>, allow: &Source) -> Option<Proposal> {
+    fn withdrawal(&self, draft: &EditedFiles<'_>, allow: &Source) -> Option<Proposal> {
         let at = allow.location.as_ref()?;
         let step = |action| Step { action, message: format!("`{}` breaks the guard `{}`", allow.id, self.guard.name) };
         let removed = draft.try_edits(&at.path, &[Edit::Remove(at.span)]).map(|it| (it, step(Action::Removed)));
@@ -84,7 +84,7 @@ impl Mender<'_> {
     }
 
     /// The first of `limits` that some file of the context can take, and that stops the witness. Asking comes first.
-    fn limit(&self, draft: &mut Draft<'_>, limits: &[Limit]) -> Option<Proposal> {
+    fn limit(&self, draft: &mut EditedFiles<'_>, limits: &[Limit]) -> Option<Proposal> {
         let files = self.files_for_limits(draft);
         let levels = [Level::Approval, Level::Denied].into_iter().filter(|level| *level <= self.breach.at_most);
         let mut ways = limits.iter().flat_map(|limit| levels.clone().map(move |level| (limit, level)));
@@ -103,7 +103,7 @@ impl Mender<'_> {
     }
 
     /// The context's files that can hold a limit, with their formats: first the one at fault, and last any new ones.
-    fn files_for_limits(&self, draft: &mut Draft<'_>) -> Vec<(String, &'static str)> {
+    fn files_for_limits(&self, draft: &mut EditedFiles<'_>) -> Vec<(String, &'static str)> {
         let loaded =
             |stack: formats::Stack<'_>| Vec::from_iter(stack.files.iter().map(|it| (it.path.clone(), it.format.name)));
         let mut files = contexts(&draft.documents).stack(self.context).map(loaded).unwrap_or_default();
@@ -125,7 +125,7 @@ impl Mender<'_> {
         Some(contexts(documents).stack(self.context)?.combine().policy)
     }
 
-    fn allows_any_program(&self, draft: &Draft<'_>, toolbox: &Toolbox) -> bool {
+    fn allows_any_program(&self, draft: &EditedFiles<'_>, toolbox: &Toolbox) -> bool {
         let call = toolbox.shells.first().map(|shell| shell.call("any-program"));
         call.and_then(|call| self.level(&draft.documents, &call)) == Some(Level::Allowed)
     }
@@ -145,7 +145,7 @@ impl Mender<'_> {
     }
 
     /// Whether no call is found that the allow still decides beside the new limit. It was then only for what is guarded.
-    fn overrides(&self, draft: &Draft<'_>, limited: &Version, allow: &Source) -> bool {
+    fn overrides(&self, draft: &EditedFiles<'_>, limited: &Version, allow: &Source) -> bool {
         let path = |location: &Option<crate::location::Location>| location.as_ref().map(|at| at.path.clone());
         let is_the_allow = |rule: &Rule| {
             rule.effect.level() == Level::Allowed

@@ -20,7 +20,7 @@ use crate::git::Repo;
 use crate::problem::{Problem, Result};
 use crate::review::State;
 
-use draft::Draft;
+use draft::EditedFiles;
 use saved::Saved;
 
 /// One edit can bring out the need for another. A real file is at rest after a handful of rounds.
@@ -65,7 +65,7 @@ pub enum Action {
 impl Plan {
     /// `state` is that of the working tree, and is valid.
     pub fn new(repo: &Repo, state: &State, required: &Required) -> Result<Self> {
-        let (mut draft, suite) = (Draft::new(repo, state)?, state.suite());
+        let (mut draft, suite) = (EditedFiles::new(repo, state)?, state.suite());
         let guards = Vec::from_iter(required.guards().into_iter().chain(suite.agent_guards()));
         let agents = if guards.is_empty() { Vec::new() } else { suite.agents_beside(None) };
         for _ in 0..MAX_ROUNDS {

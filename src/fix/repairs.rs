@@ -9,11 +9,11 @@ use crate::finding::{Code, Finding, Repair, Severity};
 use crate::formats::edit::Edit;
 use crate::review::{accepted_part, lint_agent_file};
 
-use super::{Action, Draft, Step};
+use super::{Action, EditedFiles, Step};
 
 /// Makes one round of repairs in every file. It gives the findings that stood before them, without notes that have no
 /// repair.
-pub fn make(draft: &mut Draft<'_>) -> Vec<Finding> {
+pub fn make(draft: &mut EditedFiles<'_>) -> Vec<Finding> {
     let files = draft.documents.values().filter(|file| !file.format.is_trustline());
     let files = Vec::from_iter(files.map(|file| (file.clone(), draft.text(&file.path).unwrap_or_default())));
     let documents = &draft.documents;
@@ -32,7 +32,7 @@ pub fn make(draft: &mut Draft<'_>) -> Vec<Finding> {
 
 /// Makes as many of the edits as the draft takes, and tells whether that was any.
 fn attempt(
-    draft: &mut Draft<'_>,
+    draft: &mut EditedFiles<'_>,
     path: &str,
     findings: &[&Finding],
     edit_for: fn(&Finding, &str) -> Option<Edit>,

@@ -83,7 +83,7 @@ pub struct Respelling {
 }
 
 /// One table of the file.
-pub struct Entry {
+pub struct ProgramFacts {
     /// The words that a command starts with, such as `uv run`.
     pub name: &'static str,
     /// Whether it has any `runs` key. Every decision on a command asks this, so it needs no parsing.
@@ -92,7 +92,7 @@ pub struct Entry {
     parsed: OnceLock<Program>,
 }
 
-impl Entry {
+impl ProgramFacts {
     pub fn program(&self) -> &Program {
         // A test sees to it that every entry parses.
         self.parsed.get_or_init(|| toml::from_str(self.text).unwrap_or_default())
@@ -116,9 +116,9 @@ impl Program {
     }
 }
 
-static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+static ENTRIES: LazyLock<Vec<ProgramFacts>> = LazyLock::new(|| {
     let tables = include_str!("programs.toml").split("\n[").skip(1).filter_map(|table| table.split_once(']'));
-    let entry = |(name, text): (&'static str, &'static str)| Entry {
+    let entry = |(name, text): (&'static str, &'static str)| ProgramFacts {
         name: name.trim_matches('"'),
         runs_another: text.contains("\nruns"),
         text,
@@ -127,18 +127,18 @@ static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
     tables.map(entry).collect()
 });
 
-static BY_PROGRAM: LazyLock<HashMap<&str, &[Entry]>> = LazyLock::new(|| {
-    let program = |entry: &Entry| entry.name.split(' ').next().unwrap_or_default();
+static BY_PROGRAM: LazyLock<HashMap<&str, &[ProgramFacts]>> = LazyLock::new(|| {
+    let program = |entry: &ProgramFacts| entry.name.split(' ').next().unwrap_or_default();
     ENTRIES.chunk_by(|a, b| program(a) == program(b)).map(|entries| (program(&entries[0]), entries)).collect()
 });
 
 /// Every entry, in the order of their names.
-pub fn all() -> &'static [Entry] {
+pub fn all() -> &'static [ProgramFacts] {
     &ENTRIES
 }
 
 /// The entries of a program and of its subcommands.
-pub fn named(program: &str) -> &'static [Entry] {
+pub fn named(program: &str) -> &'static [ProgramFacts] {
     BY_PROGRAM.get(program).copied().unwrap_or_default()
 }
 

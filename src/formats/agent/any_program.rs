@@ -63,7 +63,7 @@ fn starting_with(words: &[&str], depth: usize) -> Vec<String> {
 }
 
 /// The arguments, each with its value, if they are only options that leave the program's other uses open.
-fn after_options(entry: &programs::Entry, arguments: &[&str]) -> Option<String> {
+fn after_options(entry: &programs::ProgramFacts, arguments: &[&str]) -> Option<String> {
     let program = entry.program();
     let takes_options_first = program.runs.operands == Some(Operands::Subcommand) || program.files.access.is_some();
     let read = programs::arguments(arguments, |name| program.values.has(name));

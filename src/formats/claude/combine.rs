@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use super::directories::{self, Directory};
 use super::facts::FACTS;
-use super::layer::{ClaudeLayer, Mode, Source};
+use super::layer::{ClaudeLayer, ClaudeSource, Mode};
 use super::rule::{Permission, Target};
 use super::withheld::Withheld;
 use super::{LOCAL, bash, commands, companies, hosts, paths};
@@ -76,7 +76,7 @@ pub struct Session<'l> {
 impl<'l> Session<'l> {
     pub fn of(layers: &[&'l ClaudeLayer]) -> Self {
         let strongest_first = || layers.iter().rev();
-        let settings = || strongest_first().filter(|layer| !matches!(layer.source, Source::Markdown(_)));
+        let settings = || strongest_first().filter(|layer| !matches!(layer.source, ClaudeSource::Markdown(_)));
         let mode = settings().find_map(|layer| layer.mode.as_ref());
         let sandbox = strongest_first().find_map(|layer| layer.sandbox.enabled.as_ref()).filter(|(on, _)| *on);
         let allows_unasked = strongest_first().find_map(|layer| layer.sandbox.allows_unasked).unwrap_or(true);
@@ -85,7 +85,7 @@ impl<'l> Session<'l> {
         let outside = Condition::any(layers.iter().flat_map(|layer| layer.sandbox.excluded.clone()).chain(leaves));
         let beyond_edits = mode.filter(|(mode, _)| matches!(mode, Mode::Auto | Mode::Bypass));
         let (mode, mode_location) = mode.map_or((Mode::Unset, None), |(mode, location)| (*mode, Some(location)));
-        let is_unattended = layers.iter().any(|layer| matches!(layer.source, Source::Step));
+        let is_unattended = layers.iter().any(|layer| matches!(layer.source, ClaudeSource::Step));
         Self {
             permissions: layers.iter().flat_map(|layer| &layer.permissions).collect(),
             directories: layers.iter().flat_map(|layer| &layer.directories).collect(),
@@ -104,7 +104,7 @@ impl<'l> Session<'l> {
             is_unattended,
             beyond_edits,
             withheld: strongest_first().find_map(|layer| match &layer.source {
-                Source::Markdown(path) => Some((&**path, &layer.withheld)),
+                ClaudeSource::Markdown(path) => Some((&**path, &layer.withheld)),
                 _ => None,
             }),
         }
@@ -113,7 +113,7 @@ impl<'l> Session<'l> {
     /// A subagent's mode counts where it is wider than the project's. No other file can widen it further, so the
     /// companies need not know of it.
     fn in_subagents_mode(mut self, layers: &[&'l ClaudeLayer]) -> Self {
-        let subagent = layers.last().filter(|layer| matches!(layer.source, Source::Markdown(_)));
+        let subagent = layers.last().filter(|layer| matches!(layer.source, ClaudeSource::Markdown(_)));
         let Some(own @ (mode, location)) = subagent.and_then(|layer| layer.mode.as_ref()) else { return self };
         let is_auto = *mode == Mode::Auto && self.may_use_auto_mode;
         let accepts_edits = is_auto || *mode == Mode::AcceptEdits;

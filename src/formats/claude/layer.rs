@@ -17,7 +17,7 @@ const KEYS: [&str; 5] = ["allow", "ask", "deny", "defaultMode", "additionalDirec
 
 #[derive(Default)]
 pub struct ClaudeLayer {
-    pub source: Source,
+    pub source: ClaudeSource,
     pub permissions: Vec<Permission>,
     pub mode: Option<(Mode, Location)>,
     pub directories: Vec<Directory>,
@@ -30,7 +30,7 @@ pub struct ClaudeLayer {
 
 /// The kind of file that a layer comes from.
 #[derive(Default)]
-pub enum Source {
+pub enum ClaudeSource {
     #[default]
     Settings,
     /// A skill or a subagent, with its path. It counts only by what it adds.
@@ -85,7 +85,7 @@ pub struct Sandbox {
 
 impl ClaudeLayer {
     /// A value of the wrong type is passed over. [`super::validity`] tells whether it costs the file.
-    pub fn read(source: Source, collector: &mut Collector, root: &Node<'_>) -> Result<Self, Stop> {
+    pub fn read(source: ClaudeSource, collector: &mut Collector, root: &Node<'_>) -> Result<Self, Stop> {
         let mut layer = Self { source, ..Self::default() };
         for entry in agent::entries(root) {
             match &*entry.key {
@@ -123,7 +123,7 @@ impl ClaudeLayer {
     fn read_mode(&mut self, collector: &mut Collector, entry: &Entry<'_>) {
         let name = entry.value.as_text().unwrap_or_default();
         let may_choose =
-            |mode: &Mode| matches!(self.source, Source::Step) || !matches!(mode, Mode::Auto | Mode::Bypass);
+            |mode: &Mode| matches!(self.source, ClaudeSource::Step) || !matches!(mode, Mode::Auto | Mode::Bypass);
         let mode = Mode::named(name).filter(may_choose).unwrap_or(Mode::Unset);
         self.mode = Some((mode, collector.at(entry.span)));
         let bypasses = name == "bypassPermissions" && mode == Mode::Unset;

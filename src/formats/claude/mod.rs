@@ -36,7 +36,7 @@ pub use plugins::{MANIFEST as PLUGIN, at as plugin_at};
 pub use step::{Launch, UNKNOWN};
 
 use facts::FACTS;
-use layer::{ClaudeLayer, Source};
+use layer::{ClaudeLayer, ClaudeSource};
 
 pub static VENDOR: Vendor = Vendor::of::<ClaudeLayer>("claude", ["allow", "ask", "deny"]);
 
@@ -74,7 +74,7 @@ const PROGRAM: &str = "Claude Code";
 
 fn read(input: &Input<'_>) -> Result<Content> {
     agent::read_json(input, (&FORMAT, PROGRAM), Syntax::Json, |mut collector: Collector, root| {
-        let layer = ClaudeLayer::read(Source::Settings, &mut collector, root)?;
+        let layer = ClaudeLayer::read(ClaudeSource::Settings, &mut collector, root)?;
         let size = input.bytes.len();
         let Err(problem) = validity::check(root, size) else {
             let mut content = collector.finish(Content::of_layer(Some(layer), declared(root, size)));

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::directories::{Directory, Reach};
 use super::facts::FACTS;
-use super::layer::{ClaudeLayer, Mode, Source};
+use super::layer::{ClaudeLayer, ClaudeSource, Mode};
 use super::rule::{Permission, Target};
 use super::tool_list::{self, Listed};
 use super::{plugins, validity};
@@ -77,7 +77,7 @@ impl Launch<'_> {
             layer.mode.as_ref().map(|(mode, _)| mode.name()),
             layer.sandbox.enabled.as_ref().map(|(on, _)| on)
         ]);
-        layer.source = Source::Step;
+        layer.source = ClaudeSource::Step;
         content.overlays.push(Overlay::new("", Within::Step(name.to_owned()), layer));
         Ok(declared)
     }
@@ -85,7 +85,7 @@ impl Launch<'_> {
     fn read_settings(&self, collector: &mut Collector, content: &mut Content) -> Result<ClaudeLayer, Stop> {
         let mut layer = ClaudeLayer::default();
         for root in &self.settings {
-            let own = ClaudeLayer::read(Source::Step, collector, root)?;
+            let own = ClaudeLayer::read(ClaudeSource::Step, collector, root)?;
             let loads = validity::check(root, 0).is_ok();
             if !loads {
                 let setting = collector.setting(SettingKind::Unmodelled, &["settings"], root.span);

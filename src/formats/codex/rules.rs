@@ -7,7 +7,7 @@ use super::combine::{CodexLayer, Loaded};
 use super::dialect::join;
 use super::executables::Executables;
 use super::patterns::is_path;
-use super::starlark::{self, LogicalLine, Source};
+use super::starlark::{self, LogicalLine, StarlarkText};
 use super::{FORMAT, PROGRAM, TOOL, validity};
 use crate::finding::{Code, Repair};
 use crate::formats::agent::{self, Collector, Stop};
@@ -53,7 +53,7 @@ pub fn read(input: &Input<'_>) -> Result<Content> {
 
 /// Besides what cannot be read, this fails for a fault of layout. A digest does not cover layout, so such a file
 /// would share that of one which loads.
-fn parse(text: &str) -> Result<(Source<'_>, Program), Problem> {
+fn parse(text: &str) -> Result<(StarlarkText<'_>, Program), Problem> {
     let source = starlark::lines(text)?;
     let program = Program::read(&source.lines)?;
     source.bad_layout.clone().map_or(Ok(()), Err)?;

@@ -28,7 +28,7 @@ pub struct LogicalLine<'a> {
 }
 
 #[derive(Default)]
-pub struct Source<'a> {
+pub struct StarlarkText<'a> {
     pub lines: Vec<LogicalLine<'a>>,
     /// Why Starlark refuses the file, where the cause is layout that the tokens do not show.
     pub bad_layout: Option<Problem>,
@@ -41,13 +41,13 @@ const OPERATORS: [&str; 18] =
     ["==", "!=", "<=", ">=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "//", "<<", ">>", "**", "->", ".."];
 
 /// The problem is one for which Starlark refuses the file.
-pub fn lines(text: &str) -> Result<Source<'_>, Problem> {
+pub fn lines(text: &str) -> Result<StarlarkText<'_>, Problem> {
     let numbers = crate::input::Lines::new(text.as_bytes());
     let number = |rest: &str| numbers.at(text.len() - rest.len());
     let invalid = |rest: &str, cause: &str, remedy: &str| {
         Problem::new(format!("not valid Starlark: {cause}")).at_line(number(rest)).remedy(remedy)
     };
-    let (mut source, mut indents, mut rest) = (Source::default(), Vec::new(), text);
+    let (mut source, mut indents, mut rest) = (StarlarkText::default(), Vec::new(), text);
     while !rest.is_empty() {
         let content = rest.trim_start_matches([' ', '\t', '\r']);
         let margin = &rest[..rest.len() - content.len()];

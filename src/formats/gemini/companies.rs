@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::rule::{Mode, Ranked, Source};
+use super::rule::{Mode, Ranked, RuleSource};
 use super::session::Session;
 use crate::formats::{Company, Extent, Setting, SettingKind};
 use crate::policy::Effect;
@@ -28,8 +28,8 @@ pub fn of(session: &Session<'_>) -> Vec<Company> {
         only("it counts in other modes, and beside the user's limits", Effect::Approval, |it| {
             it.rule.effect == Effect::Allow
         }),
-        only(EXISTS, Effect::Allow, |it| it.source == Source::Core),
-        only(EXISTS, Effect::Allow, |it| it.source == Source::Excluded),
+        only(EXISTS, Effect::Allow, |it| it.source == RuleSource::Core),
+        only(EXISTS, Effect::Allow, |it| it.source == RuleSource::Excluded),
     ]
 }
 

@@ -49,7 +49,7 @@ impl Mode {
 
 /// What a rule is part of, where the program also uses that outside its engine.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Source {
+pub enum RuleSource {
     /// `tools.core`: a tool that it leaves out does not exist.
     Core,
     /// `tools.exclude` and `mcp.excluded`: nor does a tool that they name.
@@ -61,7 +61,7 @@ pub enum Source {
 pub struct Ranked {
     pub rule: Rule,
     pub priority: u16,
-    pub source: Source,
+    pub source: RuleSource,
     /// Whether it tests arguments. The program's own lists of commands amend only the rules that do not.
     pub has_pattern: bool,
     /// Whether it allows redirections and substitutions too.
@@ -81,7 +81,7 @@ impl Ranked {
 
     pub fn of(rule: Rule, priority: u16) -> Self {
         let (has_pattern, allows_risk, modes, interactive) = Default::default();
-        Self { rule, priority, source: Source::Other, has_pattern, allows_risk, modes, interactive, is_exact: true }
+        Self { rule, priority, source: RuleSource::Other, has_pattern, allows_risk, modes, interactive, is_exact: true }
     }
 
     /// Confines it to the commands that start with one of these runs of whole words.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::facts::FACTS;
-use super::rule::{self, Mode, Ranked, SHELL, Source, priority};
+use super::rule::{self, Mode, Ranked, RuleSource, SHELL, priority};
 use crate::finding::Code;
 use crate::formats::agent::{self, Collector, PROGRAMS, Stop};
 use crate::formats::tree::{Entry, Kind, Node};
@@ -105,7 +105,7 @@ impl Settings {
         match name {
             "tools.core" => {
                 let rest = rest("all that tools.core leaves out", Tools::all(), priority::CORE);
-                self.rules.push(Ranked { source: Source::Core, modes: Mode::BEYOND_PLAN.into(), ..rest });
+                self.rules.push(Ranked { source: RuleSource::Core, modes: Mode::BEYOND_PLAN.into(), ..rest });
             }
             "tools.allowed" if items.iter().any(|(_, item)| matches!(tool_and_argument(item), (SHELL, Some(_)))) => {
                 self.rules.push(rest(
@@ -178,12 +178,12 @@ fn tool_and_argument(item: &str) -> (&str, Option<&str>) {
 /// The rule that one item of a list of tools or servers becomes.
 fn listed_rule(collector: &mut Collector, list: &str, span: Span, item: &str) -> Ranked {
     let (effect, priority, source) = match list {
-        "mcp.excluded" => (Effect::Deny, priority::MCP_EXCLUDED, Source::Excluded),
-        "tools.exclude" => (Effect::Deny, priority::EXCLUDED, Source::Excluded),
-        "tools.confirmationRequired" => (Effect::Approval, priority::CONFIRMATION, Source::Other),
-        "tools.allowed" => (Effect::Allow, priority::ALLOWED, Source::Other),
-        "tools.core" => (Effect::Allow, priority::CORE, Source::Core),
-        _ => (Effect::Allow, priority::MCP_ALLOWED, Source::Other),
+        "mcp.excluded" => (Effect::Deny, priority::MCP_EXCLUDED, RuleSource::Excluded),
+        "tools.exclude" => (Effect::Deny, priority::EXCLUDED, RuleSource::Excluded),
+        "tools.confirmationRequired" => (Effect::Approval, priority::CONFIRMATION, RuleSource::Other),
+        "tools.allowed" => (Effect::Allow, priority::ALLOWED, RuleSource::Other),
+        "tools.core" => (Effect::Allow, priority::CORE, RuleSource::Core),
+        _ => (Effect::Allow, priority::MCP_ALLOWED, RuleSource::Other),
     };
     let (server, location) = (rule::server_tools(item), collector.at(span));
     let (tool, argument) = match (tool_and_argument(item), effect) {

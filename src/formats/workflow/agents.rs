@@ -42,7 +42,7 @@ pub struct Agent {
     pub prepares: Names,
     /// First arguments with which it does nothing that concerns us.
     pub idles: Names,
-    roles: BTreeMap<Role, Vec<String>>,
+    roles: BTreeMap<InputRole, Vec<String>>,
     /// Inputs whose values have an order.
     pub levels: BTreeMap<String, Levels>,
 }
@@ -58,7 +58,7 @@ pub struct Levels {
 /// What an input or a flag is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Role {
+pub enum InputRole {
     /// It gives no power.
     Free,
     /// The same, except that Claude Code's action allows more without it.
@@ -103,7 +103,7 @@ pub enum Takes {
 }
 
 impl Agent {
-    pub fn role(&'static self, name: &str) -> Option<(Role, Takes)> {
+    pub fn role(&'static self, name: &str) -> Option<(InputRole, Takes)> {
         let mut listed = self.roles.iter().flat_map(|(role, names)| names.iter().map(move |name| (*role, name)));
         listed.find_map(|(role, spelling)| match spelling.split_once(' ').unwrap_or((spelling, "true")) {
             (own, _) if own != name => None,

@@ -1,6 +1,6 @@
 //! What a step gives its agent, as inputs of an action or as flags.
 
-use super::agents::{Agent, Role, TABLE, Takes};
+use super::agents::{Agent, InputRole, TABLE, Takes};
 use super::expressions::{self, Hidden};
 use crate::formats::spans::Finder;
 use crate::location::Span;
@@ -17,7 +17,7 @@ pub struct Word {
 /// One value of an input or a flag.
 pub struct Given {
     pub name: String,
-    pub role: Role,
+    pub role: InputRole,
     pub value: String,
     pub span: Span,
     /// Whether part of the value is known only when the workflow runs.
@@ -26,13 +26,13 @@ pub struct Given {
 
 impl Given {
     pub fn input(agent: &'static Agent, name: &str, value: String, span: Span) -> Self {
-        let role = agent.role(name).map_or(Role::Unknown, |(role, _)| role);
+        let role = agent.role(name).map_or(InputRole::Unknown, |(role, _)| role);
         Self { name: name.to_owned(), role, is_open: value.contains("${{"), value, span }
     }
 
     /// Text that can become any flag at all.
     fn anything(value: String, span: Span) -> Self {
-        Self { name: "arguments".to_owned(), role: Role::Unknown, value, span, is_open: true }
+        Self { name: "arguments".to_owned(), role: InputRole::Unknown, value, span, is_open: true }
     }
 }
 
@@ -46,7 +46,7 @@ pub fn flags(agent: &'static Agent, words: &[Word], finder: &mut Finder<'_>) -> 
             continue;
         }
         let (name, attached) = word.text.split_once('=').map_or((&*word.text, None), |(name, it)| (name, Some(it)));
-        let (role, takes) = agent.role(name).unwrap_or((Role::Unknown, Takes::One));
+        let (role, takes) = agent.role(name).unwrap_or((InputRole::Unknown, Takes::One));
         let mut values = Vec::from_iter(attached.map(|value| (value, word)));
         let most = match takes {
             Takes::One if attached.is_none() => 1,
@@ -61,7 +61,7 @@ pub fn flags(agent: &'static Agent, words: &[Word], finder: &mut Finder<'_>) -> 
             given.push(Given { name: name.to_owned(), role, value: meant.to_owned(), span: flag, is_open });
         }
         for (value, word) in values {
-            if role == Role::Free {
+            if role == InputRole::Free {
                 given.extend(hidden_flags(word, finder));
                 continue;
             }
@@ -103,13 +103,18 @@ pub fn in_input(agent: &'static Agent, input: &Given, finder: &mut Finder<'_>) -
     // The splitter in Claude Code's action drops all that follows a bare `#`. In some versions it also breaks a word
     // at a bare parenthesis, so that `Bash(ls:*)` allows every command.
     let bare = unquoted(&hidden.text);
-    let grant =
-        |name: &str, value| Given { name: name.to_owned(), role: Role::Grant, value, span: input.span, is_open: false };
+    let grant = |name: &str, value| Given {
+        name: name.to_owned(),
+        role: InputRole::Grant,
+        value,
+        span: input.span,
+        is_open: false,
+    };
     if bare.split_once('#').is_some_and(|(_, after)| after.contains("--")) {
         given
             .iter_mut()
-            .filter(|it| matches!(it.role, Role::Deny | Role::Tools))
-            .for_each(|it| it.role = Role::Unknown);
+            .filter(|it| matches!(it.role, InputRole::Deny | InputRole::Tools))
+            .for_each(|it| it.role = InputRole::Unknown);
         given.push(grant("a `#` that hides later flags", input.value.clone()));
     }
     given.extend(bare.contains('(').then(|| grant("a rule without quotes", "may allow its whole tool".to_owned())));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::agents::{Agent, Role, TABLE};
+use super::agents::{Agent, InputRole, TABLE};
 use super::expressions;
 use super::given::{self, Given};
 use super::job::read_variable;
@@ -48,7 +48,9 @@ impl<'t> Start<'t> {
             let input = Given::input(agent, &entry.key.to_ascii_lowercase(), value, entry.value.span);
             match input.role {
                 _ if input.value.trim().is_empty() => {}
-                Role::Arguments => given.extend(given::in_input(agent, &input, &mut Finder::new(source, input.span))),
+                InputRole::Arguments => {
+                    given.extend(given::in_input(agent, &input, &mut Finder::new(source, input.span)))
+                }
                 _ => given.push(input),
             }
         }
@@ -65,11 +67,11 @@ impl<'t> Start<'t> {
             span,
             is_open: false,
         };
-        given.extend(command.inside.iter().map(|confiner| fact("inside", Role::Safeguard, confiner)));
+        given.extend(command.inside.iter().map(|confiner| fact("inside", InputRole::Safeguard, confiner)));
         // Another directory has other settings.
         let by_default = [place.job, place.workflow].into_iter().filter_map(|scope| scope.get("defaults")?.get("run"));
         let directory = [place.step].into_iter().chain(by_default).find_map(|scope| scope.get("working-directory"));
-        given.extend(directory.map(|directory| fact("working-directory", Role::Unknown, &text_of(directory))));
+        given.extend(directory.map(|directory| fact("working-directory", InputRole::Unknown, &text_of(directory))));
         Some(Self {
             place,
             source,
@@ -82,7 +84,7 @@ impl<'t> Start<'t> {
     }
 
     /// The values that have this role.
-    pub fn with(&self, role: Role) -> impl DoubleEndedIterator<Item = &Given> {
+    pub fn with(&self, role: InputRole) -> impl DoubleEndedIterator<Item = &Given> {
         self.given.iter().filter(move |given| given.role == role)
     }
 
@@ -93,10 +95,10 @@ impl<'t> Start<'t> {
             return Err(Stop::Unreadable(problem.at_line(self.span.line).remedy("write them out")));
         }
         let (declared, modelled) = vendors::read(self, name, collector, content)?;
-        for given in self.given.iter().filter(|given| !matches!(given.role, Role::Free | Role::Prompt)) {
+        for given in self.given.iter().filter(|given| !matches!(given.role, InputRole::Free | InputRole::Prompt)) {
             match given.role {
                 _ if given.is_open => self.read_open(collector, given),
-                Role::Servers => read_servers(collector, given, content)?,
+                InputRole::Servers => read_servers(collector, given, content)?,
                 role if modelled.contains(&role) => {}
                 _ => read_as_text(collector, &TABLE.agents[self.vendor], given),
             }
@@ -112,14 +114,16 @@ impl<'t> Start<'t> {
     fn read_open(&self, collector: &mut Collector, given: &Given) {
         let sources = self.place.sources(&given.value);
         // The rest of a JSON text has been read for itself.
-        let open = if given.json().is_some() && given.role == Role::Settings {
+        let open = if given.json().is_some() && given.role == InputRole::Settings {
             json!(expressions::inside(&given.value))
         } else {
             json!(given.value)
         };
         let value = if sources.is_empty() { open } else { json!([open, sources]) };
-        let only_adds =
-            matches!(given.role, Role::Allow | Role::Directory | Role::Grant | Role::Grants | Role::Starters);
+        let only_adds = matches!(
+            given.role,
+            InputRole::Allow | InputRole::Directory | InputRole::Grant | InputRole::Grants | InputRole::Starters
+        );
         let setting = collector.setting(if only_adds { Grant } else { Extension }, &[&given.name], given.span);
         collector.add(setting.labelled(format!("`{}`, as set at run time", given.name)).saying(value));
     }
@@ -157,21 +161,23 @@ fn read_as_text(collector: &mut Collector, agent: &Agent, Given { name, role, va
             }
             _ => Vec::new(),
         },
-        (Role::Starters, _) => {
+        (InputRole::Starters, _) => {
             let names = BTreeSet::from_iter(listed(&[',', '\n']).into_iter().map(str::to_lowercase));
             let shown = Vec::from_iter(names.iter().map(String::as_str)).join(", ");
             let extent = Extent { only: (!names.contains("*")).then_some(names), ..Extent::default() };
             vec![setting(Grant, &[name]).saying(shown).reaching(extent)]
         }
-        (Role::Grant | Role::Tracking, _) if value == "false" => Vec::new(),
-        (Role::Grant | Role::Tracking, _) if !name.contains(' ') => vec![setting(Grant, &[name]).saying(&**value)],
-        (Role::Grant | Role::Tracking, _) => vec![setting(Grant, &[name]).labelled(name).saying(&**value)],
-        (Role::Grants, _) => match serde_json::from_str::<Vec<String>>(value) {
+        (InputRole::Grant | InputRole::Tracking, _) if value == "false" => Vec::new(),
+        (InputRole::Grant | InputRole::Tracking, _) if !name.contains(' ') => {
+            vec![setting(Grant, &[name]).saying(&**value)]
+        }
+        (InputRole::Grant | InputRole::Tracking, _) => vec![setting(Grant, &[name]).labelled(name).saying(&**value)],
+        (InputRole::Grants, _) => match serde_json::from_str::<Vec<String>>(value) {
             Ok(items) => each(Grant, items.iter().map(String::as_str).collect()),
             Err(_) => each(Grant, listed(&['\n'])),
         },
-        (Role::Allow | Role::Directory, _) => each(Grant, vec![value]),
-        (Role::Deny | Role::Safeguard, _) => {
+        (InputRole::Allow | InputRole::Directory, _) => each(Grant, vec![value]),
+        (InputRole::Deny | InputRole::Safeguard, _) => {
             vec![setting(Safeguard, &[name, value]).labelled(format!("{name} {value}").trim_end_matches(" true"))]
         }
         _ => vec![setting(Extension, &[name]).saying(&**value)],

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::agents::Role;
+use super::agents::InputRole;
 use super::expressions;
 use super::given::Given;
 use super::step::{Start, include};
@@ -28,39 +28,47 @@ pub fn read(
     name: &str,
     collector: &mut Collector,
     content: &mut Content,
-) -> Result<(Value, &'static [Role]), Stop> {
+) -> Result<(Value, &'static [InputRole]), Stop> {
     let path = collector.at(Span::TOP).path;
     let values = |role| Vec::from_iter(start.with(role).map(|given| (given.span, given.value.as_str())));
     let known = |role| start.with(role).filter(|given| !given.is_open);
     match start.vendor {
         "claude" => {
             let [allowed, denied] =
-                [Role::Allow, Role::Deny].map(|role| Vec::from_iter(start.with(role).map(known_part)));
+                [InputRole::Allow, InputRole::Deny].map(|role| Vec::from_iter(start.with(role).map(known_part)));
             let mut launch = claude::Launch {
                 source: start.source,
                 allowed: allowed.iter().map(|(span, list)| (*span, list.as_str())).collect(),
                 denied: denied.iter().map(|(span, list)| (*span, list.as_str())).collect(),
-                tools: known(Role::Tools).map(|given| (given.span, given.value.as_str())).collect(),
-                modes: known(Role::Mode).map(|given| (given.span, given.value.as_str())).collect(),
-                directories: known(Role::Directory).map(|given| (given.span, given.value.as_str())).collect(),
-                settings: start.with(Role::Settings).filter_map(|given| given.json()).collect(),
+                tools: known(InputRole::Tools).map(|given| (given.span, given.value.as_str())).collect(),
+                modes: known(InputRole::Mode).map(|given| (given.span, given.value.as_str())).collect(),
+                directories: known(InputRole::Directory).map(|given| (given.span, given.value.as_str())).collect(),
+                settings: start.with(InputRole::Settings).filter_map(|given| given.json()).collect(),
                 is_action: start.is_action,
                 answers_mentions: answers_mentions(start),
             };
-            launch.tools.retain(|_| start.with(Role::Tools).all(|given| !given.is_open));
-            for file in known(Role::Settings).filter(|given| given.json().is_none()) {
+            launch.tools.retain(|_| start.with(InputRole::Tools).all(|given| !given.is_open));
+            for file in known(InputRole::Settings).filter(|given| given.json().is_none()) {
                 collector.add(collector.setting(SettingKind::Extension, &[&file.name], file.span).saying(&*file.value));
                 include(content, &file.value, false);
             }
-            content.includes.extend(known(Role::Plugin).map(|plugin| claude::plugin_at(&plugin.value)));
+            content.includes.extend(known(InputRole::Plugin).map(|plugin| claude::plugin_at(&plugin.value)));
             let declared = launch.read(collector, name, content)?;
             Ok((
                 declared,
-                &[Role::Allow, Role::Deny, Role::Tools, Role::Mode, Role::Directory, Role::Settings, Role::Tracking],
+                &[
+                    InputRole::Allow,
+                    InputRole::Deny,
+                    InputRole::Tools,
+                    InputRole::Mode,
+                    InputRole::Directory,
+                    InputRole::Settings,
+                    InputRole::Tracking,
+                ],
             ))
         }
         "gemini" => {
-            let tools = known(Role::Allow).flat_map(|given| {
+            let tools = known(InputRole::Allow).flat_map(|given| {
                 given
                     .value
                     .split(',')
@@ -68,22 +76,22 @@ pub fn read(
                     .map(|tool| (spans::of_piece(given.span, &given.value, tool), tool))
             });
             let launch = gemini::step::Launch {
-                settings: values(Role::Settings).pop(),
+                settings: values(InputRole::Settings).pop(),
                 // The action always passes `--yolo`.
-                mode: if start.is_action { Some((start.span, "yolo")) } else { values(Role::Mode).pop() },
+                mode: if start.is_action { Some((start.span, "yolo")) } else { values(InputRole::Mode).pop() },
                 allowed_tools: tools.collect(),
             };
             let launched = launch.read(collector, &path, name)?;
             content.overlays.push(launched.overlay);
             content.includes.extend(launched.includes);
-            Ok((launched.declared, &[Role::Allow, Role::Mode, Role::Settings]))
+            Ok((launched.declared, &[InputRole::Allow, InputRole::Mode, InputRole::Settings]))
         }
         "codex" => {
             read_codex(start, name, collector, content);
-            Ok((Value::Null, &[Role::Mode, Role::Settings]))
+            Ok((Value::Null, &[InputRole::Mode, InputRole::Settings]))
         }
         "copilot" => {
-            let lists = [(Role::Allow, Effect::Allow), (Role::Deny, Effect::Deny)].into_iter();
+            let lists = [(InputRole::Allow, Effect::Allow), (InputRole::Deny, Effect::Deny)].into_iter();
             let lists = lists.flat_map(|(role, effect)| known(role).map(move |given| (effect, given)));
             let lists = lists.map(|(effect, given)| (effect, given.value.as_str(), collector.at(given.span)));
             content.overlays.push(copilot::step::overlay(name, lists));
@@ -98,8 +106,8 @@ fn read_codex(start: &Start<'_>, name: &str, collector: &mut Collector, content:
     use codex::step::SANDBOXES;
     const INHERITED: &str = "as the project's settings say";
     let mut chosen = Vec::new();
-    for given in start.with(Role::Mode).chain(start.with(Role::Settings)).filter(|given| !given.is_open) {
-        let overridden = given.value.split_once('=').filter(|_| given.role == Role::Settings);
+    for given in start.with(InputRole::Mode).chain(start.with(InputRole::Settings)).filter(|given| !given.is_open) {
+        let overridden = given.value.split_once('=').filter(|_| given.role == InputRole::Settings);
         let (key, value) = overridden.unwrap_or(("sandbox_mode", &given.value));
         let (key, value) = (key.trim(), value.trim().trim_matches(['"', '\'']));
         match SANDBOXES.iter().position(|sandbox| *sandbox == value) {
@@ -109,7 +117,7 @@ fn read_codex(start: &Start<'_>, name: &str, collector: &mut Collector, content:
         }
     }
     // The action always passes a sandbox, and its default is the middle one.
-    let by_default = start.is_action && !start.with(Role::Mode).any(|given| given.name == "sandbox");
+    let by_default = start.is_action && !start.with(InputRole::Mode).any(|given| given.name == "sandbox");
     chosen.extend(by_default.then_some((1, start.span)));
     let sandbox = chosen.into_iter().max().map(|(level, span)| (SANDBOXES[level], span));
     // With no flag, the project's files choose, and they may choose any.
@@ -131,8 +139,9 @@ fn answers_mentions(start: &Start<'_>) -> Option<Span> {
     let may_be_mentioned = events.is_empty() || events.iter().any(|(event, ..)| MENTIONS.contains(&event.as_str()));
     // A prompt that is all expressions may come out empty.
     let has_prompt =
-        start.with(Role::Prompt).any(|it| !expressions::replace(&it.value, |_| String::new()).trim().is_empty());
-    let tracking = start.with(Role::Tracking).find(|tracking| tracking.value != "false").map(|tracking| tracking.span);
+        start.with(InputRole::Prompt).any(|it| !expressions::replace(&it.value, |_| String::new()).trim().is_empty());
+    let tracking =
+        start.with(InputRole::Tracking).find(|tracking| tracking.value != "false").map(|tracking| tracking.span);
     let is_full_action = start.is_action && start.runs.ends_with("/claude-code-action");
     tracking.or((!has_prompt).then_some(start.span)).filter(|_| is_full_action && may_be_mentioned)
 }

@@ -53,7 +53,7 @@ fn spellings_of(argument: &Argument, start: &str, is_whole: bool) -> Condition {
         return Condition::any([agree(Expr::sequence([in_directory, starting(start)])), is_another]);
     };
     let program = path.rsplit('/').next().unwrap_or_default();
-    let may_be_meant = |entry: &&programs::Entry| match entry.name[program.len()..].strip_prefix(' ') {
+    let may_be_meant = |entry: &&programs::ProgramFacts| match entry.name[program.len()..].strip_prefix(' ') {
         Some(subcommand) => rest.starts_with(subcommand) || subcommand.starts_with(rest) || rest.starts_with('-'),
         None => !keeps_program(entry) || rest.is_empty() || rest.starts_with('-'),
     };
@@ -70,7 +70,7 @@ fn spellings_of(argument: &Argument, start: &str, is_whole: bool) -> Condition {
 }
 
 /// Whether all that the entry runs is its own program, with other arguments.
-fn keeps_program(entry: &programs::Entry) -> bool {
+fn keeps_program(entry: &programs::ProgramFacts) -> bool {
     entry.program().runs.operands == Some(Operands::Subcommand)
 }
 

@@ -2,7 +2,7 @@
 
 use super::holes::{Expanded, TEXT, has_hole};
 use crate::policy::shell;
-use crate::programs::{self, Argument, Entry, Operands, Program};
+use crate::programs::{self, Argument, Operands, Program, ProgramFacts};
 
 pub enum Run {
     Command(Vec<Expanded>),
@@ -14,7 +14,7 @@ pub enum Run {
 }
 
 /// The entries by which a command that starts with this program may run another.
-pub fn wrappers(program: &str) -> impl Iterator<Item = &'static Entry> {
+pub fn wrappers(program: &str) -> impl Iterator<Item = &'static ProgramFacts> {
     programs::named(program).iter().filter(|entry| entry.runs_another)
 }
 

@@ -5,7 +5,7 @@ mod since;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::capability::{Capability, Disagreement, Reach, Started, Survey, Surveyor, unpinned_package};
+use crate::capability::{Capability, Disagreement, Reach, StartedProgram, Survey, Surveyor, unpinned_package};
 use crate::finding::{Cause, Code, Finding, Severity};
 use crate::formats::{Role, Stack};
 use crate::git::{HookHealth, Id, Repo};
@@ -135,7 +135,7 @@ impl AgentStatus {
 }
 
 impl Program {
-    fn new(program: &Started<'_>, state: &State) -> Option<Self> {
+    fn new(program: &StartedProgram<'_>, state: &State) -> Option<Self> {
         let (setting, command) = (program.setting, program.command());
         let role = setting.role?;
         // `npx prettier` in a hook is the project's own dependency, unless it is told to download.

@@ -4,7 +4,7 @@ use super::line;
 use crate::policy::command::plain_start;
 use crate::policy::pattern::{Case, Expr};
 use crate::policy::{Argument, Atom, Condition, Fact, Flag, Pattern, Reading, View};
-use crate::programs::{self, ClaudeFacts, Entry};
+use crate::programs::{self, ClaudeFacts, ProgramFacts};
 
 /// The flags that a part has only for the file that it is about.
 const NEEDS: [Flag; 5] = [Flag::NeedsRead, Flag::NeedsEdit, Flag::NeedsProject, Flag::Redirected, Flag::Removes];
@@ -69,7 +69,7 @@ fn arguments() -> Expr {
 }
 
 /// The entries of the programs that a command could be for, if it starts like this.
-fn entries_for(start: &str) -> impl Iterator<Item = &'static Entry> {
+fn entries_for(start: &str) -> impl Iterator<Item = &'static ProgramFacts> {
     let entries = start.split_once(' ').map_or(programs::all(), |(program, _)| programs::named(program));
     entries.iter().filter(move |entry| {
         entry.name.starts_with(start) || start.strip_prefix(entry.name).is_some_and(|rest| rest.starts_with(' '))

@@ -20,7 +20,7 @@ use serde::Deserialize;
 pub use glob::Glob;
 
 use crate::policy::{Argument, Dialect, Hints};
-use crate::programs::{self, Entry, Program, Words};
+use crate::programs::{self, Program, ProgramFacts, Words};
 
 pub const TOOL: &str = "Bash";
 
@@ -51,12 +51,12 @@ static VARIABLES: LazyLock<Variables> =
 
 /// The entry with the longest name that the command starts with, and the arguments after that name.
 fn program_of<'s, 'w>(words: &'s [&'w str]) -> Option<(&'static Program, &'s [&'w str])> {
-    let own = |entry: &'static Entry| entry.arguments_in(words).map(|arguments| (entry.program(), arguments));
+    let own = |entry: &'static ProgramFacts| entry.arguments_in(words).map(|arguments| (entry.program(), arguments));
     programs::named(words.first()?).iter().rev().find_map(own)
 }
 
 /// Whether any of the program's entries that `applies` picks says something of Claude Code. It parses none of them.
-fn is_special(program: &str, applies: impl Fn(&Entry) -> bool) -> bool {
+fn is_special(program: &str, applies: impl Fn(&ProgramFacts) -> bool) -> bool {
     programs::named(program).iter().any(|entry| applies(entry) && entry.has_key("claude"))
 }
 

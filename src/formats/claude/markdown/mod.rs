@@ -18,7 +18,7 @@ pub use skill::FORMAT as SKILL;
 pub use subagent::FORMAT as SUBAGENT;
 
 use super::facts::lists;
-use super::layer::{ClaudeLayer, Source};
+use super::layer::{ClaudeLayer, ClaudeSource};
 use crate::finding::Code;
 use crate::formats::agent::{Collector, Stop};
 use crate::formats::tree::{Entry, Kind, Node};
@@ -70,7 +70,7 @@ fn read(input: &Input<'_>, power: fn(&Parts<'_>, &mut Collector) -> Result<Power
     let rules = Vec::from_iter(layer.permissions.iter().map(|permission| &*permission.text));
     let declared = json!([declared, rules, Setting::declared(&collector.settings)]);
     let mut content = collector.finish(Content::without_decisions(declared));
-    layer.source = Source::Markdown(input.path.into());
+    layer.source = ClaudeSource::Markdown(input.path.into());
     content.overlays.push(Overlay::new(input.project, within, layer));
     Ok(content)
 }
